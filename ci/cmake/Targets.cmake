@@ -1,0 +1,95 @@
+# How opcert's targets are made. The build tree mirrors the installed one, so that programs find
+# their plugins and data the same way in both.
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_C_STANDARD 99)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_COMPILE_WARNING_AS_ERROR ${OPCERT_WERROR})
+
+set(OPCERT_LIB_DIR lib/opcert)
+set(OPCERT_DATA_DIR share/opcert)
+
+# Designated initializers leave members at their defaults on purpose.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+# Generated data and the oracles must not depend on whether the machine has FMA.
+add_compile_options(-ffp-contract=off)
+if(OPCERT_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+find_package(Threads REQUIRED)
+if(OPCERT_TESTS)
+  enable_testing()
+  find_package(GTest REQUIRED)
+  include(GoogleTest)
+endif()
+
+# Lets `target` and its dependents include the current top-level folder, and no other. A target
+# therefore cannot include from a folder that it does not link against.
+function(opcert_expose_folder target)
+  file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
+  string(REGEX REPLACE "/.*" "" folder ${path})
+  set(root ${PROJECT_BINARY_DIR}/layers/${folder})
+  file(MAKE_DIRECTORY ${root})
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${root}/${folder} SYMBOLIC)
+  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${root}>)
+endfunction()
+
+# opcert_test(NAME SOURCES file... LINK target...)
+function(opcert_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LINK")
+  if(NOT OPCERT_TESTS OR NOT arg_SOURCES)
+    return()
+  endif()
+  add_executable(${name} ${arg_SOURCES})
+  opcert_expose_folder(${name})
+  target_link_libraries(${name} PRIVATE ${arg_LINK} GTest::gmock GTest::gtest_main)
+  # Tests take longer to optimize than to run.
+  target_compile_options(${name} PRIVATE -O0)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120)
+endfunction()
+
+# opcert_library(NAME [PUBLIC target...] [PRIVATE target...] [TEST target...])
+# A static library of the sources in and below this folder. Its *_test.cc files become NAME_test.
+function(opcert_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "PUBLIC;PRIVATE;TEST")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+  set(tests ${sources})
+  list(FILTER tests INCLUDE REGEX "_test\\.cc$")
+  list(FILTER sources EXCLUDE REGEX "(_test|/main)\\.cc$")
+  add_library(${name} STATIC ${sources})
+  opcert_expose_folder(${name})
+  target_link_libraries(${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+  opcert_test(${name}_test SOURCES ${tests} LINK ${name} ${arg_TEST})
+endfunction()
+
+# opcert_plugin(NAME KIND SOURCES file... [LINK target...])
+# KIND is the folder that it is found in: backends (part of a bare run), ports or calibration.
+function(opcert_plugin name kind)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "SOURCES;LINK")
+  set(target opcert_${name}_plugin)
+  add_library(${target} MODULE ${arg_SOURCES})
+  opcert_expose_folder(${target})
+  target_link_libraries(${target} PRIVATE opcert::backend ${arg_LINK})
+  set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME ${name}
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${OPCERT_LIB_DIR}/${kind})
+  install(TARGETS ${target} DESTINATION ${OPCERT_LIB_DIR}/${kind})
+  add_dependencies(opcert_runtime ${target})
+endfunction()
+
+# Everything that the opcert program needs beside it.
+add_custom_target(opcert_runtime ALL)
+
+# Adds every folder here that has a CMakeLists.txt.
+macro(opcert_add_subdirectories)
+  file(GLOB lists CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/*/CMakeLists.txt)
+  foreach(list IN LISTS lists)
+    get_filename_component(folder ${list} DIRECTORY)
+    add_subdirectory(${folder})
+  endforeach()
+endmacro()
