@@ -1,0 +1,1 @@
+opcert_library(opcert_generators PUBLIC opcert_reference PRIVATE rapidcheck)

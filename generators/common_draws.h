@@ -1,0 +1,42 @@
+// Choices that many ops make in the same way.
+#pragma once
+
+#include "generators/op_generator.h"
+
+namespace opcert {
+
+inline const char* DrawFloatType(Dice& dice) {
+  return dice.Weighted<const char*>({{50, "f32"}, {28, "f16"}, {22, "bf16"}});
+}
+
+inline const char* DrawLayout(Dice& dice) {
+  return dice.Weighted<const char*>({{38, "nchw"}, {38, "nhwc"}, {24, "nc4hw4"}});
+}
+
+// Leaves the key automatic, or sets it to an end of the type or to anything between.
+inline void DrawZeroPoint(Dice& dice, std::string_view key, ElementType type, Params& params) {
+  if (dice.Chance(25)) return;
+  const auto low = static_cast<int64_t>(Lowest(type));
+  const auto high = static_cast<int64_t>(Highest(type));
+  params.SetInt(key, dice.Weighted<int64_t>({{3, low}, {1, high}, {12, dice.Between(low, high)}}));
+}
+
+// The features of a tensor that is walked as one flat array, or channel by channel.
+inline void AddElementwiseFeatures(const Params& params, const Signature& /*signature*/,
+                                   Features& features) {
+  const Shape& x = params.Ints("x");
+  features.insert(features.end(), {{"rank", CountLevel(std::ssize(x))},
+                                   {"elements", SizeLevel(ElementCount(x))},
+                                   {"element tail", TailLevel(ElementCount(x))},
+                                   {"channel tail", TailLevel(x.size() > 1 ? x[1] : 1)}});
+}
+
+// A shape of any rank from `min_rank` to `max_rank`.
+inline Shape DrawShape(Dice& dice, Budget budget, int64_t min_rank, int64_t max_rank) {
+  Shape limits(dice.Between(min_rank, max_rank), 33);
+  if (limits.size() > 2) limits.front() = dice.BatchLimit();
+  limits.back() = limits.size() > 2 ? 130 : 1100;
+  return dice.Sizes(budget, limits);
+}
+
+}  // namespace opcert

@@ -1,0 +1,49 @@
+#include "generators/data/linear_data.h"
+#include "generators/linear_generator.h"
+
+namespace opcert {
+namespace {
+
+void Draw(Dice& dice, Budget budget, Params& params) {
+  DrawLinearKeys(dice, params);
+  const int64_t batch = dice.Chance(25) ? 1 : 66;
+  const bool image = dice.Chance(40);
+  Shape sizes =
+      dice.Sizes(budget.Per(2), image ? Shape{batch, 66, 9, 9, 130} : Shape{batch, 1100, 260});
+  params.SetInt("oc", sizes.back());
+  sizes.pop_back();
+  params.Set("x", sizes);
+}
+
+void AddFeatures(const Params& params, const Signature& signature, Features& features) {
+  const Shape& x = params.Ints("x");
+  features.insert(features.end(), {{"rank", CountLevel(std::ssize(x))},
+                                   {"batch", SizeLevel(x[0])},
+                                   {"batch tail", TailLevel(x[0])},
+                                   {"input channel tail", TailLevel(x[1])},
+                                   {"output channels", SizeLevel(params.Int("oc"))},
+                                   {"output channel tail", TailLevel(params.Int("oc"))}});
+  AddLinearFeatures(params, signature, features);
+}
+
+void Simpler(const Params& params, std::vector<Params>& steps) {
+  AddSimplerLinear(params, steps);
+  const Shape& x = params.Ints("x");
+  if (x.size() > 2) {
+    steps.emplace_back(params).Set("x", Shape{x[0], ElementCount(std::span(x).subspan(1))});
+  }
+}
+
+}  // namespace
+
+OpGenerator FullyConnectedGenerator() {
+  return {"fully_connected",
+          LinearDataKeys() + IntegerDataKeys(),
+          Draw,
+          DrawLinearData,
+          FillLinear,
+          AddFeatures,
+          Simpler};
+}
+
+}  // namespace opcert

@@ -1,0 +1,27 @@
+// The covering schedule: which generated case comes at which index.
+//
+// Each case is the one, of a few candidates, that adds the most triples of features that its block
+// has not yet met. Blocks are independent, so case i depends on the sweep and on i alone.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "generators/draw.h"
+
+namespace opcert {
+
+inline constexpr int64_t kScheduleBlock = 250;
+
+struct Sweep {
+  const CaseKind* kind;
+  SweepMode mode = SweepMode::kPlain;
+  uint64_t seed = 0;
+  std::string suite;
+};
+
+// The first `count` cases of a block.
+std::vector<Case> ScheduleBlock(const Sweep& sweep, int64_t block, int64_t count = kScheduleBlock);
+
+}  // namespace opcert

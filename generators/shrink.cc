@@ -1,0 +1,40 @@
+#include "generators/shrink.h"
+
+#include <rapidcheck.h>
+
+#include <unordered_set>
+
+#include "generators/case_line.h"
+
+namespace opcert {
+namespace {
+
+using Steps = std::vector<Case> (*)(const Case&);
+
+Case LocalMinimum(const Case& start, Steps simpler, const std::function<bool(const Case&)>& fails) {
+  const auto tree = rc::shrinkable::shrinkRecur(
+      start, [simpler](const Case& test) { return rc::seq::fromContainer(simpler(test)); });
+  return rc::shrinkable::findLocalMin(tree, fails).first;
+}
+
+}  // namespace
+
+Case Shrink(const Case& test, const std::function<bool(const Case&)>& still_fails, int64_t budget,
+            bool values_too) {
+  // Never trying a case twice saves runs, and ends any cycle of steps.
+  std::unordered_set<std::string> tried = {CaseLine(test)};
+  const auto fails = [&](const Case& candidate) {
+    return budget > 0 && tried.insert(CaseLine(candidate)).second && budget-- > 0 &&
+           still_fails(candidate);
+  };
+  Case smallest = LocalMinimum(test, SimplerShapes, fails);
+  while (values_too) {
+    const Case plainer = LocalMinimum(smallest, SimplerValues, fails);
+    // With its values fixed, a case that depends on them may now lose more of its shape.
+    smallest = LocalMinimum(plainer, SimplerShapes, fails);
+    if (smallest == plainer) break;
+  }
+  return smallest;
+}
+
+}  // namespace opcert
