@@ -1,0 +1,1 @@
+opcert_library(opcert_adapter PUBLIC opcert::backend opcert_kernels_common)

@@ -1,0 +1,284 @@
+/* The interface between opcert and the code under test. Self-contained C99.
+ *
+ * A backend is a shared library that exports opcert_backend_entry. Every struct starts with its
+ * size and only ever grows at the end, and arrays of structs are arrays of pointers, so a compiled
+ * plugin keeps loading. Ops, attributes, tensors and declarations travel by name: docs/ops.md and
+ * docs/declarations.md list them. No exception may leave a callback. */
+#ifndef OPCERT_BACKEND_H_
+#define OPCERT_BACKEND_H_
+
+/* NOLINTBEGIN(modernize-*,readability-identifier-naming): this header is C. */
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define OPCERT_ABI_VERSION 1
+
+typedef int32_t opcert_status;
+enum {
+  OPCERT_OK = 0,
+  OPCERT_UNSUPPORTED = 1, /* A valid request that this backend does not implement. */
+  OPCERT_INVALID = 2,     /* The request breaks the op's rules. */
+  OPCERT_ERROR = 3,       /* The engine failed. */
+  OPCERT_MEMORY = 4,      /* The backend's own canaries, round device buffers say, were hit. */
+  OPCERT_LOST = 5         /* The device is gone: the case fails and the worker is replaced. */
+};
+
+typedef int32_t opcert_type;
+enum {
+  OPCERT_F32 = 0,
+  OPCERT_F16 = 1,
+  OPCERT_BF16 = 2,
+  OPCERT_U8 = 3,
+  OPCERT_S8 = 4,
+  OPCERT_S32 = 5,
+  OPCERT_U4 = 6, /* Two to a byte over the whole tensor, low nibble first. */
+  OPCERT_S4 = 7,
+  OPCERT_BOOL = 8 /* One byte, 0 or 1. */
+};
+
+typedef int32_t opcert_layout;
+enum {
+  OPCERT_NCHW = 0,  /* Row-major, at any rank. */
+  OPCERT_NHWC = 1,  /* Axis 1 moved last. */
+  OPCERT_NC4HW4 = 2 /* Axis 1 in blocks of four, with the lane last. */
+};
+
+/* Scales and zero points of a tensor `t` are the inputs `t_scale` and `t_zero_point`. */
+typedef struct opcert_tensor {
+  size_t size;
+  const char* name;
+  opcert_type type;
+  opcert_layout layout;
+  int32_t constant; /* Readable from create until destroy. Others have data during run alone. */
+  int32_t rank;
+  const int64_t* shape;   /* Logical: N, C, then the spatial axes, whatever the layout. */
+  const int64_t* strides; /* In elements. In OPCERT_NC4HW4, strides[1] steps over a block. */
+  void* data;             /* Aligned to the element, unless the backend declares more. */
+  size_t bytes;
+} opcert_tensor;
+
+/* Holds integers, a real or a word; the other members are 0, 0.0 and "". */
+typedef struct opcert_attribute {
+  size_t size;
+  const char* name;
+  int32_t count;
+  const int64_t* ints;
+  double real;
+  const char* word;
+} opcert_attribute;
+
+/* What a backend can ask of the harness, on the thread that was called. Strings are copied. */
+typedef struct opcert_host {
+  size_t size;
+  const char* device; /* The user's --device, or "". */
+  /* During list_variants. `environment` is NULL or NAME=VALUE lines, which are set before the
+   * plugin is loaded in that variant's process. */
+  void (*add_variant)(struct opcert_host* host, const char* name, const char* environment);
+  /* During open it holds for the variant; later, for the created op. */
+  void (*declare)(struct opcert_host* host, const char* name, const char* value);
+  /* Why the status about to be returned is not OPCERT_OK. */
+  void (*explain)(struct opcert_host* host, const char* reason);
+  /* The logical shape that the engine produced. If it is not the expected one, write nothing. */
+  void (*report_shape)(struct opcert_host* host, int32_t output, int32_t rank,
+                       const int64_t* shape);
+  /* Guarded, poisoned memory, aligned to 64 bytes, that lives until this callback returns. */
+  void* (*scratch)(struct opcert_host* host, size_t bytes);
+} opcert_host;
+
+/* One step of one op. Only the data of constant tensors outlives the callback. */
+typedef struct opcert_call {
+  size_t size;
+  opcert_host* host;
+  const char* op;
+  int32_t attribute_count;
+  int32_t input_count; /* Absent optional inputs are left out: look tensors up by name. */
+  int32_t output_count;
+  int32_t poison; /* The byte that fills outputs and scratch; use it for device buffers too. */
+  const opcert_attribute* const* attributes;
+  const opcert_tensor* const* inputs;
+  const opcert_tensor* const* outputs;
+} opcert_call;
+
+/* Only name and run are required. */
+typedef struct opcert_backend {
+  size_t size;
+  uint32_t abi_version;
+  const char* name;
+  /* Without it there is one variant, "default". With no device, explain what to install and
+   * return OPCERT_UNSUPPORTED. */
+  opcert_status (*list_variants)(opcert_host* host);
+  /* Once per process. The host stays valid until close. */
+  opcert_status (*open)(opcert_host* host, const char* variant, void** session);
+  void (*close)(void* session);
+  /* If it fails, destroy is not called. Without it, `op` below is the session. */
+  opcert_status (*create)(void* session, const opcert_call* call, void** op);
+  /* New shapes and attributes, the same constants. Without it the op is created again. */
+  opcert_status (*reshape)(void* op, const opcert_call* call);
+  /* May be called many times, with other buffers and other values. */
+  opcert_status (*run)(void* op, const opcert_call* call);
+  void (*destroy)(void* op);
+} opcert_backend;
+
+#if defined(__GNUC__)
+__attribute__((visibility("default")))
+#endif
+const opcert_backend*
+opcert_backend_entry(void);
+
+/* ---- Helpers. All are inline: a plugin links against nothing. ---- */
+
+static inline opcert_status opcert_refuse(opcert_host* host, opcert_status status,
+                                          const char* reason) {
+  host->explain(host, reason);
+  return status;
+}
+
+/* NULL if the input is absent. */
+static inline const opcert_tensor* opcert_input(const opcert_call* call, const char* name) {
+  for (int32_t i = 0; i < call->input_count; ++i) {
+    if (strcmp(call->inputs[i]->name, name) == 0) return call->inputs[i];
+  }
+  return NULL;
+}
+
+static inline const opcert_attribute* opcert_find(const opcert_call* call, const char* name) {
+  for (int32_t i = 0; i < call->attribute_count; ++i) {
+    if (strcmp(call->attributes[i]->name, name) == 0) return call->attributes[i];
+  }
+  return NULL;
+}
+
+/* An absent attribute reads as 0, 0.0 or "". */
+static inline int64_t opcert_int(const opcert_call* call, const char* name, int32_t index) {
+  const opcert_attribute* attribute = opcert_find(call, name);
+  return attribute && index < attribute->count ? attribute->ints[index] : 0;
+}
+
+static inline double opcert_real(const opcert_call* call, const char* name) {
+  const opcert_attribute* attribute = opcert_find(call, name);
+  return attribute ? attribute->real : 0.0;
+}
+
+static inline const char* opcert_word(const opcert_call* call, const char* name) {
+  const opcert_attribute* attribute = opcert_find(call, name);
+  return attribute ? attribute->word : "";
+}
+
+static inline int64_t opcert_count(const opcert_tensor* tensor) {
+  int64_t count = 1;
+  for (int32_t axis = 0; axis < tensor->rank; ++axis) count *= tensor->shape[axis];
+  return count;
+}
+
+/* Where the element with this row-major logical index lies, in elements. */
+static inline int64_t opcert_offset(const opcert_tensor* tensor, int64_t index) {
+  int64_t offset = 0;
+  if (tensor->layout == OPCERT_NCHW) return index;
+  for (int32_t axis = tensor->rank - 1; axis >= 0; --axis) {
+    const int64_t at = index % tensor->shape[axis];
+    const int blocked = tensor->layout == OPCERT_NC4HW4 && axis == 1;
+    offset += blocked ? at / 4 * tensor->strides[1] + at % 4 : at * tensor->strides[axis];
+    index /= tensor->shape[axis];
+  }
+  return offset;
+}
+
+static inline float opcert_float_from_bits(uint32_t bits) {
+  float value;
+  memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
+static inline uint32_t opcert_float_bits(float value) {
+  uint32_t bits;
+  memcpy(&bits, &value, sizeof bits);
+  return bits;
+}
+
+static inline float opcert_from_f16(uint16_t half) {
+  const uint32_t sign = (uint32_t)(half & 0x8000U) << 16;
+  const uint32_t rest = half & 0x7FFFU;
+  if (rest >= 0x7C00U) return opcert_float_from_bits(sign | 0x7F800000U | rest << 13);
+  if (rest >= 0x0400U) return opcert_float_from_bits(sign | ((rest << 13) + 0x38000000U));
+  return opcert_float_from_bits(sign | opcert_float_bits((float)rest / 16777216.0F));
+}
+
+/* Rounds to nearest, ties to even. */
+static inline uint16_t opcert_to_f16(float value) {
+  const uint32_t sign = opcert_float_bits(value) >> 16 & 0x8000U;
+  const uint32_t rest = opcert_float_bits(value) & 0x7FFFFFFFU;
+  if (rest > 0x7F800000U) return (uint16_t)(sign | 0x7E00U);
+  if (rest >= 0x47800000U) return (uint16_t)(sign | 0x7C00U);
+  if (rest < 0x38800000U) { /* Floats near 0.5 are spaced as f16's subnormals are. */
+    return (uint16_t)(sign | (opcert_float_bits(opcert_float_from_bits(rest) + 0.5F) & 0x7FFU));
+  }
+  return (uint16_t)(sign | (rest - 0x38000000U + 0xFFFU + (rest >> 13 & 1U)) >> 13);
+}
+
+static inline float opcert_from_bf16(uint16_t half) {
+  return opcert_float_from_bits((uint32_t)half << 16);
+}
+
+/* Rounds to nearest, ties to even. */
+static inline uint16_t opcert_to_bf16(float value) {
+  const uint32_t bits = opcert_float_bits(value);
+  if ((bits & 0x7FFFFFFFU) > 0x7F800000U) return 0x7FC0U;
+  return (uint16_t)((bits + 0x7FFFU + (bits >> 16 & 1U)) >> 16);
+}
+
+/* Reads by logical index, whatever the type and layout. For set-up and first ports: it is slow. */
+static inline double opcert_load(const opcert_tensor* tensor, int64_t index) {
+  const int64_t at = opcert_offset(tensor, index);
+  const uint8_t* bytes = (const uint8_t*)tensor->data;
+  switch (tensor->type) {
+    case OPCERT_F32:
+      return ((const float*)tensor->data)[at];
+    case OPCERT_F16:
+      return opcert_from_f16(((const uint16_t*)tensor->data)[at]);
+    case OPCERT_BF16:
+      return opcert_from_bf16(((const uint16_t*)tensor->data)[at]);
+    case OPCERT_S8:
+      return ((const int8_t*)tensor->data)[at];
+    case OPCERT_S32:
+      return ((const int32_t*)tensor->data)[at];
+    case OPCERT_U4:
+      return bytes[at / 2] >> (at % 2 * 4) & 15;
+    case OPCERT_S4:
+      return ((bytes[at / 2] >> (at % 2 * 4) & 15) ^ 8) - 8;
+    default:
+      return bytes[at];
+  }
+}
+
+/* Writes an output by logical index. For an integer type, `value` is a whole number in range. */
+static inline void opcert_store(const opcert_tensor* tensor, int64_t index, double value) {
+  const int64_t at = opcert_offset(tensor, index);
+  switch (tensor->type) {
+    case OPCERT_F32:
+      ((float*)tensor->data)[at] = (float)value;
+      break;
+    case OPCERT_F16:
+      ((uint16_t*)tensor->data)[at] = opcert_to_f16((float)value);
+      break;
+    case OPCERT_BF16:
+      ((uint16_t*)tensor->data)[at] = opcert_to_bf16((float)value);
+      break;
+    case OPCERT_S32:
+      ((int32_t*)tensor->data)[at] = (int32_t)value;
+      break;
+    default:
+      ((uint8_t*)tensor->data)[at] = (uint8_t)(int32_t)value;
+  }
+}
+
+#ifdef __cplusplus
+}
+#endif
+/* NOLINTEND(modernize-*,readability-identifier-naming) */
+
+#endif /* OPCERT_BACKEND_H_ */
