@@ -1,0 +1,115 @@
+#include "backends/worker/guarded_memory.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <bit>
+#include <new>
+
+namespace opcert::worker {
+namespace {
+
+// A multiple of every page size in use.
+constexpr size_t kGuardBytes = size_t{1} << 16;
+constexpr size_t kCanaryBytes = 2048;
+constexpr size_t kLargestPooled = size_t{1} << 21;
+
+// The first byte that is not `value`, or null.
+const char* FindOther(const char* begin, size_t bytes, uint8_t value) {
+  if (bytes == 0) return nullptr;
+  const auto byte = static_cast<char>(value);
+  if (begin[0] == byte && std::memcmp(begin, begin + 1, bytes - 1) == 0) return nullptr;
+  return std::find_if(begin, begin + bytes, [&](char c) { return c != byte; });
+}
+
+}  // namespace
+
+GuardedMemory::~GuardedMemory() {
+  Release(0);
+  for (const Mapping mapping : pool_) Unmap(mapping);
+}
+
+GuardedMemory::Mapping GuardedMemory::Map(size_t bytes) {
+  if (bytes > SIZE_MAX / 4) throw std::bad_alloc();
+  bytes = bytes <= kLargestPooled ? std::bit_ceil(std::max(bytes, kGuardBytes))
+                                  : (bytes / kGuardBytes + 1) * kGuardBytes;
+  const auto pooled = std::find_if(pool_.rbegin(), pool_.rend(),
+                                   [&](Mapping mapping) { return mapping.bytes == bytes; });
+  if (pooled != pool_.rend()) {
+    const Mapping mapping = *pooled;
+    pool_.erase(std::next(pooled).base());
+    return mapping;
+  }
+  void* base =
+      mmap(nullptr, bytes + 2 * kGuardBytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (base == MAP_FAILED) throw std::bad_alloc();
+  const Mapping mapping = {static_cast<char*>(base) + kGuardBytes, bytes};
+  if (mprotect(mapping.begin, bytes, PROT_READ | PROT_WRITE) != 0) {
+    Unmap(mapping);
+    throw std::bad_alloc();
+  }
+  return mapping;
+}
+
+void GuardedMemory::Unmap(Mapping mapping) {
+  munmap(mapping.begin - kGuardBytes, mapping.bytes + 2 * kGuardBytes);
+}
+
+char* GuardedMemory::Allocate(const Spec& spec) {
+  if (spec.bytes > SIZE_MAX / 4) throw std::bad_alloc();
+  const Mapping mapping = Map(spec.bytes + spec.over_read + spec.alignment + spec.skew + 64);
+  size_t offset = spec.skew;
+  if (!spec.guard_before) {
+    const size_t last = mapping.bytes - spec.over_read - spec.bytes - spec.skew;
+    offset += last - last % spec.alignment;
+  }
+  const Buffer& buffer = live_.emplace_back(
+      Buffer{mapping, mapping.begin + offset, spec.bytes, std::min(offset, kCanaryBytes),
+             std::min(mapping.bytes - offset - spec.bytes, kCanaryBytes + spec.over_read),
+             spec.canary, std::string(spec.name)});
+  std::memset(buffer.data - buffer.canary_before, spec.canary, buffer.canary_before);
+  std::memset(buffer.data + buffer.bytes, spec.canary, buffer.canary_after);
+  return buffer.data;
+}
+
+void GuardedMemory::Release(size_t keep) {
+  for (; live_.size() > keep; live_.pop_back()) {
+    const Mapping mapping = live_.back().mapping;
+    if (mapping.bytes <= kLargestPooled) {
+      pool_.push_back(mapping);
+    } else {
+      Unmap(mapping);
+    }
+  }
+}
+
+std::string GuardedMemory::CheckCanaries() const {
+  for (const Buffer& buffer : live_) {
+    const char* end = buffer.data + buffer.bytes;
+    if (const char* hit = FindOther(end, buffer.canary_after, buffer.canary)) {
+      return "wrote past the end of " + buffer.name + ", at byte " +
+             std::to_string(hit - buffer.data) + " of " + std::to_string(buffer.bytes);
+    }
+    const char* start = buffer.data - buffer.canary_before;
+    if (const char* hit = FindOther(start, buffer.canary_before, buffer.canary)) {
+      return "wrote before the start of " + buffer.name + ", at byte " +
+             std::to_string(hit - buffer.data);
+    }
+  }
+  return {};
+}
+
+bool GuardedMemory::Locate(const void* address, Fault& fault) const {
+  const auto at = reinterpret_cast<uintptr_t>(address);
+  for (const Buffer& buffer : live_) {
+    const auto begin = reinterpret_cast<uintptr_t>(buffer.mapping.begin);
+    if (at + kGuardBytes < begin || at >= begin + buffer.mapping.bytes + kGuardBytes) continue;
+    fault.offset = static_cast<int64_t>(at) - reinterpret_cast<intptr_t>(buffer.data);
+    fault.bytes = buffer.bytes;
+    buffer.name.copy(fault.buffer, sizeof fault.buffer - 1);
+    return true;
+  }
+  return false;
+}
+
+}  // namespace opcert::worker

@@ -1,0 +1,10 @@
+// The whole worker as one C function, for main and for hosts in other languages.
+#pragma once
+
+#include <opcert/backend.h>
+
+// Speaks the protocol on stdin and stdout until the harness hangs up, and returns the exit code.
+// Call it before starting any thread: the backend runs in a forked child, whose end the parent
+// reports. `load` is called in that child, after the variant's environment is set.
+extern "C" __attribute__((visibility("default"))) int opcert_worker_serve(
+    const opcert_backend* (*load)(const char* plugin));
