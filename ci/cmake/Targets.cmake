@@ -49,6 +49,8 @@ function(opcert_test name)
   add_executable(${name} ${arg_SOURCES})
   opcert_expose_folder(${name})
   target_link_libraries(${name} PRIVATE ${arg_LINK} GTest::gmock GTest::gtest_main)
+  # As deep as bin/, so that tests find plugins and data as the program does.
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   # Tests take longer to optimize than to run.
   target_compile_options(${name} PRIVATE -O0)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120)

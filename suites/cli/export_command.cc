@@ -1,0 +1,109 @@
+// export and judge: a case's way out to code that opcert cannot reach, and the way back.
+#include "generators/case_line.h"
+#include "reference/input_error.h"
+#include "suites/cli/command.h"
+#include "suites/runner/case_folder.h"
+#include "suites/runner/explain.h"
+
+namespace opcert {
+namespace {
+
+class DeclaringCommand : public Command {
+ protected:
+  Option DeclareOption() {
+    return {"--declare", "NAME=VALUE", "A declaration, such as accumulator=f16; may be repeated",
+            &declarations_};
+  }
+
+  Declarations Declared() const {
+    Declarations declared;
+    for (const std::string_view text : declarations_) {
+      const size_t equals = text.find('=');
+      if (equals == std::string_view::npos) {
+        throw InputError(fmt::format("--declare takes NAME=VALUE, not '{}'", text));
+      }
+      declared.Set(text.substr(0, equals), text.substr(equals + 1));
+    }
+    return declared;
+  }
+
+ private:
+  std::vector<std::string> declarations_;
+};
+
+class ExportCaseCommand : public DeclaringCommand {
+ public:
+  ExportCaseCommand() {
+    name = "export";
+    summary = "Write a case's inputs, expected output and tolerance as .npy files";
+    examples = "  opcert export 'conv2d x=1x3x8x8 oc=4 k=3' my_case";
+    options = {{"case", "CASE", "A case line", &case_, true},
+               {"folder", "DIR", "Where to write; made if it is missing", &folder_, true},
+               DeclareOption()};
+  }
+
+  Exit Run() override {
+    ExportCase(LoadCase(case_), Declared(), folder_);
+    return Exit::kConforms;
+  }
+
+ private:
+  std::string case_;
+  std::string folder_;
+};
+
+class JudgeOutputCommand : public DeclaringCommand {
+ public:
+  JudgeOutputCommand() {
+    name = "judge";
+    summary = "Judge an output that was computed anywhere else";
+    examples = "  opcert judge my_case y.npy\n  opcert judge my_case y.npy --declare operands=tf32";
+    options = {
+        {"folder", "DIR", "An exported case", &case_, true},
+        {"outputs", "Y.npy", "One file for each output, in the case's layout", &files_, true},
+        DeclareOption()};
+  }
+
+  Exit Run() override {
+    const Case test = LoadCase(case_);
+    if (test.ExpectsRefusal()) throw InputError("an invalid case has no output to judge");
+    const Declarations declared = Declared();
+    Stage stage(test, nullptr);
+    const std::vector<TensorSpec>& outputs = stage.signature.outputs;
+    if (files_.size() != outputs.size()) {
+      throw InputError(fmt::format("{} has {} output(s); give one .npy file for each",
+                                   test.Definition().name, outputs.size()));
+    }
+    Exit code = Exit::kConforms;
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      std::vector<double> actual = ReadTensor(files_[i], outputs[i]);
+      if (IsFloat(outputs[i].type)) {
+        for (double& value : actual) value = RoundTo(outputs[i].type, value);
+      }
+      Evidence evidence;
+      const Outcome outcome = JudgeOutput(stage, i, declared, std::move(actual), &evidence);
+      if (!outcome.Failed()) {
+        fmt::print("pass: {:.0f}% of the tolerance used ({} rule)\n", 100 * outcome.tolerance_used,
+                   evidence.tolerance->rule);
+        continue;
+      }
+      FailureGroup group;
+      AddEvidence(evidence, group);
+      fmt::print("FAIL mismatch: {}\n", outcome.message);
+      if (!group.where.empty()) fmt::print("  where     {}\n", group.where);
+      code = Exit::kDoesNotConform;
+    }
+    return code;
+  }
+
+ private:
+  std::string case_;
+  std::vector<std::string> files_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> ExportCommand() { return std::make_unique<ExportCaseCommand>(); }
+std::unique_ptr<Command> JudgeCommand() { return std::make_unique<JudgeOutputCommand>(); }
+
+}  // namespace opcert

@@ -1,0 +1,102 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "generators/case_line.h"
+#include "reference/input_error.h"
+#include "suites/cli/backend_flags.h"
+#include "suites/report/text.h"
+#include "suites/runner/suite.h"
+
+namespace opcert {
+namespace {
+
+void ListOps() {
+  for (const CaseKind& kind : AllCaseKinds()) {
+    std::vector<std::string> keys;
+    for (const Key& key : kind.op->keys) {
+      const std::string fallback = ValueText(key, key.fallback);
+      keys.push_back(
+          key.required ? key.name
+                       : fmt::format("[{}{}{}]", key.name, fallback.empty() ? "" : "=", fallback));
+    }
+    fmt::print("{:<17} {}\n", kind.op->name, fmt::join(keys, " "));
+  }
+}
+
+void ListSuites() {
+  for (const std::string& name : SuiteNames()) {
+    const Suite suite = LoadSuite(name, {});
+    int64_t count = 0;
+    for (const Source& source : suite.sources) count += source.count;
+    fmt::print("{:<14} {:>7} cases  {}\n", name, count, suite.description);
+  }
+}
+
+void ListBackend(const std::string& spec, const LaunchOptions& launch) {
+  for (const Variant& variant : OpenBackend(spec, launch)) {
+    std::vector<std::string> facts;
+    std::vector<std::string> details;
+    for (const auto& [name, value] : variant.declarations) {
+      if (name == "device" || name == "driver" || name == "engine_version" ||
+          name == "info.about") {
+        facts.push_back(value);
+      } else if (name.starts_with("info.")) {
+        details.push_back(name.substr(5) + ": " + value);
+      }
+    }
+    fmt::print("{:<24} {}\n", Printable(variant.Label()),
+               Printable(fmt::to_string(fmt::join(facts, "; "))));
+    for (const std::string& detail : details) fmt::print("{:<24} {}\n", "", Printable(detail));
+  }
+}
+
+class ListThingsCommand : public Command {
+ public:
+  ListThingsCommand() {
+    name = "list";
+    summary = "List backends with their devices, ops with their keys, or suites";
+    examples = "  opcert list backends --all\n  opcert list backends --backend ./my_port.so";
+    options = Options{{"what", "backends|ops|suites", "What to list", &what_, true},
+                      {"--all", "", "Add the faulty: and correct: calibration backends", &all_}} +
+              backends_.Declare(false);
+  }
+
+  Exit Run() override {
+    if (what_ == "ops") {
+      ListOps();
+    } else if (what_ == "suites") {
+      ListSuites();
+    } else if (what_ == "backends") {
+      ListBackends();
+    } else {
+      throw InputError(UnknownName("list", what_, {"backends", "ops", "suites"}));
+    }
+    return Exit::kConforms;
+  }
+
+ private:
+  void ListBackends() const {
+    for (const std::string& spec : backends_.specs) ListBackend(spec, backends_.launch);
+    if (!backends_.specs.empty()) return;
+    for (const std::string_view folder : {kBuiltIn, kPorts, kCalibration}) {
+      if (folder == kCalibration && !all_) continue;
+      for (const std::string& backend : BackendNames(folder)) {
+        try {
+          ListBackend(backend, backends_.launch);
+        } catch (const BackendUnavailable& error) {
+          fmt::print("{:<24} unavailable: {}\n", backend, Printable(error.what()));
+        }
+      }
+    }
+  }
+
+  std::string what_;
+  bool all_ = false;
+  BackendFlags backends_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> ListCommand() { return std::make_unique<ListThingsCommand>(); }
+
+}  // namespace opcert

@@ -1,0 +1,139 @@
+// replay and shrink: one case, on each variant.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "generators/case_line.h"
+#include "reference/input_error.h"
+#include "suites/cli/backend_flags.h"
+#include "suites/cli/report_flags.h"
+#include "suites/report/terminal_report.h"
+#include "suites/report/text.h"
+#include "suites/runner/case_folder.h"
+#include "suites/runner/explain.h"
+#include "suites/runner/run.h"
+
+namespace opcert {
+namespace {
+
+void PrintTensors(const FailureGroup& group) {
+  for (const TensorValues& tensor : group.tensors) {
+    std::vector<std::string> values;
+    for (const double value : tensor.values) values.push_back(ElementText(value));
+    fmt::print("  {:<9} [{}] {}\n", tensor.name, ShapeText(tensor.shape), fmt::join(values, " "));
+  }
+}
+
+void PrintVerdict(const Variant& variant, const Outcome& outcome, const Evidence& evidence) {
+  std::string detail = outcome.message;
+  if (outcome.verdict == Verdict::kPass) {
+    detail = evidence.tolerance
+                 ? fmt::format("{:.0f}% of the tolerance used ({} rule)",
+                               100 * outcome.tolerance_used, evidence.tolerance->rule)
+                 : "refused, as it must be";
+  }
+  if (!outcome.implementation.empty()) detail += ", by " + outcome.implementation;
+  fmt::print("{} {}: {}\n", Name(outcome.verdict), Printable(variant.Label()), Printable(detail));
+}
+
+class ReplayCaseCommand : public Command {
+ public:
+  ReplayCaseCommand() {
+    name = "replay";
+    summary = "Run one case and explain the result";
+    examples =
+        "  opcert replay 'maxpool2d x=1x5x6x7 k=3 stride=2 pad=same' --backend cpu\n"
+        "  gdb --args opcert replay case_folder --backend ./my_port.so --in-process";
+    options = Options{{"case", "CASE|DIR", "A case line, or an exported folder", &case_, true}} +
+              backends_.Declare(true) +
+              Options{{"--in-process", "", "Load the backend into this process, for a debugger",
+                       &backends_.launch.in_process},
+                      {"--after", "CASE", "Run this first, in the same worker; may be repeated",
+                       &after_}} +
+              reports_.Declare();
+  }
+
+  Exit Run() override {
+    const Clock::time_point start = Clock::now();
+    Trial trial(LoadCase(case_));
+    std::vector<Case> earlier;
+    for (const std::string& line : after_) earlier.push_back(ParseCase(line));
+    reports_.Check();
+    Report report{.suite = "replay", .seed = static_cast<uint64_t>(trial.test.params.Int("seed"))};
+    std::vector<Variant> variants = backends_.Open(report.notes);
+    if (backends_.launch.in_process && variants.size() > 1) {
+      variants.resize(1);
+      fmt::print("note: a process holds one variant; taking {}\n", Printable(variants[0].Label()));
+    }
+    report.variants = VariantReports(variants);
+    if (trial.test.values.empty()) fmt::print("{}\n", CaseLine(trial.test));
+    for (size_t v = 0; v < variants.size(); ++v) {
+      WorkerLink link(variants[v], true);
+      for (const Case& before : earlier) link.Run(Trial(before));
+      Evidence evidence;
+      const Outcome outcome = Check(trial, link, &evidence);
+      Count(trial.test, outcome, report.variants[v]);
+      if (!outcome.Failed()) {
+        PrintVerdict(variants[v], outcome, evidence);
+        continue;
+      }
+      FailureGroup& group =
+          report.failures.emplace_back(Explain(trial, variants[v], outcome, evidence, program));
+      group.preceded_by = after_;
+      for (const std::string& line : after_) group.replay += " --after " + ShellWord(line);
+      fmt::print("{}", FailureText(group, UseColor()));
+      PrintTensors(group);
+    }
+    report.seconds = SecondsSince(start);
+    reports_.Write(report);
+    return ExitFor(report);
+  }
+
+ private:
+  std::string case_;
+  std::vector<std::string> after_;
+  BackendFlags backends_;
+  ReportFlags reports_;
+};
+
+class ShrinkCaseCommand : public Command {
+ public:
+  ShrinkCaseCommand() {
+    name = "shrink";
+    summary = "Find the smallest case that fails as this one does";
+    examples = "  opcert shrink 'conv2d x=2x16x14x14 oc=24 k=3 stride=2' --backend ./my_port.so";
+    options = Options{{"case", "CASE|DIR", "A case line, or an exported folder", &case_, true}} +
+              backends_.Declare(true) + reports_.Declare();
+  }
+
+  Exit Run() override {
+    const Case test = LoadCase(case_);
+    reports_.Check();
+    Suite suite{.name = "shrink", .sources = {ListedSource({test})}};
+    const RunResult result =
+        RunSuite(suite, backends_.Open(suite.notes),
+                 {.seed = static_cast<uint64_t>(test.params.Int("seed")), .program = program});
+    const Report& report = result.report;
+    for (const FailureGroup& group : report.failures) {
+      fmt::print("{}", FailureText(group, UseColor()));
+      PrintTensors(group);
+    }
+    if (report.failures.empty()) {
+      fmt::print("{}The case does not fail, so there is nothing to shrink.\n",
+                 ReportText(report, UseColor()));
+    }
+    reports_.Write(report);
+    return result.lost_backend ? Exit::kCannotStart : ExitFor(report);
+  }
+
+ private:
+  std::string case_;
+  BackendFlags backends_;
+  ReportFlags reports_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> ReplayCommand() { return std::make_unique<ReplayCaseCommand>(); }
+std::unique_ptr<Command> ShrinkCommand() { return std::make_unique<ShrinkCaseCommand>(); }
+
+}  // namespace opcert

@@ -1,0 +1,87 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "reference/input_error.h"
+#include "suites/cli/backend_flags.h"
+#include "suites/cli/progress.h"
+#include "suites/cli/report_flags.h"
+#include "suites/cli/schedule_flags.h"
+#include "suites/report/terminal_report.h"
+
+namespace opcert {
+namespace {
+
+class RunSuiteCommand : public Command {
+ public:
+  RunSuiteCommand() {
+    name = "run";
+    summary = "Run a suite, then shrink and explain what fails";
+    examples =
+        "  opcert run\n"
+        "  opcert run --backend cpu:avx2 --op conv2d --type f16 --seed 7\n"
+        "  opcert run --backend ./my_port.so --suite standard --shard 2/4 --json shard2.json";
+    options = backends_.Declare(false) +
+              Options{{"--suite", "NAME|FILE", "A suite, or a file of case lines (quick)", &suite_},
+                      {"--op", "OP", "Only this op; may be repeated", &run_.ops},
+                      {"--type", "TYPE", "Only cases of this type; may be repeated", &run_.types},
+                      {"--seed", "N", "Chooses the generated cases (0)", &run_.seed},
+                      {"--cases", "N", "Generated cases per op, in place of the suite's", &cases_},
+                      {"--sample", "N", "Only about N cases of each list and grid", &run_.sample},
+                      {"--no-shrink", "", "Report failures as they were found", &no_shrink_}} +
+              schedule_.Declare() + reports_.Declare();
+  }
+
+  Exit Run() override {
+    for (const std::string& op : run_.ops) FindCaseKind(op);
+    const std::vector<std::string> types = AnyTypeKey().words;
+    for (const std::string& type : run_.types) {
+      if (std::count(types.begin(), types.end(), type) == 0) {
+        throw InputError(UnknownName("type", type, types));
+      }
+    }
+    schedule_.Apply(run_);
+    run_.full_sweeps = cases_ > 0;
+    run_.shrink = !no_shrink_;
+    run_.program = program;
+    Suite suite = LoadSuite(suite_, {run_.seed, cases_ > 0 ? std::optional(cases_) : std::nullopt});
+    reports_.Check();
+    const std::vector<Variant> variants = backends_.Open(suite.notes);
+
+    Progress progress;
+    run_.progress = [&](double share, const Counts& counts) { progress.Show(share, counts); };
+    RunResult result = RunSuite(suite, variants, run_);
+    progress.Clear();
+    Report& report = result.report;
+    if (report.complete && report.shards == 1 && report.Summary().checks == 0) {
+      throw InputError(fmt::format("no case of {} matches --op and --type", suite_));
+    }
+    report.selection = Selection();
+    fmt::print("{}", ReportText(report, UseColor()));
+    reports_.Write(report);
+    return result.lost_backend ? Exit::kCannotStart : ExitFor(report);
+  }
+
+ private:
+  std::map<std::string, std::string> Selection() const {
+    std::map<std::string, std::string> selection;
+    if (!run_.ops.empty()) selection["op"] = fmt::to_string(fmt::join(run_.ops, ","));
+    if (!run_.types.empty()) selection["type"] = fmt::to_string(fmt::join(run_.types, ","));
+    if (cases_ > 0) selection["cases"] = std::to_string(cases_);
+    if (run_.sample > 0) selection["sample"] = std::to_string(run_.sample);
+    return selection;
+  }
+
+  BackendFlags backends_;
+  ScheduleFlags schedule_;
+  ReportFlags reports_;
+  RunOptions run_;
+  std::string suite_ = "quick";
+  int64_t cases_ = 0;
+  bool no_shrink_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> RunCommand() { return std::make_unique<RunSuiteCommand>(); }
+
+}  // namespace opcert

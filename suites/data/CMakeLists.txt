@@ -1,0 +1,5 @@
+# The build tree links to the data, so an edit needs no rebuild.
+cmake_path(GET OPCERT_DATA_DIR PARENT_PATH share)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${share})
+file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/${OPCERT_DATA_DIR} SYMBOLIC)
+install(DIRECTORY ./ DESTINATION ${OPCERT_DATA_DIR} PATTERN CMakeLists.txt EXCLUDE)

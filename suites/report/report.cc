@@ -1,0 +1,81 @@
+#include "suites/report/report.h"
+
+#include <algorithm>
+#include <array>
+
+#include "reference/input_error.h"
+
+namespace opcert {
+namespace {
+
+constexpr std::array<std::string_view, 5> kVerdicts = {"pass", "fail", "unsupported",
+                                                       "inconclusive", "waived"};
+constexpr std::array<std::string_view, 8> kKinds = {
+    "mismatch", "shape", "memory",           "crash",
+    "timeout",  "error", "nondeterministic", "accepted_invalid"};
+
+template <class Enum, class Names>
+Enum Parse(std::string_view what, const Names& names, std::string_view name) {
+  const auto found = std::find(names.begin(), names.end(), name);
+  if (found == names.end()) throw InputError(UnknownName(what, name, {names.begin(), names.end()}));
+  return static_cast<Enum>(found - names.begin());
+}
+
+}  // namespace
+
+std::string_view Version() { return OPCERT_VERSION; }
+
+std::string_view Name(Verdict verdict) { return kVerdicts[static_cast<size_t>(verdict)]; }
+std::string_view Name(FailureKind kind) { return kKinds[static_cast<size_t>(kind)]; }
+Verdict ParseVerdict(std::string_view name) { return Parse<Verdict>("verdict", kVerdicts, name); }
+FailureKind ParseFailureKind(std::string_view name) {
+  return Parse<FailureKind>("kind", kKinds, name);
+}
+
+void Counts::Add(Verdict verdict) {
+  ++checks;
+  ++*std::array{&passed, &failed, &unsupported, &inconclusive,
+                &waived}[static_cast<size_t>(verdict)];
+}
+
+Counts& Counts::operator+=(const Counts& other) {
+  checks += other.checks;
+  passed += other.passed;
+  failed += other.failed;
+  unsupported += other.unsupported;
+  inconclusive += other.inconclusive;
+  waived += other.waived;
+  return *this;
+}
+
+std::string VariantReport::Label() const {
+  return variant == "default" ? backend : backend + ":" + variant;
+}
+
+Counts VariantReport::Total() const {
+  Counts total;
+  for (const Cell& cell : cells) total += cell.counts;
+  return total;
+}
+
+Counts Report::Summary() const {
+  Counts total;
+  for (const VariantReport& variant : variants) total += variant.Total();
+  return total;
+}
+
+std::vector<std::string> Report::IdleBackends() const {
+  std::map<std::string, int64_t> passes;
+  for (const VariantReport& variant : variants) passes[variant.backend] += variant.Total().passed;
+  std::vector<std::string> idle;
+  for (const auto& [backend, passed] : passes) {
+    if (passed == 0 && shards == 1) idle.push_back(backend);
+  }
+  return idle;
+}
+
+bool Report::Conforms() const {
+  return complete && Summary().failed == 0 && IdleBackends().empty();
+}
+
+}  // namespace opcert

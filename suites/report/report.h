@@ -1,0 +1,131 @@
+// What came of a run. docs/formats.md describes its JSON form.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace opcert {
+
+std::string_view Version();
+
+enum class Verdict : uint8_t { kPass, kFail, kUnsupported, kInconclusive, kWaived };
+enum class FailureKind : uint8_t {
+  kMismatch,
+  kShape,
+  kMemory,
+  kCrash,
+  kTimeout,
+  kError,
+  kNondeterministic,
+  kAcceptedInvalid,
+};
+
+std::string_view Name(Verdict verdict);
+std::string_view Name(FailureKind kind);
+// Both throw InputError for an unknown name.
+Verdict ParseVerdict(std::string_view name);
+FailureKind ParseFailureKind(std::string_view name);
+
+struct Counts {
+  int64_t checks = 0;
+  int64_t passed = 0;
+  int64_t failed = 0;
+  int64_t unsupported = 0;
+  int64_t inconclusive = 0;
+  int64_t waived = 0;
+
+  void Add(Verdict verdict);
+  Counts& operator+=(const Counts& other);
+  bool operator==(const Counts&) const = default;
+};
+
+// The checks of one op and type on one variant.
+struct Cell {
+  std::string op;
+  std::string type;
+  Counts counts;
+  double tolerance_used = 0;  // The largest share that a passing element used.
+};
+
+struct VariantReport {
+  std::string backend;
+  std::string variant;
+  std::map<std::string, std::string> declarations;
+  std::vector<Cell> cells;
+  std::map<std::string, int64_t> unsupported_reasons;
+
+  std::string Label() const;
+  Counts Total() const;
+};
+
+struct WrongElement {
+  std::string output;
+  std::vector<int64_t> index;
+  double expected = 0;
+  double actual = 0;
+  double allowed_low = 0;
+  double allowed_high = 0;
+};
+
+// In logical order.
+struct TensorValues {
+  std::string name;
+  std::vector<int64_t> shape;
+  std::vector<double> values;
+};
+
+// The error as a share of its tolerance, the worst in each cell, over the last two axes.
+struct HeatMap {
+  std::vector<int64_t> shape;  // Rows and columns.
+  std::vector<double> values;
+};
+
+// The failures that share one cause, explained through the smallest of them.
+struct FailureGroup {
+  std::string backend;
+  std::string variant;
+  std::vector<std::string> variants;  // Every variant that shows it.
+  FailureKind kind = FailureKind::kMismatch;
+  int64_t count = 0;
+  std::string shrunk;
+  std::string original;
+  std::string message;
+  std::string implementation;
+  std::string where;               // Where the wrong elements lie, in words.
+  std::vector<std::string> needs;  // Without any one of these, the case passes.
+  std::string replay;
+  std::string log;  // The end of what the backend printed.
+  bool reproduced = true;
+  std::vector<std::string> preceded_by;  // Cases that must run first in the same worker.
+  std::optional<WrongElement> worst;
+  std::vector<TensorValues> tensors;  // Of a small case: its inputs, `expected` and `actual`.
+  HeatMap heat;
+};
+
+struct Report {
+  static constexpr int kFormat = 1;
+
+  std::string version{Version()};
+  std::string suite;
+  uint64_t seed = 0;
+  int64_t shard = 1;
+  int64_t shards = 1;
+  // What else chose the cases, such as --op and --cases, so that shards can be matched.
+  std::map<std::string, std::string> selection;
+  bool complete = true;
+  double seconds = 0;
+  std::vector<VariantReport> variants;
+  std::vector<FailureGroup> failures;
+  std::vector<std::string> notes;
+
+  Counts Summary() const;
+  // Backends on which nothing passed. A shard may hold too few cases to tell, and has none.
+  std::vector<std::string> IdleBackends() const;
+  bool Conforms() const;
+};
+
+}  // namespace opcert

@@ -1,0 +1,101 @@
+#include "suites/report/terminal_report.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <sstream>
+
+#include "suites/report/text.h"
+
+namespace opcert {
+namespace {
+
+constexpr size_t kLogLines = 12;
+
+std::string Painted(std::string_view text, bool good, bool color) {
+  return color ? fmt::format("\x1b[1;{}m{}\x1b[0m", good ? 32 : 31, text) : std::string(text);
+}
+
+std::string Row(std::string_view label, std::string_view text) {
+  return text.empty() ? "" : fmt::format("  {:<9} {}\n", label, Printable(text));
+}
+
+std::string LogRows(const std::string& log) {
+  std::vector<std::string> lines;
+  std::istringstream stream(log);
+  for (std::string line; std::getline(stream, line);) lines.push_back(line.substr(0, 200));
+  std::string rows;
+  for (size_t i = lines.size() - std::min(lines.size(), kLogLines); i < lines.size(); ++i) {
+    rows += Row(rows.empty() ? "printed" : "", lines[i]);
+  }
+  return rows;
+}
+
+std::string Table(const Report& report) {
+  size_t width = 8;
+  for (const VariantReport& variant : report.variants) {
+    width = std::max(width, Printable(variant.Label()).size());
+  }
+  const auto line = [&](std::string_view label, const auto&... counts) {
+    return fmt::format("{:<{}} {:>9} {:>9} {:>7} {:>12} {:>13} {:>7}", label, width, counts...);
+  };
+  std::string table =
+      line("backend", "checks", "passed", "failed", "unsupported", "inconclusive", "waived") + "\n";
+  for (const VariantReport& variant : report.variants) {
+    const Counts c = variant.Total();
+    table += line(Printable(variant.Label()), c.checks, c.passed, c.failed, c.unsupported,
+                  c.inconclusive, c.waived);
+    const auto device = variant.declarations.find("device");
+    if (device != variant.declarations.end()) table += "  " + Printable(device->second);
+    table += "\n";
+  }
+  return table;
+}
+
+}  // namespace
+
+bool UseColor() {
+  const char* no_color = std::getenv("NO_COLOR");
+  return isatty(STDOUT_FILENO) && !(no_color && *no_color);
+}
+
+std::string FailureText(const FailureGroup& failure, bool color) {
+  const std::string label = VariantReport{failure.backend, failure.variant}.Label();
+  std::string text = fmt::format("{} {} {}: {}\n", Painted("FAIL", false, color), Printable(label),
+                                 Name(failure.kind), Printable(failure.message));
+  text += Row("case", failure.shrunk);
+  for (const std::string& earlier : failure.preceded_by) text += Row("after", earlier);
+  text += Row("where", failure.where);
+  text += Row("needs", fmt::to_string(fmt::join(failure.needs, ", ")));
+  text += Row("kernel", failure.implementation);
+  if (failure.count > 1) {
+    text += Row("seen", fmt::format("in {} checks, on {}", failure.count,
+                                    fmt::join(failure.variants, ", ")));
+  }
+  if (!failure.reproduced) text += Row("note", "it did not recur in a fresh worker");
+  if (failure.original != failure.shrunk) text += Row("original", failure.original);
+  return text + LogRows(failure.log) + Row("replay", failure.replay);
+}
+
+std::string ReportText(const Report& report, bool color) {
+  std::string text;
+  for (const FailureGroup& failure : report.failures) text += FailureText(failure, color) + "\n";
+  text += Table(report);
+  for (const std::string& note : report.notes) text += "note: " + Printable(note) + "\n";
+  for (const std::string& backend : report.IdleBackends()) {
+    text += fmt::format("note: nothing passed on {}, so it fails\n", Printable(backend));
+  }
+  const Counts total = report.Summary();
+  const char* verdict = !report.complete ? "INCOMPLETE" : report.Conforms() ? "PASS" : "FAIL";
+  text += fmt::format("{}: {} checks, {} failed", Painted(verdict, report.Conforms(), color),
+                      total.checks, total.failed);
+  const size_t groups = report.failures.size();
+  if (groups > 0) text += fmt::format(" in {} group{}", groups, groups == 1 ? "" : "s");
+  return text + fmt::format(" (suite {}, seed {}, {:.1f} s)\n", Printable(report.suite),
+                            report.seed, report.seconds);
+}
+
+}  // namespace opcert

@@ -1,0 +1,16 @@
+// A report as a person reads it in a terminal or a CI log.
+#pragma once
+
+#include <string>
+
+#include "suites/report/report.h"
+
+namespace opcert {
+
+// Whether stdout is a terminal and NO_COLOR is not set.
+bool UseColor();
+
+std::string FailureText(const FailureGroup& failure, bool color);
+std::string ReportText(const Report& report, bool color);
+
+}  // namespace opcert

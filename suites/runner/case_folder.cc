@@ -1,0 +1,106 @@
+#include "suites/runner/case_folder.h"
+
+#include "generators/case_line.h"
+#include "generators/inputs.h"
+#include "generators/shrink.h"
+#include "reference/input_error.h"
+#include "reference/layout.h"
+#include "suites/report/files.h"
+#include "suites/runner/npy.h"
+#include "suites/runner/suite.h"
+#include "suites/runner/trial.h"
+
+namespace opcert {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path FileOf(const fs::path& folder, std::string_view prefix, std::string_view tensor) {
+  return folder / fmt::format("{}{}.npy", prefix, tensor);
+}
+
+Array Stored(const TensorSpec& spec, const std::vector<double>& values) {
+  return {StoredShape(spec), ToStoredOrder(spec, values)};
+}
+
+bool SameValues(const std::vector<double>& a, const std::vector<double>& b) {
+  return std::equal(a.begin(), a.end(), b.begin(), b.end(),
+                    [](double x, double y) { return x == y || (std::isnan(x) && std::isnan(y)); });
+}
+
+Case LoadFolder(const fs::path& folder) {
+  const std::vector<Case> lines = ReadCaseLines(folder / "case.txt");
+  if (lines.size() != 1) {
+    throw InputError(
+        fmt::format("{} must hold one case, not {}", (folder / "case.txt").string(), lines.size()));
+  }
+  Case test = lines[0];
+  const Signature signature = test.Describe();
+  if (!signature.Valid()) return test;
+  for (const Tensor& input : MakeInputs(test, signature).tensors) {
+    const fs::path path = FileOf(folder, "", input.name);
+    if (!fs::exists(path)) continue;
+    std::vector<double> values = ReadTensor(path, input);
+    if (!SameValues(values, input.values)) test.values[std::string(input.name)] = std::move(values);
+  }
+  for (const TensorSpec& output : signature.outputs) {
+    const fs::path path = FileOf(folder, "golden_", output.name);
+    if (fs::exists(path)) test.values[std::string(output.name)] = ReadTensor(path, output);
+  }
+  Validate(test);
+  return test;
+}
+
+}  // namespace
+
+std::vector<double> ReadTensor(const fs::path& path, const TensorSpec& spec) {
+  const Array array = ReadNpy(path);
+  const Shape shape = StoredShape(spec);
+  if (array.shape != shape && !(array.shape.empty() && shape == Shape{1})) {
+    throw InputError(fmt::format(
+        "{} has the shape {}, but {} has the shape {} in this case's layout", path.string(),
+        array.shape.empty() ? "()" : ShapeText(array.shape), spec.name, ShapeText(shape)));
+  }
+  return ToLogicalOrder(spec, array.values);
+}
+
+Case LoadCase(const std::string& line_or_folder) {
+  std::error_code ignored;
+  if (fs::is_directory(line_or_folder, ignored)) return LoadFolder(line_or_folder);
+  if (line_or_folder.find('/') != std::string::npos &&
+      line_or_folder.find('=') == std::string::npos) {
+    throw InputError(line_or_folder + " is neither a folder nor a case line");
+  }
+  return ParseCase(line_or_folder);
+}
+
+void ExportCase(const Case& test, const Declarations& declared, const fs::path& folder) {
+  if (test.ExpectsRefusal()) throw InputError("an invalid case has no tensors to export");
+  Stage stage(test, nullptr);
+  const std::vector<Tolerance>& tolerances = stage.Allow(declared).tolerances;
+  MakeDirectories(folder);
+  for (const Tensor& input : stage.inputs.tensors) {
+    WriteNpy(FileOf(folder, "", input.name), Stored(input, input.values), input.type);
+  }
+  for (size_t output = 0; output < tolerances.size(); ++output) {
+    const TensorSpec& spec = stage.signature.outputs[output];
+    const std::vector<double>& expected = stage.Expected().Values()[output];
+    std::vector<double> radius(expected.size());
+    for (size_t i = 0; i < radius.size(); ++i) {
+      const Interval& allowed = tolerances[output].allowed[i];
+      radius[i] = std::max(allowed.high - expected[i], expected[i] - allowed.low);
+      if (std::isnan(radius[i])) radius[i] = allowed.IsAnything() ? kInfinity : 0;
+    }
+    const std::string suffix = output == 0 ? "" : fmt::format("_{}", spec.name);
+    WriteFloat64Npy(FileOf(folder, "expected", suffix), Stored(spec, expected));
+    WriteFloat64Npy(FileOf(folder, "tolerance", suffix), Stored(spec, radius));
+  }
+  // Long inputs are in their files.
+  Case line = test;
+  std::erase_if(line.values, [&](const auto& entry) {
+    return stage.inputs.Find(entry.first) && std::ssize(entry.second) > kMaxInlineElements;
+  });
+  WriteFile(folder / "case.txt", CaseLine(line) + "\n");
+}
+
+}  // namespace opcert

@@ -1,0 +1,145 @@
+#include "suites/runner/catalog.h"
+
+#include "reference/input_error.h"
+#include "suites/report/text.h"
+#include "suites/runner/installation.h"
+#include "suites/runner/worker_link.h"
+
+namespace opcert {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Selection {
+  std::string backend;  // As the user wrote it.
+  std::string variant;
+};
+
+Selection Split(const std::string& spec) {
+  const size_t slash = spec.rfind('/');
+  const size_t colon = spec.find(':', slash == std::string::npos ? 0 : slash);
+  std::error_code ignored;
+  if (colon == std::string::npos || fs::is_regular_file(spec, ignored)) return {spec, ""};
+  return {spec.substr(0, colon), spec.substr(colon + 1)};
+}
+
+std::string PluginPath(const std::string& backend, const LaunchOptions& options) {
+  if (backend.find_first_of("/.") != std::string::npos) {
+    std::error_code ignored;
+    if (fs::is_regular_file(backend, ignored)) return fs::absolute(backend).lexically_normal();
+    if (!options.launcher.empty()) return backend;  // A path on the other machine.
+    throw BackendUnavailable(backend + ": no such file");
+  }
+  std::vector<std::string> known;
+  for (const std::string_view folder : {kBuiltIn, kPorts, kCalibration}) {
+    for (const std::string& name : BackendNames(folder)) {
+      if (name == backend) return LibraryDirectory() / folder / (name + ".so");
+      known.push_back(name);
+    }
+  }
+  throw InputError(UnknownName("backend", backend, known));
+}
+
+std::vector<std::string> WorkerCommand(const LaunchOptions& options) {
+  if (options.in_process) return {};
+  const std::string worker =
+      options.worker.empty() ? (LibraryDirectory() / "opcert-worker").string() : options.worker;
+  if (options.launcher.empty()) return {worker};
+  return {"/bin/sh", "-c", options.launcher + " \"$@\"", "sh", worker};
+}
+
+std::string ReplayFlags(const std::string& spec, const LaunchOptions& options) {
+  std::string flags = "--backend " + ShellWord(spec);
+  if (!options.device.empty()) flags += " --device " + ShellWord(options.device);
+  if (!options.launcher.empty()) flags += " --launcher " + ShellWord(options.launcher);
+  if (!options.worker.empty()) flags += " --worker " + ShellWord(options.worker);
+  return flags;
+}
+
+void Open(Variant& variant) {
+  variant.declarations = WorkerLink(variant).Start().declarations;
+  try {
+    variant.claims.Add(variant.declarations);
+  } catch (const InputError& error) {
+    throw BackendUnavailable(fmt::format("{}: bad declaration: {}", variant.Label(), error.what()));
+  }
+}
+
+// The listed variants that the selection means. A backend may open names joined by +.
+worker::Settings Chosen(const Selection& selection, worker::Settings listed) {
+  if (listed.empty()) listed = {{"default", ""}};
+  if (selection.variant.empty()) return listed;
+  worker::Setting chosen = {selection.variant, ""};
+  std::vector<std::string> names;
+  for (const worker::Setting& variant : listed) {
+    if (variant.name == selection.variant) return {variant};
+    names.push_back(variant.name);
+  }
+  for (size_t start = 0, end = 0; end != std::string::npos; start = end + 1) {
+    end = selection.variant.find('+', start);
+    const std::string part = selection.variant.substr(start, end - start);
+    const auto found = std::find(names.begin(), names.end(), part);
+    if (found == names.end()) {
+      throw BackendUnavailable(selection.backend + ": " + UnknownName("variant", part, names));
+    }
+    chosen.value += listed[found - names.begin()].value + "\n";
+  }
+  return {chosen};
+}
+
+}  // namespace
+
+std::vector<std::string> BackendNames(std::string_view folder) {
+  return NamesIn(LibraryDirectory() / folder, ".so");
+}
+
+std::vector<Variant> OpenBackend(const std::string& spec, const LaunchOptions& options) {
+  const Selection selection = Split(spec);
+  // Listing and opening may latch the environment, so each has a process of its own.
+  LaunchOptions isolated = options;
+  isolated.in_process = false;
+  Variant lister;
+  lister.backend = selection.backend;
+  lister.name = "default";
+  lister.command = WorkerCommand(isolated);
+  lister.remote = !options.launcher.empty();
+  lister.hello = {.plugin = PluginPath(selection.backend, options), .device = options.device};
+  lister.timeout_seconds = options.timeout_seconds;
+  const worker::Welcome welcome = WorkerLink(lister).Start();
+  std::vector<Variant> variants;
+  for (const auto& [name, environment] : Chosen(selection, welcome.variants)) {
+    Variant& variant = variants.emplace_back(lister);
+    variant.backend = welcome.name;
+    variant.name = variant.hello.variant = name;
+    variant.hello.environment = environment;
+    variant.patience = std::make_shared<Patience>();
+    variant.replay_flags =
+        ReplayFlags(selection.backend + (name == "default" ? "" : ":" + name), options);
+    Open(variant);
+    variant.command = WorkerCommand(options);
+  }
+  return variants;
+}
+
+std::vector<Variant> OpenBackends(const std::vector<std::string>& specs,
+                                  const LaunchOptions& options, std::vector<std::string>& notes) {
+  std::vector<Variant> all;
+  for (const std::string& spec : specs.empty() ? BackendNames(kBuiltIn) : specs) {
+    try {
+      for (Variant& variant : OpenBackend(spec, options)) {
+        const bool repeated = std::any_of(all.begin(), all.end(), [&](const Variant& other) {
+          return other.name == variant.name && other.hello.plugin == variant.hello.plugin;
+        });
+        if (!repeated) all.push_back(std::move(variant));
+      }
+    } catch (const BackendUnavailable& error) {
+      if (!specs.empty()) throw;
+      notes.push_back(fmt::format("skipped {}", error.what()));
+    }
+  }
+  if (all.empty())
+    throw BackendUnavailable("no built-in backend can start; name one with --backend");
+  return all;
+}
+
+}  // namespace opcert

@@ -1,0 +1,212 @@
+#include "suites/runner/judge.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "generators/case_line.h"
+#include "reference/input_error.h"
+#include "reference/layout.h"
+#include "reference/rules/comparison.h"
+
+namespace opcert {
+namespace {
+
+Outcome Failure(FailureKind kind, std::string message) {
+  return {.verdict = Verdict::kFail, .kind = kind, .message = std::move(message)};
+}
+
+std::string AllowedText(const Interval& allowed, std::string_view rule) {
+  if (std::isnan(allowed.low) || allowed.low == allowed.high) {
+    return "exactly " + ElementText(allowed.low);
+  }
+  return fmt::format("{:.9g} to {:.9g} ({} rule)", allowed.low, allowed.high, rule);
+}
+
+std::optional<Outcome> OutsideDeclaredRange(const Trial& trial, const Declarations& declared) {
+  for (const auto& [name, range] : declared.ranges) {
+    for (const Stage& stage : trial.stages) {
+      const Tensor* tensor = stage.inputs.Find(name);
+      if (!tensor) continue;
+      const auto [low, high] = std::minmax_element(tensor->values.begin(), tensor->values.end());
+      if (*low >= range.first && *high <= range.second) continue;
+      return Outcome{.verdict = Verdict::kUnsupported,
+                     .message = fmt::format("{} is outside its declared range, {} to {}", name,
+                                            range.first, range.second)};
+    }
+  }
+  return std::nullopt;
+}
+
+Outcome JudgeRefusal(const Trial& trial, const worker::Reply& reply) {
+  const std::string reason = reply.reason.empty() ? "no reason given" : reply.reason;
+  if (reply.status == OPCERT_UNSUPPORTED) {
+    return {.verdict = Verdict::kUnsupported, .message = reason};
+  }
+  if (reply.status == OPCERT_MEMORY) return Failure(FailureKind::kMemory, reason);
+  if (reply.status == OPCERT_LOST) return Failure(FailureKind::kCrash, "device lost: " + reason);
+  if (trial.test.ExpectsRefusal()) return {};
+  if (reply.status == OPCERT_INVALID) {
+    return Failure(FailureKind::kError, "refused a valid case as invalid: " + reason);
+  }
+  // The last line of a traceback is its point.
+  const size_t end = reason.find_last_not_of('\n');
+  const size_t newline = reason.rfind('\n', end);
+  Outcome outcome = Failure(FailureKind::kError, reason.substr(newline + 1, end - newline));
+  if (newline != std::string::npos) outcome.log = reason;
+  return outcome;
+}
+
+std::optional<Outcome> ChangedBetweenRuns(const Stage& stage, const worker::StepResult& result) {
+  for (size_t output = 0; output < result.changed_outputs.size(); ++output) {
+    const TensorSpec& spec = stage.signature.outputs[output];
+    const std::vector<double> first = Unpack(spec, result.outputs[output]);
+    const std::vector<double> later = Unpack(spec, result.changed_outputs[output]);
+    for (int64_t i = 0; i < std::ssize(first); ++i) {
+      if (std::bit_cast<uint64_t>(first[i]) == std::bit_cast<uint64_t>(later[i])) continue;
+      return Failure(FailureKind::kNondeterministic,
+                     fmt::format("{}[{}] was {}, then {} on the same inputs", spec.name,
+                                 fmt::join(Coordinates(spec.shape, i), ","), ElementText(first[i]),
+                                 ElementText(later[i])));
+    }
+  }
+  return std::nullopt;
+}
+
+Outcome JudgeOutputs(Stage& stage, const Declarations& declared,
+                     const std::vector<std::string>& outputs, Evidence* evidence) {
+  Allowance& allowance = stage.Allow(declared);
+  if (!evidence && outputs == allowance.passed_outputs) {
+    return {.tolerance_used = allowance.passed_used};
+  }
+  double used = 0;
+  for (size_t output = outputs.size(); output-- > 0;) {
+    Outcome outcome =
+        JudgeOutput(stage, output, declared,
+                    Unpack(stage.signature.outputs[output], outputs[output]), evidence);
+    if (outcome.Failed()) return outcome;
+    used = std::max(used, outcome.tolerance_used);
+  }
+  allowance.passed_outputs = outputs;
+  allowance.passed_used = used;
+  return {.tolerance_used = used};
+}
+
+Outcome JudgeStage(Stage& stage, const Claims& claims, const worker::StepResult& result,
+                   Evidence* evidence) {
+  for (size_t output = 0; output < result.shapes.size(); ++output) {
+    const TensorSpec& spec = stage.signature.outputs[output];
+    if (result.shapes[output].empty() || result.shapes[output] == spec.shape) continue;
+    return Failure(FailureKind::kShape,
+                   fmt::format("{} has the shape {}, expected {}", spec.name,
+                               ShapeText(result.shapes[output]), ShapeText(spec.shape)));
+  }
+  if (claims.deterministic) {
+    if (auto changed = ChangedBetweenRuns(stage, result)) return *changed;
+  } else if (!result.changed_outputs.empty()) {
+    Outcome later = JudgeOutputs(stage, claims.arithmetic, result.changed_outputs, evidence);
+    if (later.Failed()) return later;
+  }
+  return JudgeOutputs(stage, claims.arithmetic, result.outputs, evidence);
+}
+
+Outcome JudgeReply(Trial& trial, const std::vector<Claims>& claims, const worker::Reply& reply,
+                   Evidence* evidence) {
+  const bool refused = reply.status != OPCERT_OK;
+  if (trial.test.ExpectsRefusal()) {
+    if (refused) return JudgeRefusal(trial, reply);
+    return Failure(FailureKind::kAcceptedInvalid,
+                   "ran a case in which " + trial.stages.front().signature.complaint);
+  }
+  Outcome total;
+  bool proves_little = !trial.listed;
+  auto stage = trial.stages.begin();
+  for (size_t step = 0; step < reply.steps.size(); ++step, ++stage) {
+    const Declarations& declared = claims[step].arithmetic;
+    if (auto outside = OutsideDeclaredRange(trial, declared)) return *outside;
+    Outcome outcome = refused && step + 1 == reply.steps.size()
+                          ? JudgeRefusal(trial, reply)
+                          : JudgeStage(*stage, claims[step], reply.steps[step], evidence);
+    outcome.implementation = claims[step].implementation;
+    if (outcome.Failed() && step > 0) outcome.message = "in the second run, " + outcome.message;
+    if (outcome.verdict != Verdict::kPass) return outcome;
+    proves_little = proves_little && stage->Allow(declared).proves_little;
+    total.tolerance_used = std::max(total.tolerance_used, outcome.tolerance_used);
+    if (step == 0) total.implementation = outcome.implementation;
+  }
+  if (proves_little) total.verdict = Verdict::kInconclusive;
+  return total;
+}
+
+}  // namespace
+
+Outcome JudgeOutput(Stage& stage, size_t output, const Declarations& declared,
+                    std::vector<double> actual, Evidence* evidence) {
+  const TensorSpec& spec = stage.signature.outputs[output];
+  const Tolerance& tolerance = stage.Allow(declared).tolerances[output];
+  Comparison comparison = Compare(stage.Expected(), output, tolerance, actual);
+  Outcome outcome{.tolerance_used = std::max(comparison.used, comparison.statistic)};
+  std::optional<WrongElement> worst;
+  if (const int64_t i = comparison.worst; i >= 0) {
+    const Interval& allowed = tolerance.allowed[i];
+    worst = {std::string(spec.name),
+             Coordinates(spec.shape, i),
+             stage.Expected().Values()[output][i],
+             actual[i],
+             allowed.low,
+             allowed.high};
+    outcome = Failure(
+        FailureKind::kMismatch,
+        fmt::format("{}[{}] expected {:.9g}, got {}, allowed {}; {} of {} wrong", spec.name,
+                    fmt::join(worst->index, ","), worst->expected, ElementText(actual[i]),
+                    AllowedText(allowed, tolerance.rule), comparison.wrong.size(), actual.size()));
+  } else if (comparison.statistic > 1) {
+    outcome =
+        Failure(FailureKind::kMismatch,
+                fmt::format("the RMS error of {} is {:.3g} times what the declared arithmetic "
+                            "explains, though each element is within its bound",
+                            spec.name, comparison.statistic));
+    outcome.statistical = true;
+  }
+  if (evidence) {
+    *evidence = {&stage, output, &tolerance, std::move(actual), std::move(comparison.wrong), worst};
+  }
+  return outcome;
+}
+
+Outcome Judge(Trial& trial, const Claims& claims, const Answer& answer, Evidence* evidence) {
+  Outcome outcome;
+  std::vector<Claims> refined(answer.reply.steps.size(), claims);
+  try {
+    for (size_t step = 0; step < refined.size(); ++step) {
+      refined[step].Add(answer.reply.steps[step].declarations);
+    }
+  } catch (const InputError& error) {
+    outcome = Failure(FailureKind::kError, fmt::format("bad declaration: {}", error.what()));
+  }
+  if (answer.death) {
+    outcome = OutsideDeclaredRange(trial, claims.arithmetic)
+                  .value_or(Failure(*answer.death, answer.cause_of_death));
+  } else if (!outcome.Failed()) {
+    outcome = JudgeReply(trial, refined, answer.reply, evidence);
+  }
+  if (outcome.Failed()) outcome.log.insert(0, answer.log);
+  return outcome;
+}
+
+void ConfirmStatistic(const Trial& trial, WorkerLink& link, Outcome& outcome) {
+  if (!outcome.statistical) return;
+  Case fresh = trial.test;
+  // Not the lowest bit, which a second run flips.
+  fresh.params.SetInt("seed", fresh.params.Int("seed") ^ 0x5EED0);
+  Trial again(std::move(fresh));
+  if (Judge(again, link.Target().claims, link.Run(again)).Failed()) return;
+  outcome = {.implementation = outcome.implementation, .tolerance_used = 1};
+}
+
+Outcome Check(Trial& trial, WorkerLink& link, Evidence* evidence) {
+  Outcome outcome = Judge(trial, link.Target().claims, link.Run(trial), evidence);
+  ConfirmStatistic(trial, link, outcome);
+  return outcome;
+}
+
+}  // namespace opcert

@@ -1,0 +1,44 @@
+// From a backend's answer to a verdict.
+#pragma once
+
+#include <span>
+
+#include "suites/runner/worker_link.h"
+
+namespace opcert {
+
+// One output, as it was compared.
+struct Evidence {
+  Stage* stage = nullptr;
+  size_t output = 0;
+  const Tolerance* tolerance = nullptr;
+  std::vector<double> actual;  // In logical order.
+  std::vector<int64_t> wrong;
+  std::optional<WrongElement> worst;
+};
+
+struct Outcome {
+  Verdict verdict = Verdict::kPass;
+  FailureKind kind = FailureKind::kMismatch;  // Of a failure.
+  std::string message;                        // Why it failed or is unsupported, in one line.
+  std::string implementation;
+  std::string log;
+  double tolerance_used = 0;
+  // Only the statistic objects, so the alarm needs confirming on fresh data.
+  bool statistical = false;
+
+  bool Failed() const { return verdict == Verdict::kFail; }
+};
+
+// `evidence`, if given, gets the output that failed or else the first one, and points into `trial`.
+Outcome Judge(Trial& trial, const Claims& claims, const Answer& answer,
+              Evidence* evidence = nullptr);
+Outcome JudgeOutput(Stage& stage, size_t output, const Declarations& declared,
+                    std::vector<double> actual, Evidence* evidence);
+
+// Withdraws a statistical alarm unless other data, in the same shape, raises it too.
+void ConfirmStatistic(const Trial& trial, WorkerLink& link, Outcome& outcome);
+// Runs, judges and confirms.
+Outcome Check(Trial& trial, WorkerLink& link, Evidence* evidence = nullptr);
+
+}  // namespace opcert

@@ -1,0 +1,263 @@
+#include "suites/runner/run.h"
+
+#include "generators/case_line.h"
+#include "generators/data/random.h"
+#include "reference/input_error.h"
+#include "suites/runner/interrupt.h"
+#include "suites/runner/parallel.h"
+#include "suites/runner/triage.h"
+
+namespace opcert {
+namespace {
+
+// A batch ends at whichever comes first. It should stay in the cache while every variant reads it.
+constexpr size_t kBatchCases = 32;
+constexpr int64_t kBatchElements = 1 << 15;
+constexpr size_t kMaxReasons = 100;
+
+bool Admits(const std::vector<std::string>& filter, std::string_view name) {
+  return filter.empty() || std::find(filter.begin(), filter.end(), name) != filter.end();
+}
+
+// One block of one source.
+struct Task {
+  const Source* source;
+  int64_t first;   // In the source.
+  int64_t offset;  // The suite's number for the source's first case.
+};
+
+class Runner {
+ public:
+  Runner(const Suite& suite, const std::vector<Variant>& variants, const RunOptions& options)
+      : variants_(variants), options_(options), reports_(VariantReports(variants)) {
+    int64_t offset = 0;
+    for (const Source& source : suite.sources) {
+      if (!source.kind || Admits(options.ops, source.kind->op->name)) {
+        sources_.push_back({&source, 0, offset});
+        rounds_ = std::max(rounds_, (source.count + source.block - 1) / source.block);
+        total_ += source.count;
+      }
+      offset += source.count;
+    }
+  }
+
+  // Sources take turns, so that a run cut short has seen something of each.
+  void Run() {
+    const auto connect = [&] {
+      return std::vector<WorkerLink>(variants_.begin(), variants_.end());
+    };
+    ParallelFor(options_.jobs, rounds_ * std::ssize(sources_), connect,
+                [&](std::vector<WorkerLink>& links, int64_t i) {
+                  Task task = sources_[i % sources_.size()];
+                  task.first = i / std::ssize(sources_) * task.source->block;
+                  if (task.first >= task.source->count) return;
+                  if (options_.seconds > 0 && SecondsSince(start_) > options_.seconds) {
+                    throw OutOfTime();
+                  }
+                  RunBlock(task, links);
+                });
+  }
+
+  struct OutOfTime : std::exception {};
+
+  std::vector<VariantReport>& Reports() { return reports_; }
+  std::vector<FailedCheck>& Failures() { return failures_; }
+
+ private:
+  struct Pending {
+    std::list<Trial> trials;
+    std::vector<int64_t> positions;
+    Batch batch;
+    int64_t elements = 0;
+  };
+
+  bool Takes(const Variant& variant, const Source& source, int64_t position) const {
+    return !source.generated || options_.full_sweeps ||
+           static_cast<double>(position) * 100 <
+               static_cast<double>(source.count) * variant.claims.sweep_percent;
+  }
+
+  bool Selected(const Task& task, int64_t position) const {
+    const Source& source = *task.source;
+    const int64_t index = task.offset + position;
+    const bool sampled = options_.sample > 0 && !source.generated;
+    return index % options_.shards == options_.shard - 1 &&
+           (!sampled ||
+            Spread(Mix(Mix(options_.seed) + index), 1, source.count) <= options_.sample) &&
+           std::any_of(variants_.begin(), variants_.end(),
+                       [&](const Variant& variant) { return Takes(variant, source, position); });
+  }
+
+  void RunBlock(const Task& task, std::vector<WorkerLink>& links) {
+    const int64_t size = std::min(task.source->block, task.source->count - task.first);
+    int64_t needed = size;
+    while (needed > 0 && !Selected(task, task.first + needed - 1)) --needed;
+    std::vector<Case> cases;
+    if (needed > 0) cases = task.source->cases(task.first, needed);
+    Pending pending;
+    for (int64_t i = 0; i < needed; ++i) {
+      const int64_t position = task.first + i;
+      if (!Selected(task, position) || !Admits(options_.ops, cases[i].Definition().name) ||
+          !Admits(options_.types, cases[i].params.Word("type")) ||
+          Recall(task, position, cases[i])) {
+        continue;
+      }
+      // A batch goes to a variant whole or not at all.
+      const auto ends_a_sweep = [&](const Variant& variant) {
+        return Takes(variant, *task.source, pending.positions[0]) !=
+               Takes(variant, *task.source, position);
+      };
+      if (!pending.trials.empty() &&
+          std::any_of(variants_.begin(), variants_.end(), ends_a_sweep)) {
+        Flush(task, links, pending);
+      }
+      const Trial& trial =
+          pending.trials.emplace_back(std::move(cases[i]), !task.source->generated);
+      pending.positions.push_back(position);
+      pending.batch.Add(trial);
+      pending.elements += trial.Elements();
+      if (pending.batch.Size() == kBatchCases || pending.elements > kBatchElements) {
+        Flush(task, links, pending);
+      }
+    }
+    if (!pending.trials.empty()) Flush(task, links, pending);
+    const std::lock_guard lock(mutex_);
+    done_ += size;
+    Progress();
+  }
+
+  bool Recall(const Task& task, int64_t position, const Case& test) {
+    if (!options_.recall) return false;
+    const std::lock_guard lock(mutex_);
+    const std::optional<Outcomes> outcomes = options_.recall(task.offset + position);
+    if (outcomes) Record(task, position, test, *outcomes);
+    return outcomes.has_value();
+  }
+
+  void Flush(const Task& task, std::vector<WorkerLink>& links, Pending& pending) {
+    std::vector<Outcomes> outcomes(pending.trials.size(), Outcomes(variants_.size()));
+    for (size_t v = 0; v < variants_.size(); ++v) {
+      if (!Takes(variants_[v], *task.source, pending.positions[0])) continue;
+      const std::vector<Answer> answers = links[v].Run(pending.batch);
+      size_t i = 0;
+      for (Trial& trial : pending.trials) {
+        outcomes[i][v] = Judge(trial, variants_[v].claims, answers[i]);
+        ConfirmStatistic(trial, links[v], *outcomes[i++][v]);
+      }
+    }
+    {
+      const std::lock_guard lock(mutex_);
+      size_t i = 0;
+      for (const Trial& trial : pending.trials) {
+        for (size_t v = 0; v < variants_.size() && options_.review; ++v) {
+          if (outcomes[i][v]) options_.review(trial.test, variants_[v], *outcomes[i][v]);
+        }
+        const int64_t position = pending.positions[i];
+        if (options_.observe) options_.observe(task.offset + position, trial.test, outcomes[i]);
+        Record(task, position, trial.test, outcomes[i++]);
+      }
+      Progress();
+    }
+    pending = {};
+  }
+
+  void Record(const Task& task, int64_t position, const Case& test, const Outcomes& outcomes) {
+    for (size_t v = 0; v < variants_.size(); ++v) {
+      if (!outcomes[v]) continue;
+      Count(test, *outcomes[v], reports_[v]);
+      counts_.Add(outcomes[v]->verdict);
+      if (!outcomes[v]->Failed()) continue;
+      failures_.push_back({task.offset + position, task.source, position, &variants_[v], test.kind,
+                           CaseLine(test), outcomes[v]->kind, outcomes[v]->message});
+    }
+  }
+
+  void Progress() const {
+    if (!options_.progress) return;
+    options_.progress(static_cast<double>(done_) / static_cast<double>(total_), counts_);
+  }
+
+  const std::vector<Variant>& variants_;
+  const RunOptions& options_;
+  const Clock::time_point start_ = Clock::now();
+  std::vector<Task> sources_;
+  int64_t rounds_ = 0;
+  int64_t total_ = 0;
+
+  std::mutex mutex_;  // For everything below, and the hooks.
+  int64_t done_ = 0;
+  Counts counts_;
+  std::vector<VariantReport> reports_;
+  std::vector<FailedCheck> failures_;
+};
+
+void NoteShortSweeps(const Suite& suite, const std::vector<Variant>& variants, Report& report) {
+  const auto generated = [](const Source& source) { return source.generated; };
+  if (std::none_of(suite.sources.begin(), suite.sources.end(), generated)) return;
+  for (const Variant& variant : variants) {
+    if (variant.claims.sweep_percent == 100) continue;
+    report.notes.push_back(
+        fmt::format("{} asks for the first {}% of each sweep; --cases overrides it",
+                    variant.Label(), variant.claims.sweep_percent));
+  }
+}
+
+}  // namespace
+
+std::vector<VariantReport> VariantReports(const std::vector<Variant>& variants) {
+  std::vector<VariantReport> reports;
+  for (const Variant& variant : variants) {
+    VariantReport& report = reports.emplace_back(VariantReport{variant.backend, variant.name});
+    for (const auto& [name, value] : variant.declarations) report.declarations[name] = value;
+  }
+  return reports;
+}
+
+void Count(const Case& test, const Outcome& outcome, VariantReport& report) {
+  using Name = std::pair<std::string_view, std::string_view>;
+  const Name name = {test.Definition().name, test.params.Word("type")};
+  auto cell = std::partition_point(report.cells.begin(), report.cells.end(),
+                                   [&](const Cell& c) { return Name(c.op, c.type) < name; });
+  if (cell == report.cells.end() || Name(cell->op, cell->type) != name) {
+    cell = report.cells.insert(cell, {std::string(name.first), std::string(name.second)});
+  }
+  cell->counts.Add(outcome.verdict);
+  cell->tolerance_used = std::max(cell->tolerance_used, outcome.tolerance_used);
+  if (outcome.verdict != Verdict::kUnsupported) return;
+  auto& reasons = report.unsupported_reasons;
+  ++reasons[reasons.size() < kMaxReasons || reasons.contains(outcome.message) ? outcome.message
+                                                                              : "other reasons"];
+}
+
+RunResult RunSuite(const Suite& suite, const std::vector<Variant>& variants,
+                   const RunOptions& options) {
+  const Clock::time_point start = Clock::now();
+  RunResult result;
+  Report& report = result.report;
+  report = {.suite = suite.name,
+            .seed = options.seed,
+            .shard = options.shard,
+            .shards = options.shards,
+            .notes = suite.notes};
+  if (!options.full_sweeps) NoteShortSweeps(suite, variants, report);
+  Runner runner(suite, variants, options);
+  try {
+    runner.Run();
+  } catch (const Runner::OutOfTime&) {
+    report.notes.push_back(fmt::format("stopped after {} s, as asked", options.seconds));
+  } catch (const Interrupted&) {
+    report.complete = false;
+    report.notes.emplace_back("interrupted; failures are not shrunk");
+  } catch (const BackendUnavailable& error) {
+    report.complete = false;
+    report.notes.emplace_back(error.what());
+    result.lost_backend = error.what();
+  }
+  report.variants = std::move(runner.Reports());
+  report.failures = Triage(std::move(runner.Failures()),
+                           {options.jobs, options.shrink && report.complete, options.program});
+  report.seconds = SecondsSince(start);
+  return result;
+}
+
+}  // namespace opcert

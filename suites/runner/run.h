@@ -1,0 +1,50 @@
+// Runs a suite on variants, and turns the outcomes into a report.
+#pragma once
+
+#include <functional>
+
+#include "suites/runner/judge.h"
+#include "suites/runner/suite.h"
+
+namespace opcert {
+
+// One case's outcome on each variant; empty where a variant's shorter sweep left it out.
+using Outcomes = std::vector<std::optional<Outcome>>;
+
+struct RunOptions {
+  uint64_t seed = 0;
+  std::vector<std::string> ops;  // Empty for all, as are the types.
+  std::vector<std::string> types;
+  int64_t jobs = 1;
+  int64_t shard = 1;
+  int64_t shards = 1;
+  int64_t sample = 0;        // If set, about this many of each longer list or grid.
+  bool full_sweeps = false;  // Whatever sweep_percent a variant declares.
+  double seconds = 0;        // If set, no block of cases is started after this long.
+  bool shrink = true;
+  std::string program = "opcert";  // For replay commands.
+
+  // The hooks below may be empty. They are never called at the same time.
+  // Outcomes from an earlier run of the same case, which then is not run or observed again.
+  std::function<std::optional<Outcomes>(int64_t index)> recall;
+  // May turn a failure into Verdict::kWaived.
+  std::function<void(const Case& test, const Variant& variant, Outcome& outcome)> review;
+  std::function<void(int64_t index, const Case& test, const Outcomes& outcomes)> observe;
+  std::function<void(double share_done, const Counts& counts)> progress;
+};
+
+struct RunResult {
+  Report report;
+  // Why a backend was lost on the way, which leaves the report incomplete.
+  std::optional<std::string> lost_backend;
+};
+
+// After an interrupt, the report holds what was finished and is marked incomplete.
+RunResult RunSuite(const Suite& suite, const std::vector<Variant>& variants,
+                   const RunOptions& options);
+
+// An empty report of these variants.
+std::vector<VariantReport> VariantReports(const std::vector<Variant>& variants);
+void Count(const Case& test, const Outcome& outcome, VariantReport& report);
+
+}  // namespace opcert

@@ -1,0 +1,196 @@
+#include "suites/runner/triage.h"
+
+#include "generators/case_line.h"
+#include "generators/shrink.h"
+#include "suites/report/text.h"
+#include "suites/runner/diagnose.h"
+#include "suites/runner/explain.h"
+#include "suites/runner/interrupt.h"
+#include "suites/runner/parallel.h"
+
+namespace opcert {
+namespace {
+
+// A diagnosis of a fault that kills the worker costs many restarts.
+int MaxDiagnoses(FailureKind kind) {
+  if (kind == FailureKind::kTimeout) return 1;
+  return kind == FailureKind::kCrash || kind == FailureKind::kMemory ? 6 : 24;
+}
+
+Features SortedFeatures(const Case& test) {
+  Features features = FeaturesOf(test, test.Describe());
+  std::sort(features.begin(), features.end());
+  return features;
+}
+
+// The failures of one backend, op and kind.
+class Bucket {
+ public:
+  Bucket(std::span<const FailedCheck> checks, const TriageOptions& options) : options_(options) {
+    for (const FailedCheck& check : checks) {
+      const Case test = ParseUnchecked(check.line);
+      suspects_.push_back({&check, SortedFeatures(test), test.Describe().work});
+    }
+  }
+
+  std::vector<FailureGroup> Groups() {
+    const FailureKind kind = suspects_[0].check->kind;
+    try {
+      for (int i = 0; options_.shrink && i < MaxDiagnoses(kind); ++i) {
+        Suspect* suspect = LeastExplained();
+        if (!suspect) break;
+        Investigate(*suspect);
+      }
+    } catch (const Interrupted&) {
+    } catch (const BackendUnavailable&) {
+      // What has been found is still reported; the rest stays unshrunk.
+    }
+    for (Suspect& suspect : suspects_) {
+      if (suspect.group < 0) suspect.group = AddUnshrunk(*suspect.check, true);
+      FailureGroup& group = groups_[suspect.group];
+      ++group.count;
+      const std::string& name = suspect.check->variant->name;
+      if (std::find(group.variants.begin(), group.variants.end(), name) == group.variants.end()) {
+        group.variants.push_back(name);
+      }
+    }
+    return groups_;
+  }
+
+ private:
+  struct Suspect {
+    const FailedCheck* check;
+    Features features;
+    int64_t work;
+    int64_t group = -1;  // The best guess so far.
+    double match = 0;    // The share of that group's telling features that it has.
+    bool investigated = false;
+  };
+
+  Suspect* LeastExplained() {
+    const auto rank = [](const Suspect& s) { return std::tuple(s.investigated, s.match, s.work); };
+    Suspect& least =
+        *std::min_element(suspects_.begin(), suspects_.end(),
+                          [&](const auto& a, const auto& b) { return rank(a) < rank(b); });
+    return least.investigated || least.match == 1 ? nullptr : &least;
+  }
+
+  int64_t AddUnshrunk(const FailedCheck& check, bool reproduced) {
+    int64_t& known = reproduced ? unshrunk_ : unreproduced_;
+    if (known >= 0) return known;
+    groups_.push_back({.backend = check.variant->backend,
+                       .variant = check.variant->name,
+                       .kind = check.kind,
+                       .shrunk = check.line,
+                       .original = check.line,
+                       .message = check.message,
+                       .replay = ReplayLine(options_.program, check.line, *check.variant),
+                       .reproduced = reproduced});
+    causes_.push_back({""});
+    return known = std::ssize(groups_) - 1;
+  }
+
+  void InvestigateHistory(Suspect& suspect, const Case& test) {
+    const FailedCheck& check = *suspect.check;
+    const bool known = unreproduced_ >= 0;
+    suspect.group = AddUnshrunk(check, false);
+    for (Suspect& other : suspects_) {
+      if (other.group < 0) other.group = suspect.group;
+    }
+    if (known && !groups_[suspect.group].preceded_by.empty()) return;
+    const int64_t before = check.position % check.source->block;
+    std::vector<Case> earlier;
+    for (int64_t first = std::max<int64_t>(
+             0, check.position - before - 256 / check.source->block * check.source->block);
+         first < check.position; first += check.source->block) {
+      const std::vector<Case> block =
+          check.source->cases(first, std::min(check.source->block, check.position - first));
+      earlier.insert(earlier.end(), block.begin(), block.end());
+    }
+    const std::vector<Case> history = NeededHistory(test, earlier, *check.variant, check.kind);
+    if (history.empty()) return;
+    FailureGroup& group = groups_[suspect.group];
+    group.variant = check.variant->name;
+    group.shrunk = group.original = check.line;
+    group.message = check.message;
+    group.replay = ReplayLine(options_.program, check.line, *check.variant);
+    for (const Case& earlier_case : history) {
+      group.preceded_by.push_back(CaseLine(earlier_case));
+      group.replay += " --after " + ShellWord(group.preceded_by.back());
+    }
+  }
+
+  void Investigate(Suspect& suspect) {
+    const FailedCheck& check = *suspect.check;
+    const Case test = ParseCase(check.line);
+    // The same case on other variants is taken to have the same cause.
+    for (Suspect& other : suspects_) other.investigated |= other.check->index == check.index;
+    std::optional<Diagnosis> diagnosis =
+        Diagnose(test, *check.variant, check.kind, options_.program);
+    if (!diagnosis) return InvestigateHistory(suspect, test);
+    const int64_t group =
+        std::find(causes_.begin(), causes_.end(), diagnosis->cause) - causes_.begin();
+    if (group == std::ssize(groups_)) {
+      groups_.push_back(diagnosis->group);
+      groups_.back().count = 0;
+      causes_.push_back(diagnosis->cause);
+    }
+    // Telling features are those that shrinking could not take away.
+    const Features kept = SortedFeatures(diagnosis->shrunk);
+    const Features plain = SortedFeatures(Shrink(
+        diagnosis->shrunk, [](const Case&) { return true; }, 1000, false));
+    Features telling;
+    std::set_difference(kept.begin(), kept.end(), plain.begin(), plain.end(),
+                        std::back_inserter(telling));
+    for (Suspect& other : suspects_) {
+      const auto has = [&](const Feature& feature) {
+        return std::binary_search(other.features.begin(), other.features.end(), feature);
+      };
+      const double match =
+          other.check->index == check.index
+              ? 1
+              : static_cast<double>(1 + std::count_if(telling.begin(), telling.end(), has)) /
+                    static_cast<double>(1 + telling.size());
+      if (match <= other.match || (other.investigated && other.check->index != check.index))
+        continue;
+      other.match = match;
+      other.group = group;
+    }
+    suspect.group = group;
+  }
+
+  const TriageOptions& options_;
+  std::vector<Suspect> suspects_;
+  std::vector<FailureGroup> groups_;
+  std::vector<std::set<std::string>> causes_;
+  int64_t unshrunk_ = -1;
+  int64_t unreproduced_ = -1;
+};
+
+}  // namespace
+
+std::vector<FailureGroup> Triage(std::vector<FailedCheck> checks, const TriageOptions& options) {
+  const auto bucket = [](const FailedCheck& c) {
+    return std::tie(c.variant->hello.plugin, c.op, c.kind);
+  };
+  std::sort(checks.begin(), checks.end(), [&](const FailedCheck& a, const FailedCheck& b) {
+    return std::tuple(bucket(a), a.index, a.variant) < std::tuple(bucket(b), b.index, b.variant);
+  });
+  std::vector<std::span<const FailedCheck>> buckets;
+  for (auto first = checks.begin(); first != checks.end();) {
+    const auto end = std::find_if(
+        first, checks.end(), [&](const FailedCheck& c) { return bucket(c) != bucket(*first); });
+    buckets.emplace_back(first, end);
+    first = end;
+  }
+  std::vector<std::vector<FailureGroup>> found(buckets.size());
+  ParallelFor(
+      options.jobs, std::ssize(buckets), [] { return 0; },
+      [&](int /*state*/, int64_t i) { found[i] = Bucket(buckets[i], options).Groups(); });
+  std::vector<FailureGroup> groups;
+  for (const std::vector<FailureGroup>& some : found)
+    groups.insert(groups.end(), some.begin(), some.end());
+  return groups;
+}
+
+}  // namespace opcert

@@ -1,0 +1,66 @@
+// A case made ready to run: its inputs, its request, and the oracle's answer. The oracle runs at
+// most once, and only if some backend returns an output.
+#pragma once
+
+#include <list>
+#include <memory>
+#include <vector>
+
+#include "backends/worker/protocol.h"
+#include "generators/case.h"
+
+namespace opcert {
+
+// What one set of declarations allows.
+struct Allowance {
+  Declarations declared;
+  std::vector<Tolerance> tolerances;  // Per output.
+  bool proves_little = false;
+  // Variants often agree bit for bit, so the last outputs that passed are kept.
+  std::vector<std::string> passed_outputs;
+  double passed_used = 0;
+};
+
+// One run of the created op.
+class Stage {
+ public:
+  Stage(const Case& test, const Stage* first);
+  Stage(const Stage&) = delete;
+  Stage& operator=(const Stage&) = delete;
+
+  const Expectation& Expected();
+  // Throws InputError if golden values contradict the oracle.
+  Allowance& Allow(const Declarations& declared);
+
+  const Params params;
+  const Signature signature;
+  const Inputs inputs;
+
+ private:
+  void Tighten(size_t output, Tolerance& tolerance);
+
+  const Case& test_;
+  bool first_;
+  std::unique_ptr<Expectation> expectation_;
+  std::list<Allowance> allowances_;
+};
+
+class Trial {
+ public:
+  // `listed` cases were chosen by someone, and are never inconclusive.
+  explicit Trial(Case of_case, bool is_listed = true);
+  Trial(const Trial&) = delete;
+  Trial& operator=(const Trial&) = delete;
+
+  worker::Request Request() const;
+  // In multiples of the smallest case, for time limits.
+  double Weight() const;
+  int64_t Elements() const;
+
+  const Case test;
+  const bool listed;
+  std::list<Stage> stages;
+  uint32_t timed_runs = 0;
+};
+
+}  // namespace opcert

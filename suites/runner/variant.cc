@@ -1,0 +1,35 @@
+#include "suites/runner/variant.h"
+
+#include <fmt/core.h>
+
+#include "reference/input_error.h"
+
+namespace opcert {
+
+void Claims::Add(const worker::Settings& settings) {
+  for (const auto& [name, value] : settings) {
+    if (name == "implementation") {
+      implementation = value;
+    } else if (name == "deterministic") {
+      if (value != "yes" && value != "no")
+        throw InputError(UnknownName(name, value, {"yes", "no"}));
+      deterministic = value == "yes";
+    } else if (name == "time_scale") {
+      time_scale = DeclaredNumber(name, value, 1, 1000);
+    } else if (name == "sweep_percent") {
+      sweep_percent = DeclaredNumber(name, value, 1, 100);
+    } else if (name == "over_read") {
+      DeclaredNumber(name, value, 0, 4096);
+    } else if (name == "alignment") {
+      const double alignment = DeclaredNumber(name, value, 1, 4096);
+      if (alignment != Pow2(Exponent(alignment))) {
+        throw InputError(fmt::format("alignment={} is not a power of two", value));
+      }
+    } else if (name != "engine_version" && name != "device" && name != "driver" &&
+               name != "device_seconds" && !name.starts_with("info.")) {
+      arithmetic.Set(name, value);
+    }
+  }
+}
+
+}  // namespace opcert

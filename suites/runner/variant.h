@@ -1,0 +1,54 @@
+// One variant of one backend: how to start it, and what it declares.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "backends/worker/protocol.h"
+#include "reference/declarations.h"
+
+namespace opcert {
+
+// A backend, its device or the link to it cannot be used. This is no fault of a kernel.
+class BackendUnavailable : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// Everything declared, by a variant or by one of its ops.
+struct Claims {
+  Declarations arithmetic;
+  std::string implementation;
+  bool deterministic = true;
+  double time_scale = 1;
+  double sweep_percent = 100;
+
+  // Throws InputError for an unknown name or a bad value.
+  void Add(const worker::Settings& settings);
+};
+
+// Once a variant has hung it has failed, and waiting in full for each further hang gains nothing.
+struct Patience {
+  std::atomic<bool> has_hung = false;
+  std::atomic<double> slowest_seconds = 0;  // For a case of the smallest size.
+};
+
+struct Variant {
+  std::string backend;
+  std::string name;
+  std::string replay_flags;  // What selects it on a command line, quoted for a shell.
+  std::vector<std::string> command;
+  bool remote = false;  // It runs behind a launcher.
+  worker::Hello hello;
+  double timeout_seconds = 0;
+  worker::Settings declarations;
+  Claims claims;
+  std::shared_ptr<Patience> patience = std::make_shared<Patience>();
+
+  std::string Label() const { return name == "default" ? backend : backend + ":" + name; }
+};
+
+}  // namespace opcert

@@ -1,0 +1,179 @@
+#include "suites/runner/worker_link.h"
+
+#include <cstring>
+#include <system_error>
+#include <utility>
+
+#include "backends/worker/session.h"
+#include "suites/runner/interrupt.h"
+
+namespace opcert {
+namespace {
+
+using worker::FrameHeader;
+using worker::Tag;
+
+constexpr double kStartSeconds = 180;
+constexpr double kShortestWait = 0.25;
+constexpr double kWaitPerSlowest = 20;
+
+std::string Describe(const worker::Fault& fault) {
+  const std::string_view name(fault.buffer, strnlen(fault.buffer, sizeof fault.buffer));
+  return fmt::format("read or wrote {} {}, at byte {} of {}",
+                     fault.offset < 0 ? "before the start of" : "past the end of", name,
+                     fault.offset, fault.bytes);
+}
+
+std::string Describe(const worker::Death& death) {
+  if (death.signal == 0) return fmt::format("the backend called exit({})", death.exit_code);
+  return fmt::format("killed by signal {} ({})", death.signal, strsignal(death.signal));
+}
+
+}  // namespace
+
+void Batch::Add(const Trial& trial) {
+  starts_.push_back(frames_.size());
+  weights_.push_back(trial.Weight());
+  frames_ += worker::Frame(trial.Request());
+}
+
+WorkerLink::WorkerLink(const Variant& variant, bool patient)
+    : variant_(variant), patient_(patient) {}
+WorkerLink::WorkerLink(WorkerLink&&) noexcept = default;
+
+WorkerLink::~WorkerLink() {
+  if (process_ && !WasInterrupted()) process_->Finish();
+}
+
+void WorkerLink::GiveUp(const std::string& reason) {
+  std::string log;
+  if (process_) {
+    process_->Finish();
+    log = process_->log.substr(0, process_->log.find_last_not_of('\n') + 1);
+  }
+  process_.reset();
+  throw BackendUnavailable(variant_.Label() + ": " + reason + (log.empty() ? "" : "\n" + log));
+}
+
+std::optional<WorkerLink::Frame> WorkerLink::NextFrame(std::string_view& input, double seconds,
+                                                       bool& ended) {
+  std::string& output = process_->output;
+  const Clock::time_point start = Clock::now();
+  for (bool late = false;;) {
+    FrameHeader header;
+    const size_t available = output.size() - consumed_;
+    if (available >= sizeof header) {
+      std::memcpy(&header, &output[consumed_], sizeof header);
+      ended = ended || header.magic != FrameHeader::kMagic;
+      if (header.magic == FrameHeader::kMagic && available - sizeof header >= header.length) {
+        Frame frame = {header.tag, output.substr(consumed_ + sizeof header, header.length)};
+        consumed_ += sizeof header + header.length;
+        if (consumed_ == output.size()) output.resize(consumed_ = 0);
+        return frame;
+      }
+    }
+    if (WasInterrupted()) throw Interrupted();
+    if (ended || late) return std::nullopt;
+    // Read once more after the time is up: it may be this process that was stopped.
+    late = SecondsSince(start) > seconds;
+    ended = !process_->Pump(input);
+  }
+}
+
+worker::Welcome WorkerLink::Start() {
+  worker::Welcome welcome;
+  if (variant_.command.empty()) {
+    in_process_ = std::make_unique<worker::Session>(variant_.hello, worker::LoadSharedLibrary);
+    welcome = in_process_->Greeting();
+  } else {
+    try {
+      process_ = std::make_unique<Process>(variant_.command);
+    } catch (const std::system_error& error) {
+      GiveUp(fmt::format("cannot start {}", error.what()));
+    }
+    consumed_ = 0;
+    const std::string hello = worker::Frame(variant_.hello);
+    std::string_view input = hello;
+    bool ended = false;
+    const std::optional<Frame> frame = NextFrame(input, kStartSeconds, ended);
+    if (!frame && !process_->output.empty()) {
+      GiveUp("something other than the worker wrote to stdout: " + process_->output.substr(0, 80));
+    }
+    if (!frame) GiveUp(ended ? "the worker did not start" : "the worker did not start in time");
+    if (frame->tag == Tag::kDeath) {
+      GiveUp("while starting, " + Describe(worker::Unframe<worker::Death>(frame->payload)));
+    }
+    if (frame->tag != Tag::kWelcome ||
+        worker::Unframe<uint32_t>(frame->payload) != welcome.version) {
+      GiveUp("the worker is of another opcert release");
+    }
+    welcome = worker::Unframe<worker::Welcome>(frame->payload);
+  }
+  if (welcome.status != OPCERT_OK) GiveUp(welcome.reason.empty() ? "cannot start" : welcome.reason);
+  if (process_) process_->log.clear();
+  return welcome;
+}
+
+Answer WorkerLink::Bury(FailureKind kind, std::string cause) {
+  if (kind != FailureKind::kTimeout) process_->Finish();
+  Answer answer{.death = kind, .cause_of_death = std::move(cause), .log = process_->log};
+  process_.reset();
+  return answer;
+}
+
+Answer WorkerLink::Await(std::string_view& input, double weight) {
+  Patience& patience = *variant_.patience;
+  double seconds = variant_.timeout_seconds * variant_.claims.time_scale;
+  if (patience.has_hung && !patient_) {
+    seconds =
+        std::min(seconds, std::max(kShortestWait, kWaitPerSlowest * patience.slowest_seconds));
+  }
+  const Clock::time_point start = Clock::now();
+  bool ended = false;
+  const std::optional<Frame> frame = NextFrame(input, seconds * weight, ended);
+  if (!frame && !ended) {
+    patience.has_hung = true;
+    return Bury(FailureKind::kTimeout, fmt::format("no answer in {:.3g} s", seconds * weight));
+  }
+  if (!frame) {
+    if (variant_.remote) GiveUp("the link to the worker dropped");
+    return Bury(FailureKind::kCrash, "the worker was destroyed");
+  }
+  if (frame->tag == Tag::kFault) {
+    return Bury(FailureKind::kMemory, Describe(worker::Unframe<worker::Fault>(frame->payload)));
+  }
+  if (frame->tag == Tag::kDeath) {
+    return Bury(FailureKind::kCrash, Describe(worker::Unframe<worker::Death>(frame->payload)));
+  }
+  patience.slowest_seconds =
+      std::max<double>(patience.slowest_seconds, SecondsSince(start) / weight);
+  Answer answer{.reply = worker::Unframe<worker::Reply>(frame->payload),
+                .log = std::exchange(process_->log, {})};
+  // Nothing in a process that lost its device or wrote out of bounds can be trusted.
+  if (answer.reply.status == OPCERT_LOST || answer.reply.status == OPCERT_MEMORY) process_.reset();
+  return answer;
+}
+
+std::vector<Answer> WorkerLink::Run(const Batch& batch) {
+  std::vector<Answer> answers;
+  while (answers.size() < batch.Size()) {
+    if (!process_ && !in_process_) Start();
+    std::string_view input = batch.From(answers.size());
+    if (in_process_) {
+      const auto request = worker::Unframe<worker::Request>(input.substr(sizeof(FrameHeader)));
+      answers.push_back({in_process_->Execute(request)});
+    }
+    while (process_ && answers.size() < batch.Size()) {
+      answers.push_back(Await(input, batch.Weight(answers.size())));
+    }
+  }
+  return answers;
+}
+
+Answer WorkerLink::Run(const Trial& trial) {
+  Batch batch;
+  batch.Add(trial);
+  return std::move(Run(batch)[0]);
+}
+
+}  // namespace opcert

@@ -1,0 +1,76 @@
+// The harness's end of one variant's worker, which is started on first use and after each death.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "backends/worker/wire.h"
+#include "suites/report/report.h"
+#include "suites/runner/process.h"
+#include "suites/runner/trial.h"
+#include "suites/runner/variant.h"
+
+namespace opcert {
+
+namespace worker {
+class Session;
+}
+
+// A reply, or how the worker ended in place of one.
+struct Answer {
+  worker::Reply reply;
+  std::optional<FailureKind> death;
+  std::string cause_of_death;
+  std::string log;
+};
+
+// Requests that are encoded once and then sent to every variant.
+class Batch {
+ public:
+  void Add(const Trial& trial);
+  size_t Size() const { return weights_.size(); }
+  std::string_view From(size_t first) const {
+    return std::string_view(frames_).substr(starts_[first]);
+  }
+  double Weight(size_t i) const { return weights_[i]; }
+
+ private:
+  std::string frames_;
+  std::vector<size_t> starts_;
+  std::vector<double> weights_;
+};
+
+class WorkerLink {
+ public:
+  // A `patient` link waits the full time even for a variant that has hung before.
+  explicit WorkerLink(const Variant& variant, bool patient = false);
+  WorkerLink(WorkerLink&&) noexcept;
+  ~WorkerLink();
+
+  const Variant& Target() const { return variant_; }
+  // All throw BackendUnavailable and Interrupted.
+  worker::Welcome Start();
+  std::vector<Answer> Run(const Batch& batch);
+  Answer Run(const Trial& trial);
+
+ private:
+  struct Frame {
+    worker::Tag tag;
+    std::string payload;
+  };
+
+  // Empty when the time is up or the stream has ended; `ended` says which.
+  std::optional<Frame> NextFrame(std::string_view& input, double seconds, bool& ended);
+  Answer Await(std::string_view& input, double weight);
+  Answer Bury(FailureKind kind, std::string cause);
+  [[noreturn]] void GiveUp(const std::string& reason);
+
+  const Variant& variant_;
+  bool patient_;
+  std::unique_ptr<Process> process_;
+  size_t consumed_ = 0;  // Of the process's output.
+  std::unique_ptr<worker::Session> in_process_;
+};
+
+}  // namespace opcert
