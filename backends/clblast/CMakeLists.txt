@@ -1,0 +1,6 @@
+find_package(CLBlast QUIET)
+if(NOT TARGET opcert_kernels_opencl OR NOT CLBlast_FOUND)
+  message(STATUS "No clblast port: it needs the opencl backend and libclblast-dev")
+  return()
+endif()
+opcert_plugin(clblast ports SOURCES plugin.cc LINK opcert_adapter opcert_kernels_opencl clblast)

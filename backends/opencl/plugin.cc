@@ -1,0 +1,75 @@
+// The opencl backend: our OpenCL kernels, on buffers or on channel-packed images.
+#include "backends/adapter/plugin.h"
+
+#include "backends/opencl/declare.h"
+#include "kernels/opencl/executor.h"
+
+namespace opcert::opencl {
+namespace {
+
+using kernels::Problem;
+using kernels::opencl::Checked;
+using kernels::opencl::Device;
+using kernels::opencl::Executor;
+using kernels::opencl::Job;
+using kernels::opencl::Storage;
+
+struct Kernel {
+  Executor& executor;
+  Job job;
+
+  void Run(const Problem& problem, const opcert_call& call) {
+    DeclareSeconds(*call.host, executor.Run(job, problem, static_cast<uint8_t>(call.poison)));
+  }
+};
+
+class Session {
+ public:
+  static void ListVariants(opcert_host& host) {
+    const bool images =
+        Checked([&] { return Device::Choose(host.device).getInfo<CL_DEVICE_IMAGE_SUPPORT>(); });
+    host.add_variant(&host, "buffer", nullptr);
+    if (images) host.add_variant(&host, "image", nullptr);
+  }
+
+  Session(opcert_host& host, std::string_view variant)
+      : device_(Checked([&] { return Device(host.device); })),
+        executor_(device_),
+        storage_(variant == "image" ? Storage::kImages : Storage::kBuffers) {
+    DeclareDevice(host, device_);
+    host.declare(&host, "engine_version", device_.version.c_str());
+    host.declare(&host, "nonfinite", "propagate");
+    host.declare(&host, "requantization", "float_even");
+    if (!device_.exact_division) {
+      host.declare(&host, "division_ulps", "2.5");
+      host.declare(&host, "quantize_ties", "any");
+    }
+  }
+
+  std::unique_ptr<Kernel> Create(const Problem& problem, const opcert_call& call) {
+    auto kernel =
+        std::make_unique<Kernel>(Kernel{executor_, {MakePlan(problem, device_.traits, storage_)}});
+    const kernels::opencl::Plan& plan = kernel->job.plan;
+    opcert_host* host = call.host;
+    host->declare(host, "implementation", plan.implementation.c_str());
+    // A reshape may change either, so both are always stated.
+    host->declare(host, "sum_depth",
+                  plan.sum_depth ? std::to_string(plan.sum_depth).c_str() : "any");
+    host->declare(host, "softmax", plan.online_softmax ? "online" : "plain");
+    return kernel;
+  }
+
+ private:
+  Device device_;
+  Executor executor_;
+  Storage storage_;
+};
+
+}  // namespace
+}  // namespace opcert::opencl
+
+const opcert_backend* opcert_backend_entry() {
+  static const opcert_backend table =
+      opcert::adapter::Plugin<opcert::opencl::Session>::Table("opencl");
+  return &table;
+}

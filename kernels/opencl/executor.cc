@@ -1,0 +1,168 @@
+#include "kernels/opencl/executor.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+namespace opcert::kernels::opencl {
+namespace {
+
+struct Source {
+  std::string_view name, text;
+};
+
+constexpr Source kSources[] = {
+#include "programs.inc"
+};
+
+std::string TextOf(std::string_view name) {
+  const auto* source = std::find_if(std::begin(kSources), std::end(kSources),
+                                    [&](const Source& entry) { return entry.name == name; });
+  if (source == std::end(kSources)) throw std::logic_error("no program " + std::string(name));
+  return std::string(source->text);
+}
+
+// A NaN in all three float types, so that a stray read shows too.
+constexpr auto kCanary = [] {
+  std::array<std::byte, 2 * Plan::kCanaryBytes + 1> bytes{};
+  for (size_t i = 0; i < bytes.size(); ++i) bytes[i] = i % 2 ? std::byte{0xFF} : std::byte{0xC3};
+  return bytes;
+}();
+
+// Visits each gap between regions with what it should hold, and the regions beside it, or null.
+template <class Visit>
+void ForEachCanary(Job& job, Visit visit) {
+  const std::vector<Region>& regions = job.plan.Regions();
+  for (size_t i = 0; i <= regions.size(); ++i) {
+    const Region* before = i > 0 ? &regions[i - 1] : nullptr;
+    const Region* after = i < regions.size() ? &regions[i] : nullptr;
+    const size_t first = before ? before->at + before->bytes : 0;
+    const size_t end = after ? after->at : job.arena.size();
+    visit(std::span(job.arena).subspan(first, end - first), &kCanary[first % 2], before, after);
+  }
+}
+
+void Fill(Job& job, const Problem& problem, uint8_t poison) {
+  job.arena.resize(job.plan.Bytes());
+  ForEachCanary(job, [](std::span<std::byte> gap, const std::byte* canary, auto*, auto*) {
+    std::copy_n(canary, gap.size(), gap.begin());
+  });
+  for (const Region& region : job.plan.Regions()) {
+    std::byte* bytes = job.arena.data() + region.at;
+    if (region.role == Region::Role::kInput) {
+      std::memcpy(bytes, (problem.*region.tensor).data, region.bytes);
+    } else if (region.role == Region::Role::kTable) {
+      std::copy(region.table.begin(), region.table.end(), bytes);
+    } else if (region.role != Region::Role::kKept || !job.prepared) {
+      std::memset(bytes, poison, region.bytes);
+    }
+  }
+}
+
+void CheckCanaries(Job& job) {
+  ForEachCanary(job, [](std::span<std::byte> gap, const std::byte* canary, const Region* before,
+                        const Region* after) {
+    if (std::memcmp(gap.data(), canary, gap.size()) == 0) return;
+    const size_t hit = std::mismatch(gap.begin(), gap.end(), canary).first - gap.begin();
+    const bool past_end = before && (!after || 2 * hit < gap.size());
+    throw CanaryHit(past_end
+                        ? "a kernel wrote past the end of " + before->name + " on the device"
+                        : "a kernel wrote before the start of " + after->name + " on the device");
+  });
+}
+
+}  // namespace
+
+cl::Program Executor::Build(const KernelName& name) const {
+  std::string text;
+  for (const char* shared : {"arguments.h", "tensors.cl", "teams.cl", "linear.cl"}) {
+    text += TextOf(shared);
+  }
+  cl::Program program(device_.context, text + TextOf(name.file));
+  std::string options = "-cl-std=CL1.2" + name.defines;
+  if (device_.exact_division) options += " -cl-fp32-correctly-rounded-divide-sqrt";
+  if (device_.device.getInfo<CL_DEVICE_EXTENSIONS>().find("cl_nv_compiler_options") !=
+      std::string::npos) {
+    options += " -cl-nv-maxrregcount=128";  // Leaves room for two work-groups on a multiprocessor.
+  }
+  try {
+    program.build(options.c_str());
+  } catch (const cl::BuildError&) {
+    throw std::runtime_error(name.file + " does not build: " +
+                             program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device_.device));
+  }
+  return program;
+}
+
+cl::Kernel& Executor::Kernel(const KernelName& name) {
+  const std::string key = name.file + name.defines;
+  cl::Kernel& kernel = kernels_[name.function + " in " + key];
+  if (kernel()) return kernel;
+  cl::Program& program = programs_[key];
+  if (!program()) program = Build(name);
+  return kernel = cl::Kernel(program, name.function.c_str());
+}
+
+// Allocation costs more than a small case, so small ones share memory; large ones give theirs back.
+void Executor::Reserve(const Plan& plan) {
+  const size_t bytes = std::max<size_t>(plan.Bytes(), 4 << 20);
+  if (bytes != arena_bytes_) {
+    arena_ = cl::Buffer(device_.context, CL_MEM_READ_WRITE, bytes);
+    arena_bytes_ = bytes;
+  }
+  constexpr std::array<size_t, 2> kSharedImage = {2048, 256};
+  for (size_t side = 0; side < 2; ++side) {
+    std::array<size_t, 2> size = plan.images[side];
+    if (size[0] == 0) continue;
+    if (size[0] <= kSharedImage[0] && size[1] <= kSharedImage[1]) size = kSharedImage;
+    if (size == image_sizes_[side]) continue;
+    images_[side] = cl::Image2D(device_.context, CL_MEM_READ_WRITE,
+                                cl::ImageFormat(CL_RGBA, CL_FLOAT), size[0], size[1]);
+    image_sizes_[side] = size;
+  }
+}
+
+double Executor::Submit(Job& job, uint8_t poison) {
+  const cl::CommandQueue& queue = device_.queue;
+  queue.enqueueWriteBuffer(arena_, CL_FALSE, 0, job.arena.size(), job.arena.data());
+  if (const auto [width, height] = job.plan.images[1]; width > 0) {
+    const auto value = std::bit_cast<float>(0x01010101U * poison);
+    queue.enqueueFillImage(images_[1], cl_float4{{value, value, value, value}}, {0, 0, 0},
+                           {width, height, 1});
+  }
+  std::vector<cl::Event> timed;
+  for (const Launch& launch : job.plan.Launches()) {
+    if (launch.prepares && job.prepared) continue;
+    cl::Kernel& kernel = Kernel(launch.kernel);
+    kernel.setArg(0, arena_);
+    kernel.setArg(1, launch.arguments.size(), launch.arguments.data());
+    if (launch.images != Images::kNone) kernel.setArg(2, images_[launch.images == Images::kOutput]);
+    if (launch.images == Images::kBoth) kernel.setArg(3, images_[1]);
+    queue.enqueueNDRangeKernel(kernel, cl::NullRange, launch.groups * launch.group_size,
+                               launch.group_size, nullptr,
+                               launch.prepares ? nullptr : &timed.emplace_back());
+  }
+  queue.enqueueReadBuffer(arena_, CL_TRUE, 0, job.arena.size(), job.arena.data());
+  double seconds = 0;
+  for (const cl::Event& event : timed) seconds += Seconds(event);
+  return seconds;
+}
+
+double Executor::Run(Job& job, const Problem& problem, uint8_t poison) {
+  Checked([&] {
+    for (const Launch& launch : job.plan.Launches()) Kernel(launch.kernel);
+    Reserve(job.plan);
+  });
+  Fill(job, problem, poison);
+  // Once a command has failed, OpenCL promises nothing about the context.
+  const double seconds = Checked<DeviceLost>([&] { return Submit(job, poison); });
+  job.prepared = true;
+  CheckCanaries(job);
+  for (const Region& region : job.plan.Regions()) {
+    if (region.role != Region::Role::kOutput) continue;
+    std::memcpy((problem.*region.tensor).data, &job.arena[region.at], region.bytes);
+  }
+  return seconds;
+}
+
+}  // namespace opcert::kernels::opencl

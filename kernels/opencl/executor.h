@@ -1,0 +1,41 @@
+// Runs plans on a device. Programs are built on first use, once, and device memory is reused.
+#pragma once
+
+#include <map>
+
+#include "kernels/opencl/device.h"
+#include "kernels/opencl/plan.h"
+
+namespace opcert::kernels::opencl {
+
+// A plan, and the host's copy of its arena, which keeps packed weights from run to run.
+struct Job {
+  Plan plan;
+  std::vector<std::byte> arena;
+  bool prepared = false;
+};
+
+class Executor {
+ public:
+  explicit Executor(const Device& device) : device_(device) {}
+
+  // Returns the seconds that the kernels took. Outputs and scratch start as `poison` on the device.
+  // Throws CanaryHit after a stray write, and DeviceLost if the device fails.
+  double Run(Job& job, const Problem& problem, uint8_t poison);
+
+ private:
+  cl::Program Build(const KernelName& name) const;
+  cl::Kernel& Kernel(const KernelName& name);
+  void Reserve(const Plan& plan);
+  double Submit(Job& job, uint8_t poison);
+
+  const Device& device_;
+  std::map<std::string, cl::Program> programs_;
+  std::map<std::string, cl::Kernel> kernels_;
+  cl::Buffer arena_;
+  size_t arena_bytes_ = 0;
+  std::array<cl::Image2D, 2> images_;
+  std::array<std::array<size_t, 2>, 2> image_sizes_{};
+};
+
+}  // namespace opcert::kernels::opencl

@@ -1,0 +1,44 @@
+#include <algorithm>
+
+#include "kernels/opencl/geometry.h"
+#include "kernels/opencl/planners.h"
+
+namespace opcert::kernels::opencl {
+
+void PlanPooling(const Problem& p, Storage storage, Plan& plan) {
+  const int64_t channels = p.x.shape[1];
+  const Window window = WindowOf(p);
+  PoolArguments a{.x = ViewOf(p.x, plan.Input(p, &Problem::x, "x")),
+                  .y = ViewOf(p.y, plan.Output(p, &Problem::y, "y")),
+                  .window = window,
+                  .sites = SitesOf(window, channels),
+                  .channels = Narrow(channels),
+                  .average = p.op == OpKind::kAvgPool2d,
+                  .count_pad = p.count_pad,
+                  .bottom = Narrow(p.pad[2]),
+                  .right = Narrow(p.pad[3]),
+                  .zero_point = p.x_zero_point ? *p.x_zero_point.As<int32_t>() : 0};
+  if (storage == Storage::kImages) {
+    a.y.channels_fastest = false;
+    PlanToImage(a.x, window, {1, channels}, 0, plan);
+    plan.Run({"pool.cl", "pool", " -DIMAGES"}, a, GroupsFor(a.sites.count)).images = Images::kBoth;
+    PlanFromImage(a.y, window, {1, channels}, plan);
+    plan.implementation = "image pool";
+    return;
+  }
+  const int64_t taps = Narrow(p.kernel[0] * p.kernel[1]);
+  const std::string defines = TypeDefines(p, plan);
+  if (taps < 32) {
+    plan.Run({"pool.cl", "pool", defines}, a, GroupsFor(a.sites.count));
+    plan.implementation = "pool";
+    return;
+  }
+  // Lanes read along the window, unless it is the channels that are neighbours in memory.
+  const bool interleaved = a.x.channels_fastest;
+  a.team =
+      TeamOf(std::min<int64_t>(taps / 8, interleaved ? kGroupSize / 4 : kGroupSize), interleaved);
+  plan.Run({"pool.cl", "pool_by_teams", defines}, a, GroupsFor(a.sites.count, a.team));
+  plan.implementation = "pool by teams";
+}
+
+}  // namespace opcert::kernels::opencl
