@@ -100,6 +100,8 @@ void CheckMatmul(const Problem& p) {
 
 }  // namespace
 
+std::string_view NameOf(OpKind op) { return kOps.at(static_cast<size_t>(op)); }
+
 Problem ReadProblem(const opcert_call& call) {
   const auto* op = std::find(kOps.begin(), kOps.end(), call.op);
   if (op == kOps.end()) throw kernels::Unsupported(std::string("the op ") + call.op);

@@ -4,6 +4,7 @@
 #include <opcert/backend.h>
 
 #include <stdexcept>
+#include <string_view>
 
 #include "kernels/common/problem.h"
 
@@ -13,6 +14,7 @@ struct InvalidCall : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+std::string_view NameOf(kernels::OpKind op);
 // Throws InvalidCall if the call breaks its op's rules, and kernels::Unsupported for an unknown op.
 kernels::Problem ReadProblem(const opcert_call& call);
 // Points the problem's tensors at the buffers of this run.
