@@ -1,0 +1,21 @@
+// The seeded faults, a function for each class.
+#pragma once
+
+#include "backends/calibration/vocabulary.h"
+
+namespace opcert::calibration {
+
+Variants GeometryFaults();
+Variants FastPathFaults();
+Variants BatchAndGroupFaults();
+Variants TailFaults();
+Variants UnwrittenFaults();
+Variants PrecisionFaults();
+Variants SpecialValueFaults();
+Variants QuantizationFaults();
+Variants MemoryFaults();
+Variants SizeLimitFaults();
+Variants RaceFaults();
+Variants ReuseFaults();
+
+}  // namespace opcert::calibration

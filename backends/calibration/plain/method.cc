@@ -1,0 +1,85 @@
+#include "backends/calibration/plain/method.h"
+
+#include <algorithm>
+#include <array>
+
+namespace opcert::calibration {
+namespace {
+
+template <class Term>
+double Serial(Format round, int64_t begin, int64_t end, double sum, Term term) {
+  for (int64_t i = begin; i < end; ++i) sum = round(sum + term(i));
+  return sum;
+}
+
+template <class Term>
+double Pairwise(Format round, int64_t begin, int64_t end, Term term) {
+  if (end - begin <= 2) return Serial(round, begin, end, 0, term);
+  const int64_t middle = (begin + end) / 2;
+  return round(Pairwise(round, begin, middle, term) + Pairwise(round, middle, end, term));
+}
+
+template <class Term>
+double Add(const Method& method, int64_t count, double first, Term term) {
+  const Format round = method.round;
+  const int64_t n = method.Kept(count);
+  switch (method.order) {
+    case Order::kSerial:
+      return Serial(round, 0, n, first, term);
+    case Order::kReversed:
+      return Serial(round, 0, n, first, [&](int64_t i) { return term(n - 1 - i); });
+    case Order::kPairwise:
+      return round(first + Pairwise(round, 0, n, term));
+    case Order::kLanes: {
+      std::array<double, 16> lanes{first};
+      for (int64_t i = 0; i < n; ++i) {
+        double& lane = lanes[i & (method.lanes - 1)];
+        lane = round(lane + term(i));
+      }
+      return Pairwise(round, 0, std::min(n, method.lanes), [&](int64_t i) { return lanes[i]; });
+    }
+    default:
+      const int64_t part = std::max<int64_t>(8, (n + 3) / 4);
+      for (int64_t begin = 0; begin < n; begin += part) {
+        const double partial = Serial(round, begin, std::min(begin + part, n), 0, term);
+        first = round(first + (n > part ? method.split_partials.value_or(round) : round)(partial));
+      }
+      return first;
+  }
+}
+
+// Shifts right, with ties upwards.
+int64_t RoundingShift(int64_t value, int shift) {
+  return shift == 0 ? value : ((value >> (shift - 1)) + 1) >> 1;
+}
+
+}  // namespace
+
+double Method::Sum(std::span<const double> terms, double first) const {
+  return Add(*this, std::ssize(terms), first, [&](int64_t i) { return terms[i]; });
+}
+
+double Method::Dot(std::span<const double> a, const double* b, double first) const {
+  return Add(*this, std::ssize(a), first, [&](int64_t i) { return Term(a[i], b[i]); });
+}
+
+double Method::Requantize(double value, double multiplier) const {
+  const double product = kSingle(kSingle(value) * multiplier);
+  if (rounding == Rounding::kAway) return std::round(product);
+  if (rounding == Rounding::kTruncate) return std::trunc(product);
+  int exponent = 0;
+  const double fraction = std::frexp(multiplier, &exponent);
+  const int bits = rounding == Rounding::kQ15 ? 15 : 31;
+  if (rounding == Rounding::kEven || exponent > bits || exponent < -30 ||
+      std::abs(value) > INT32_MAX) {
+    return std::nearbyint(product);
+  }
+  const int64_t wide = static_cast<int64_t>(value) * std::llround(std::ldexp(fraction, bits));
+  if (rounding != Rounding::kDouble || exponent >= 0) {
+    return static_cast<double>(RoundingShift(wide, bits - exponent));
+  }
+  const int64_t high = RoundingShift(wide, bits);
+  return std::copysign(static_cast<double>(RoundingShift(std::abs(high), -exponent)), value);
+}
+
+}  // namespace opcert::calibration
