@@ -7,6 +7,7 @@
 #include "suites/cli/report_flags.h"
 #include "suites/cli/schedule_flags.h"
 #include "suites/report/terminal_report.h"
+#include "suites/runner/waivers.h"
 
 namespace opcert {
 namespace {
@@ -27,6 +28,7 @@ class RunSuiteCommand : public Command {
                       {"--seed", "N", "Chooses the generated cases (0)", &run_.seed},
                       {"--cases", "N", "Generated cases per op, in place of the suite's", &cases_},
                       {"--sample", "N", "Only about N cases of each list and grid", &run_.sample},
+                      {"--waivers", "FILE|NAME", "Known failures; may be repeated", &waivers_},
                       {"--no-shrink", "", "Report failures as they were found", &no_shrink_}} +
               schedule_.Declare() + reports_.Declare();
   }
@@ -44,6 +46,9 @@ class RunSuiteCommand : public Command {
     run_.shrink = !no_shrink_;
     run_.program = program;
     Suite suite = LoadSuite(suite_, {run_.seed, cases_ > 0 ? std::optional(cases_) : std::nullopt});
+    Waivers waivers;
+    for (const std::string& file : waivers_) waivers.Read(LocateWaivers(file), file);
+    run_.waivers = &waivers;
     reports_.Check();
     const std::vector<Variant> variants = backends_.Open(suite.notes);
 
@@ -76,6 +81,7 @@ class RunSuiteCommand : public Command {
   ReportFlags reports_;
   RunOptions run_;
   std::string suite_ = "quick";
+  std::vector<std::string> waivers_;
   int64_t cases_ = 0;
   bool no_shrink_ = false;
 };

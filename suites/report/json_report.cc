@@ -86,6 +86,17 @@ void Members(FailureGroup& f, Visit visit) {
 }
 
 template <class Visit>
+void Members(WaiverUse& w, Visit visit) {
+  visit("source", w.source);
+  visit("name", w.name);
+  visit("reason", w.reason);
+  visit("link", w.link);
+  visit("waived", w.waived);
+  visit("passed", w.passed);
+  visit("example", w.example);
+}
+
+template <class Visit>
 void Members(Report& r, Visit visit) {
   visit("version", r.version);
   visit("suite", r.suite);
@@ -97,6 +108,7 @@ void Members(Report& r, Visit visit) {
   visit("seconds", r.seconds);
   visit("notes", r.notes);
   visit("failures", r.failures);
+  visit("waivers", r.waivers);
   visit("variants", r.variants);
 }
 

@@ -58,6 +58,15 @@ Counts VariantReport::Total() const {
   return total;
 }
 
+void WaiverUse::Add(const WaiverUse& other) {
+  const auto rank = [](std::string_view line) { return std::pair(line.size(), line); };
+  if (other.waived > 0 && (waived == 0 || rank(other.example) < rank(example))) {
+    example = other.example;
+  }
+  waived += other.waived;
+  passed += other.passed;
+}
+
 Counts Report::Summary() const {
   Counts total;
   for (const VariantReport& variant : variants) total += variant.Total();

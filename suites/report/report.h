@@ -106,6 +106,19 @@ struct FailureGroup {
   HeatMap heat;
 };
 
+// What one waiver did.
+struct WaiverUse {
+  std::string source;  // FILE:LINE
+  std::string name;
+  std::string reason;
+  std::string link;
+  int64_t waived = 0;
+  int64_t passed = 0;   // Checks that meet its conditions and did not need it.
+  std::string example;  // The shortest case that it waived.
+
+  void Add(const WaiverUse& other);
+};
+
 struct Report {
   static constexpr int kFormat = 1;
 
@@ -120,6 +133,7 @@ struct Report {
   double seconds = 0;
   std::vector<VariantReport> variants;
   std::vector<FailureGroup> failures;
+  std::vector<WaiverUse> waivers;
   std::vector<std::string> notes;
 
   Counts Summary() const;

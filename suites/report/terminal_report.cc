@@ -80,10 +80,23 @@ std::string FailureText(const FailureGroup& failure, bool color) {
   return text + LogRows(failure.log) + Row("replay", failure.replay);
 }
 
+std::string WaiverText(const std::vector<WaiverUse>& waivers, bool flag_unused) {
+  std::string text;
+  for (const WaiverUse& use : waivers) {
+    const std::string state =
+        use.waived == 0 && flag_unused ? "UNUSED" : fmt::format("waived {}", use.waived);
+    const std::string_view reason = std::string_view(use.reason).substr(0, use.reason.find('\n'));
+    text += fmt::format("{:<21} {}{}{}: {}\n", fmt::format("{}, passed {}", state, use.passed),
+                        Printable(use.source), use.name.empty() ? "" : " ", Printable(use.name),
+                        Printable(reason));
+  }
+  return text;
+}
+
 std::string ReportText(const Report& report, bool color) {
   std::string text;
   for (const FailureGroup& failure : report.failures) text += FailureText(failure, color) + "\n";
-  text += Table(report);
+  text += Table(report) + WaiverText(report.waivers, report.shards == 1 && report.complete);
   for (const std::string& note : report.notes) text += "note: " + Printable(note) + "\n";
   for (const std::string& backend : report.IdleBackends()) {
     text += fmt::format("note: nothing passed on {}, so it fails\n", Printable(backend));

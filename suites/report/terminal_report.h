@@ -11,6 +11,7 @@ namespace opcert {
 bool UseColor();
 
 std::string FailureText(const FailureGroup& failure, bool color);
+std::string WaiverText(const std::vector<WaiverUse>& waivers, bool flag_unused);
 std::string ReportText(const Report& report, bool color);
 
 }  // namespace opcert

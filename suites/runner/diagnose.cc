@@ -11,10 +11,12 @@ namespace {
 constexpr int kConfirmAttempts = 3;
 constexpr int64_t kShrinkBudget = 4000;
 
-bool FailsAs(FailureKind kind, const Case& test, WorkerLink& link) {
+bool FailsAs(FailureKind kind, const Case& test, WorkerLink& link,
+             const Waivers* waivers = nullptr) {
   Trial trial(test);
   const Outcome outcome = Check(trial, link);
-  return outcome.Failed() && outcome.kind == kind;
+  return outcome.Failed() && outcome.kind == kind &&
+         !(waivers && waivers->Excuse(test, link.Target(), outcome));
 }
 
 std::optional<FailureGroup> Confirm(const Case& test, const Variant& variant, FailureKind kind,
@@ -90,11 +92,11 @@ void FindNeeds(const Case& shaped, WorkerLink& link, Diagnosis& diagnosis) {
 }  // namespace
 
 std::optional<Diagnosis> Diagnose(const Case& test, const Variant& variant, FailureKind kind,
-                                  std::string_view program) {
+                                  std::string_view program, const Waivers* waivers) {
   const std::optional<FailureGroup> original = Confirm(test, variant, kind, program, false);
   if (!original) return std::nullopt;
   WorkerLink link(variant);
-  const auto fails = [&](const Case& candidate) { return FailsAs(kind, candidate, link); };
+  const auto fails = [&](const Case& candidate) { return FailsAs(kind, candidate, link, waivers); };
   const Case shaped = Shrink(test, fails, kShrinkBudget, false);
   // Values are worth simplifying only where it is a value that is wrong.
   const Case shrunk =

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "suites/runner/judge.h"
+#include "suites/runner/waivers.h"
 
 namespace opcert {
 
@@ -15,9 +16,10 @@ struct Diagnosis {
   std::set<std::string> cause;
 };
 
-// Empty if the case does not fail in this way in a fresh worker.
+// Empty if the case does not fail in this way in a fresh worker. Shrinking avoids the
+// failures that `waivers` excuse, which have another cause.
 std::optional<Diagnosis> Diagnose(const Case& test, const Variant& variant, FailureKind kind,
-                                  std::string_view program);
+                                  std::string_view program, const Waivers* waivers = nullptr);
 
 // The fewest of `earlier` after which, in one fresh worker, the case fails; empty if it does not.
 std::vector<Case> NeededHistory(const Case& test, std::vector<Case> earlier, const Variant& variant,

@@ -149,8 +149,8 @@ class Runner {
       const std::lock_guard lock(mutex_);
       size_t i = 0;
       for (const Trial& trial : pending.trials) {
-        for (size_t v = 0; v < variants_.size() && options_.review; ++v) {
-          if (outcomes[i][v]) options_.review(trial.test, variants_[v], *outcomes[i][v]);
+        for (size_t v = 0; v < variants_.size() && options_.waivers; ++v) {
+          if (outcomes[i][v]) options_.waivers->Review(trial.test, variants_[v], *outcomes[i][v]);
         }
         const int64_t position = pending.positions[i];
         if (options_.observe) options_.observe(task.offset + position, trial.test, outcomes[i]);
@@ -253,9 +253,11 @@ RunResult RunSuite(const Suite& suite, const std::vector<Variant>& variants,
     report.notes.emplace_back(error.what());
     result.lost_backend = error.what();
   }
+  if (options.waivers) report.waivers = options.waivers->Uses();
   report.variants = std::move(runner.Reports());
-  report.failures = Triage(std::move(runner.Failures()),
-                           {options.jobs, options.shrink && report.complete, options.program});
+  report.failures =
+      Triage(std::move(runner.Failures()),
+             {options.jobs, options.shrink && report.complete, options.program, options.waivers});
   report.seconds = SecondsSince(start);
   return result;
 }

@@ -5,6 +5,7 @@
 
 #include "suites/runner/judge.h"
 #include "suites/runner/suite.h"
+#include "suites/runner/waivers.h"
 
 namespace opcert {
 
@@ -22,13 +23,12 @@ struct RunOptions {
   bool full_sweeps = false;  // Whatever sweep_percent a variant declares.
   double seconds = 0;        // If set, no block of cases is started after this long.
   bool shrink = true;
+  Waivers* waivers = nullptr;
   std::string program = "opcert";  // For replay commands.
 
   // The hooks below may be empty. They are never called at the same time.
   // Outcomes from an earlier run of the same case, which then is not run or observed again.
   std::function<std::optional<Outcomes>(int64_t index)> recall;
-  // May turn a failure into Verdict::kWaived.
-  std::function<void(const Case& test, const Variant& variant, Outcome& outcome)> review;
   std::function<void(int64_t index, const Case& test, const Outcomes& outcomes)> observe;
   std::function<void(double share_done, const Counts& counts)> progress;
 };

@@ -126,7 +126,7 @@ class Bucket {
     // The same case on other variants is taken to have the same cause.
     for (Suspect& other : suspects_) other.investigated |= other.check->index == check.index;
     std::optional<Diagnosis> diagnosis =
-        Diagnose(test, *check.variant, check.kind, options_.program);
+        Diagnose(test, *check.variant, check.kind, options_.program, options_.waivers);
     if (!diagnosis) return InvestigateHistory(suspect, test);
     const int64_t group =
         std::find(causes_.begin(), causes_.end(), diagnosis->cause) - causes_.begin();

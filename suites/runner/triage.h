@@ -7,6 +7,7 @@
 #include "suites/report/report.h"
 #include "suites/runner/suite.h"
 #include "suites/runner/variant.h"
+#include "suites/runner/waivers.h"
 
 namespace opcert {
 
@@ -25,6 +26,7 @@ struct TriageOptions {
   int64_t jobs = 1;
   bool shrink = true;  // Without it, nothing is run, and there is one group for each op and kind.
   std::string program;
+  const Waivers* waivers = nullptr;
 };
 
 // Every check is counted in exactly one group. The result does not depend on their order.
