@@ -1,1 +1,3 @@
-opcert_library(opcert_generators PUBLIC opcert_reference PRIVATE rapidcheck)
+find_package(rapidcheck REQUIRED)
+
+opcert_library(opcert_generators PUBLIC opcert_reference PRIVATE rapidcheck TEST rapidcheck)

@@ -31,6 +31,26 @@ inline void AddElementwiseFeatures(const Params& params, const Signature& /*sign
                                    {"channel tail", TailLevel(x.size() > 1 ? x[1] : 1)}});
 }
 
+inline void AddAxisFeature(const Params& params, Features& features) {
+  const int64_t rank = std::ssize(params.Ints("x"));
+  const int64_t axis = (params.Int("axis") + rank) % rank;
+  features.push_back({"axis", axis == rank - 1 ? "last" : axis == 0 ? "first" : "inner"});
+}
+
+// Steps that drop an axis of x, while `axis` keeps its meaning.
+inline void AddSimplerAxes(const Params& params, std::vector<Params>& steps) {
+  const Shape& x = params.Ints("x");
+  const int64_t rank = std::ssize(x);
+  const int64_t axis = params.Int("axis") + (params.Int("axis") < 0 ? rank : 0);
+  for (int64_t dropped = 0; dropped < rank && rank > 1; ++dropped) {
+    if (dropped == axis) continue;
+    Shape fewer = x;
+    fewer.erase(fewer.begin() + dropped);
+    steps.emplace_back(params).Set("x", fewer);
+    steps.back().SetInt("axis", std::max<int64_t>(axis - rank + (dropped > axis), INT32_MIN));
+  }
+}
+
 // A shape of any rank from `min_rank` to `max_rank`.
 inline Shape DrawShape(Dice& dice, Budget budget, int64_t min_rank, int64_t max_rank) {
   Shape limits(dice.Between(min_rank, max_rank), 33);

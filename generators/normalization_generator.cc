@@ -31,6 +31,20 @@ void FillByChannel(std::string_view pattern, Tensor& x) {
   }
 }
 
+void DrawTrailing(Dice& dice, Budget budget, Params& params) {
+  DrawNormalizationKeys(dice, params);
+  Shape x = DrawShape(dice, budget.Per(24), 1, 5);
+  // A run of one element says little, so few are drawn.
+  if (x.back() == 1 && !dice.Chance(3)) x.back() = dice.Between(2, 9);
+  params.Set("x", x);
+  if (dice.Chance(35)) params.SetInt("axis", dice.Between(-std::ssize(x), std::ssize(x) - 1));
+}
+
+void AddTrailingFeatures(const Params& params, const Signature& signature, Features& features) {
+  AddAxisFeature(params, features);
+  AddNormalizationFeatures(params, signature, features);
+}
+
 }  // namespace
 
 Schema NormalizationDataKeys() { return {DataKey({"near_eps", "large", "ramp", "outlier"})}; }
@@ -91,6 +105,16 @@ void AddNormalizationFeatures(const Params& params, const Signature& signature,
                    {"eps", eps == 1e-5  ? "default"
                            : eps < 1e-5 ? "small"
                                         : "large"}});
+}
+
+OpGenerator TrailingNormalizationGenerator(std::string_view op) {
+  return {op,
+          NormalizationDataKeys(),
+          DrawTrailing,
+          DrawNormalizationData,
+          FillNormalization,
+          AddTrailingFeatures,
+          AddSimplerAxes};
 }
 
 }  // namespace opcert

@@ -12,4 +12,7 @@ void DrawNormalizationData(Dice& dice, const Signature& signature, Params& param
 void FillNormalization(const Params& params, const Signature& signature, Inputs& inputs);
 void AddNormalizationFeatures(const Params& params, const Signature& signature, Features& features);
 
+// The generator of an op that normalizes over the axes from `axis` on.
+OpGenerator TrailingNormalizationGenerator(std::string_view op);
+
 }  // namespace opcert

@@ -5,10 +5,16 @@ namespace opcert {
 // One line for each file in ops/.
 #define OPCERT_GENERATORS(X) \
   X(Conv2d)                  \
+  X(ConvTranspose2d)         \
   X(FullyConnected)          \
+  X(Matmul)                  \
   X(MaxPool2d)               \
   X(AvgPool2d)               \
   X(GroupNorm)               \
+  X(LayerNorm)               \
+  X(RmsNorm)                 \
+  X(Softmax)                 \
+  X(Attention)               \
   X(Quantize)                \
   X(Dequantize)              \
   X(QuantParams)

@@ -58,14 +58,14 @@ std::string_view Shared(int64_t rows, int64_t columns) {
   return rows != columns ? "unequal" : CountLevel(rows);
 }
 
+}  // namespace
+
 const Shape& ResolvedPads(const Signature& signature) {
   return std::get<Shape>(
       std::find_if(signature.attributes.begin(), signature.attributes.end(), [](const auto& entry) {
         return entry.first == "pad";
       })->second);
 }
-
-}  // namespace
 
 int64_t DrawWindow(Dice& dice, Budget budget, bool padding_only, Params& params) {
   Draft draft = Familiar(dice);

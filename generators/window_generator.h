@@ -13,6 +13,8 @@ int64_t DrawWindow(Dice& dice, Budget budget, bool padding_only, Params& params)
 // The input size along axis 0 (rows) or 1 (columns) that gives about this many outputs.
 int64_t InputSizeFor(Dice& dice, const Params& params, size_t axis, int64_t outputs);
 
+// Top, left, bottom and right, whatever the padding mode.
+const Shape& ResolvedPads(const Signature& signature);
 void AddWindowFeatures(const Params& params, const Signature& signature, Features& features);
 // Steps that move the window together with the input.
 void AddSimplerWindows(const Params& params, std::vector<Params>& steps);

@@ -1,4 +1,4 @@
 find_package(Boost REQUIRED CONFIG)
-find_package(rapidcheck REQUIRED)
+find_package(hwy REQUIRED)
 
-opcert_library(opcert_reference PUBLIC fmt::fmt PRIVATE Boost::headers TEST rapidcheck)
+opcert_library(opcert_reference PUBLIC fmt::fmt PRIVATE Boost::headers hwy::hwy)

@@ -76,6 +76,17 @@ void AddQuantization(std::string_view tensor, const Shape& shape, Signature& sig
   if (tensor == "y") add("y_scale", "y_zero_point");
 }
 
+int64_t DescribeGroups(const Params& params, Signature& signature) {
+  const int64_t channels = params.Ints("x")[1];
+  const int64_t oc = signature.RequirePositive(params, "oc");
+  const int64_t groups = signature.RequirePositive(params, "groups");
+  signature.Require(channels % groups == 0, "groups={} does not divide {} channels", groups,
+                    channels);
+  signature.Require(oc % groups == 0, "groups={} does not divide oc={}", groups, oc);
+  signature.attributes.emplace_back("groups", params["groups"]);
+  return groups;
+}
+
 void DescribeLinear(const Params& params, const LinearShapes& shapes, Signature& signature) {
   const LinearKind kind = KindOf(params);
   RejectMeaninglessKeys(params, kind);

@@ -36,6 +36,8 @@ struct LinearShapes {
   int64_t reduction;
 };
 
+// Checks `oc` and `groups` against the channels of x. Returns the groups, or 1 for a bad count.
+int64_t DescribeGroups(const Params& params, Signature& signature);
 // Adds all tensors, and the attributes of whichever of the keys above the op has.
 void DescribeLinear(const Params& params, const LinearShapes& shapes, Signature& signature);
 

@@ -16,14 +16,16 @@ LinearExpectation::LinearExpectation(const Params& params, const Signature& sign
                                      const Inputs& inputs)
     : x_(inputs["x"].values),
       w_(inputs["w"].values),
-      sums_(ElementCount(signature.outputs[0].shape)),
-      channels_(sums_.size()),
+      dots_(ElementCount(signature.outputs[0].shape)),
+      channels_(dots_.size()),
       inputs_(inputs),
       bias_(inputs.Find("bias")),
       kind_(KindOf(params)),
       range_(OutputRange(params, inputs)),
       reduction_(signature.reduction),
       skips_zeros_(params.Has("sparse") && params.Int("sparse") > 0) {
+  if (kind_ != LinearKind::kInteger) magnitudes_.resize(dots_.size());
+  if (kind_ == LinearKind::kFloat && inputs.random_signs) squares_.resize(dots_.size());
   if (kind_ != LinearKind::kFloat) UndoWeightQuantization(params.Int("block"));
   if (kind_ != LinearKind::kInteger) return;
   centred_x_ = inputs["x"].values;
@@ -66,9 +68,20 @@ void LinearExpectation::UndoWeightQuantization(int64_t block) {
   w_ = real_w_;
 }
 
+bool LinearExpectation::SumFast(const Contraction& contraction) {
+  if (!contraction.padding.lines.empty() && !std::isfinite(LargestMagnitude(w_))) return false;
+  Contract(contraction, Terms::kProducts, x_, w_, dots_);
+  if (!magnitudes_.empty()) {
+    Contract(contraction, Terms::kMagnitudes, x_, w_magnitude_.empty() ? w_ : w_magnitude_,
+             magnitudes_);
+  }
+  if (!squares_.empty()) Contract(contraction, Terms::kSquares, x_, w_, squares_);
+  return true;
+}
+
 void LinearExpectation::Finish() {
-  values_[0].resize(sums_.size());
-  for (size_t i = 0; i < sums_.size(); ++i) values_[0][i] = Output(sums_[i].dot, channels_[i]);
+  values_[0].resize(dots_.size());
+  for (size_t i = 0; i < dots_.size(); ++i) values_[0][i] = Output(dots_[i], channels_[i]);
 }
 
 double LinearExpectation::IdleValue(int64_t index) const {
@@ -84,10 +97,10 @@ std::vector<Tolerance> LinearExpectation::Allow(const Declarations& declared) co
 
 Tolerance LinearExpectation::AllowInteger(const Declarations& declared) const {
   Tolerance tolerance{.rule = "requantization", .zero = zero_point_};
-  tolerance.allowed.reserve(sums_.size());
-  for (size_t i = 0; i < sums_.size(); ++i) {
-    const double accumulator = sums_[i].dot + Bias(channels_[i]);
-    const bool overflows = std::max(std::abs(accumulator), std::abs(sums_[i].dot)) > INT32_MAX;
+  tolerance.allowed.reserve(dots_.size());
+  for (size_t i = 0; i < dots_.size(); ++i) {
+    const double accumulator = dots_[i] + Bias(channels_[i]);
+    const bool overflows = std::max(std::abs(accumulator), std::abs(dots_[i])) > INT32_MAX;
     tolerance.allowed.push_back(overflows ? Interval::Anything()
                                           : requantizers_[channels_[i]]
                                                 .Allow(accumulator, declared.requantization)
@@ -147,12 +160,12 @@ Tolerance LinearExpectation::AllowFloat(const Declarations& declared) const {
   const bool drops_nan = declared.max_ignores_nan && !range_.IsAnything();
 
   Tolerance tolerance{.rule = winograd ? "Winograd" : "dot product"};
-  tolerance.allowed.resize(sums_.size());
-  if (inputs_.random_signs && kind_ == LinearKind::kFloat && !winograd) {
-    tolerance.sigma.resize(sums_.size());
+  tolerance.allowed.resize(dots_.size());
+  if (!squares_.empty() && !winograd) {
+    tolerance.sigma.resize(dots_.size());
   }
-  for (size_t i = 0; i < sums_.size(); ++i) {
-    const DotSums& sums = sums_[i];
+  for (size_t i = 0; i < dots_.size(); ++i) {
+    const DotSums sums = {dots_[i], magnitudes_[i], squares_.empty() ? 0 : squares_[i]};
     const double bias = Bias(channels_[i]);
     Interval allowed = winograd ? rule.Winograd(sums, bias, reach.second, reach.first[i])
                                 : rule.Direct(sums, bias, extra.empty() ? 0 : extra[channels_[i]]);

@@ -3,12 +3,16 @@
 // An op supplies only its geometry:
 //   template <class Visit> void ForEachTerm(int64_t output, Visit visit) const;  // visit(xi, wi)
 //   int64_t Channel(int64_t output) const;  // Which bias, and which row of scales.
+// and, for speed, perhaps the same terms as matrix products:
+//   std::optional<Contraction> AsContraction() const;
 #pragma once
 
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
 
+#include "reference/contraction.h"
 #include "reference/linear.h"
 #include "reference/op.h"
 #include "reference/precise.h"
@@ -41,14 +45,19 @@ class LinearExpectation : public Expectation {
     return T(range_.high) < value ? T(range_.high) : value;
   }
 
-  // Call once sums_ and channels_ are filled.
+  // Fills the sums. Returns false where a padding zero could meet an infinite weight.
+  bool SumFast(const Contraction& contraction);
+  // Call once the sums and channels_ are filled.
   void Finish();
 
   std::span<const double> x_;
   std::span<const double> w_;
   // What a kernel that factors out the zero point handles in place of |w|. Else empty.
   std::vector<double> w_magnitude_;
-  std::vector<DotSums> sums_;
+  // Per output, as in DotSums. Those that no rule will ask for are empty.
+  std::vector<double> dots_;
+  std::vector<double> magnitudes_;
+  std::vector<double> squares_;
   std::vector<int32_t> channels_;
 
  private:
@@ -76,9 +85,13 @@ class LinearOracle : public LinearExpectation {
  public:
   LinearOracle(const Params& params, const Signature& signature, const Inputs& inputs)
       : LinearExpectation(params, signature, inputs), geometry_(params, signature) {
-    for (int64_t i = 0; i < std::ssize(sums_); ++i) {
+    for (int64_t i = 0; i < std::ssize(dots_); ++i) {
       channels_[i] = static_cast<int32_t>(geometry_.Channel(i));
-      sums_[i] = Sums(i);
+    }
+    std::optional<Contraction> fast;
+    if constexpr (requires { geometry_.AsContraction(); }) fast = geometry_.AsContraction();
+    if (!fast || !SumFast(*fast)) {
+      for (int64_t i = 0; i < std::ssize(dots_); ++i) SumPlainly(i);
     }
     Finish();
   }
@@ -102,16 +115,17 @@ class LinearOracle : public LinearExpectation {
     return dot;
   }
 
-  DotSums Sums(int64_t output) const {
+  void SumPlainly(int64_t output) {
     const double* weights = w_magnitude_.empty() ? w_.data() : w_magnitude_.data();
     double magnitude = 0;
     double squares = 0;
-    const auto dot = Dot<double>(output, [&](int64_t xi, int64_t wi) {
+    dots_[output] = Dot<double>(output, [&](int64_t xi, int64_t wi) {
       const double product = x_[xi] * weights[wi];
       magnitude += std::abs(product);
       squares += product * product;
     });
-    return {dot, magnitude, squares};
+    if (!magnitudes_.empty()) magnitudes_[output] = magnitude;
+    if (!squares_.empty()) squares_[output] = squares;
   }
 };
 

@@ -25,6 +25,19 @@ void DescribeNormalization(const Params& params, const Shape& parameter_shape, b
   signature.work = Product({4, ElementCount(signature.inputs[0].shape)});
 }
 
+Signature DescribeTrailingNormalization(const Params& params, bool centred) {
+  Signature signature;
+  const Shape& x = signature.RequireShape(params, "x", 1, 5);
+  const Shape normalized(x.begin() + static_cast<int64_t>(signature.RequireAxis(params, x.size())),
+                         x.end());
+  signature.inputs.push_back({"x", params.Type(), x});
+  const bool affine = params.Int("affine");
+  DescribeNormalization(params, normalized, affine, affine && centred, signature);
+  signature.reduction = ElementCount(normalized);
+  signature.axes = MatrixAxes(x.size());
+  return signature;
+}
+
 template <class T>
 NormalizationOracle::Moments<T> NormalizationOracle::MomentsOf(int64_t run) const {
   const auto values = std::span(x_.values).subspan(run * geometry_.length, geometry_.length);

@@ -46,4 +46,20 @@ class NormalizationOracle : public Expectation {
   std::vector<Moments<double>> moments_;
 };
 
+// layer_norm and rms_norm, which normalize over the axes from `axis` on.
+Signature DescribeTrailingNormalization(const Params& params, bool centred);
+
+template <bool kCentred>
+Op TrailingNormalizationOp(std::string_view name) {
+  return {name,
+          {FloatTypeKey(), ShapeKey("x"), IntKey("axis", -1), RealKey("eps", 1e-5),
+           FlagKey("affine", true)},
+          [](const Params& params) { return DescribeTrailingNormalization(params, kCentred); },
+          [](const Params& params, const Signature& signature,
+             const Inputs& inputs) -> std::unique_ptr<Expectation> {
+            return std::make_unique<NormalizationOracle>(
+                params, inputs, NormalizationOracle::Geometry{signature.reduction, 1, kCentred});
+          }};
+}
+
 }  // namespace opcert

@@ -11,14 +11,10 @@ Signature Describe(const Params& params) {
   const Shape& x = params.Ints("x");
   const Shape& k = params.Ints("k");
   const int64_t oc = params.Int("oc");
-  signature.RequirePositive(params, "oc");
-  const int64_t groups = signature.RequirePositive(params, "groups");
-  signature.Require(x[1] % groups == 0, "groups={} does not divide {} channels", groups, x[1]);
-  signature.Require(oc % groups == 0, "groups={} does not divide oc={}", groups, oc);
+  const int64_t groups = DescribeGroups(params, signature);
   if (params.Int("sparse") && (params.Int("groups") > 1 || KindOf(params) != LinearKind::kFloat)) {
     throw InputError("sparse needs groups=1 and float weights");
   }
-  signature.attributes.emplace_back("groups", params["groups"]);
   signature.attributes.emplace_back("sparse", params["sparse"]);
   DescribeLinear(params,
                  {.x = x,
@@ -36,6 +32,7 @@ Signature Describe(const Params& params) {
 struct Geometry {
   Geometry(const Params& params, const Signature& signature)
       : window(WindowOf(params)),
+        images(params.Ints("x")[0]),
         channels(params.Ints("x")[1]),
         filters(params.Int("oc")),
         group_channels(signature.inputs[1].shape[1]),
@@ -65,8 +62,37 @@ struct Geometry {
     });
   }
 
+  std::optional<Contraction> AsContraction() const {
+    const WindowAxis& r = window.rows;
+    const WindowAxis& c = window.columns;
+    const int64_t width = c.pad_begin + c.input + c.pad_end;
+    const int64_t plane = Product({r.pad_begin + r.input + r.pad_end, width});
+    // Vast padding is better skipped than stored.
+    if (plane > 4 * (in_pixels + out_pixels) + 1024) return std::nullopt;
+    const Shape tap_steps =
+        Sums(Multiples(r.kernel, r.dilation * width), Multiples(c.kernel, c.dilation));
+    const Shape corners =
+        Sums(Multiples(r.output, r.stride * width), Multiples(c.output, c.stride));
+    const int64_t length = group_channels * taps;
+    Contraction contraction = {
+        {Sums(Multiples(images, channels * plane), corners),
+         Sums(Multiples(group_channels, plane), tap_steps),
+         Sums(Multiples(images, filters * out_pixels), Multiples(out_pixels, 1))},
+        {Multiples(group_filters, length), Multiples(length, 1),
+         Multiples(group_filters, out_pixels)}};
+    for (int64_t group = 0; group < filters / group_filters; ++group) {
+      contraction.starts.push_back({group * group_channels * plane, group * group_filters * length,
+                                    group * group_filters * out_pixels});
+    }
+    if (plane == in_pixels) return contraction;
+    const Shape lines = Sums({r.pad_begin * width + c.pad_begin}, Multiples(r.input, width));
+    contraction.padding = {Sums(Multiples(images * channels, plane), lines),
+                           images * channels * plane};
+    return contraction;
+  }
+
   Window window;
-  int64_t channels, filters, group_channels, group_filters, in_pixels, out_pixels, taps;
+  int64_t images, channels, filters, group_channels, group_filters, in_pixels, out_pixels, taps;
 };
 
 class Oracle : public LinearOracle<Geometry> {
@@ -83,7 +109,7 @@ class Oracle : public LinearOracle<Geometry> {
       largest.push_back(LargestMagnitude(x_.subspan(start, g.in_pixels)));
     }
     std::vector<double> reach;
-    for (int64_t output = 0; output < std::ssize(sums_); output += g.out_pixels) {
+    for (int64_t output = 0; output < std::ssize(dots_); output += g.out_pixels) {
       const int64_t plane = g.FirstPlane(output);
       const int64_t length = g.group_channels * g.taps;
       const auto filter = weights.subspan(g.Channel(output) * length, length);

@@ -25,7 +25,7 @@ Signature Describe(const Params& params) {
 
 struct Geometry {
   Geometry(const Params& params, const Signature& signature)
-      : filters(params.Int("oc")), features(signature.reduction) {}
+      : samples(params.Ints("x")[0]), filters(params.Int("oc")), features(signature.reduction) {}
 
   int64_t Channel(int64_t output) const { return output % filters; }
 
@@ -36,7 +36,14 @@ struct Geometry {
     for (int64_t k = 0; k < features; ++k) visit(sample * features + k, filter * features + k);
   }
 
-  int64_t filters, features;
+  std::optional<Contraction> AsContraction() const {
+    return Contraction{
+        {Multiples(samples, features), Multiples(features, 1), Multiples(samples, filters)},
+        {Multiples(filters, features), Multiples(features, 1), Multiples(filters, 1)},
+        {{0, 0, 0}}};
+  }
+
+  int64_t samples, filters, features;
 };
 
 }  // namespace

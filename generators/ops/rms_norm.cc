@@ -1,0 +1,7 @@
+#include "generators/normalization_generator.h"
+
+namespace opcert {
+
+OpGenerator RmsNormGenerator() { return TrailingNormalizationGenerator("rms_norm"); }
+
+}  // namespace opcert

@@ -1,0 +1,80 @@
+#include "generators/common_draws.h"
+#include "generators/data/patterns.h"
+
+namespace opcert {
+namespace {
+
+void Draw(Dice& dice, Budget budget, Params& params) {
+  params.SetWord("type", DrawFloatType(dice));
+  Shape x = DrawShape(dice, budget.Per(40), 1, 5);
+  const int64_t rank = std::ssize(x);
+  if (dice.Chance(50)) params.SetInt("axis", dice.Between(-rank, rank - 1));
+  // The softmax of one element is 1 whatever it holds, so few are drawn.
+  int64_t& length = x[(params.Int("axis") + rank) % rank];
+  if (length == 1 && !dice.Chance(3)) length = dice.Between(2, 5);
+  params.Set("x", x);
+}
+
+void DrawData(Dice& dice, const Signature& signature, Params& params) {
+  // In a long row only a peaked pattern leaves outputs that f16 can hold.
+  const int flat = signature.reduction <= 500 ? 1 : 0;
+  params.SetWord("data", dice.Weighted<const char*>({{30 * flat, "uniform"},
+                                                     {8 * flat, "ints"},
+                                                     {6 * flat, "negative"},
+                                                     {6 * flat, "offset"},
+                                                     {6, "wide"},
+                                                     {10, "large"},
+                                                     {10 * flat, "very_negative"},
+                                                     {12, "rising"},
+                                                     {12, "peaked"}}));
+}
+
+void Fill(const Params& params, const Signature& /*signature*/, Inputs& inputs) {
+  const std::string_view pattern = params.Word("data");
+  Tensor& x = inputs.tensors[0];
+  Random random = StreamOf(params, "x");
+  if (pattern == "very_negative") {
+    FillWith(x, [&] { return random.Real(-1004, -996); });
+    return;
+  }
+  FillFloats(pattern, pattern == "large" ? 1000 : 4, random, x);
+  const RowView rows(x);
+  const int64_t length = rows.Length();
+  for (int64_t row = 0; row < rows.Rows(); ++row) {
+    // A maximum that misses the peak overflows; one that keeps growing forces rescaling.
+    if (pattern == "peaked") {
+      const int64_t position = random.OneIn(2) ? length - 1 : random.Between(0, length - 1);
+      x.values[rows.Index(row, position)] += 100;
+      x.values[rows.Index(row, random.Between(0, length - 1))] = 100;
+    }
+    for (int64_t k = 0; pattern == "rising" && k < length; ++k) {
+      double& value = x.values[rows.Index(row, k)];
+      value = value / 8 + static_cast<double>(k - length) / 4;
+    }
+  }
+}
+
+void AddFeatures(const Params& params, const Signature& signature, Features& features) {
+  const Shape& x = params.Ints("x");
+  const int64_t axis = (params.Int("axis") + std::ssize(x)) % std::ssize(x);
+  const int64_t inner = ElementCount(std::span(x).subspan(axis + 1));
+  AddAxisFeature(params, features);
+  features.insert(features.end(),
+                  {{"rank", CountLevel(std::ssize(x))},
+                   {"length", SizeLevel(signature.reduction)},
+                   {"length tail", TailLevel(signature.reduction)},
+                   {"inner size", SizeLevel(inner)},
+                   {"inner tail", TailLevel(inner)},
+                   {"outer size", SizeLevel(ElementCount(std::span(x).first(axis)))}});
+}
+
+}  // namespace
+
+OpGenerator SoftmaxGenerator() {
+  return {"softmax",     {DataKey({"large", "very_negative", "rising", "peaked"})},
+          Draw,          DrawData,
+          Fill,          AddFeatures,
+          AddSimplerAxes};
+}
+
+}  // namespace opcert
