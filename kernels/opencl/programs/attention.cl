@@ -9,7 +9,7 @@
 INLINE float4 load_quad(global uchar* arena, struct Ref ref, int matrix, int rows, int columns,
                         int row, int column) {
   if (row >= rows || column >= columns) return 0;
-  const int4 at = (matrix * rows + row) * columns + min(column + LANES, columns - 1);
+  const int4 at = (matrix * rows + row) * columns + at_most(column + LANES, columns - 1);
   return keep(load4(arena, ref, at, columns % 4 == 0), columns - column, 0);
 }
 
@@ -27,7 +27,7 @@ INLINE float4 apply_masks(global uchar* arena, struct AttentionArguments a, int 
   int4 hidden = key > queries + a.reach;
   scores *= a.scale;
   if (a.mask.at) {
-    const int4 at = mask_at + min(queries, a.queries - 1) * a.mask_query + key;
+    const int4 at = mask_at + at_most(queries, a.queries - 1) * a.mask_query + key;
     if (a.mask.type == kTypeBool) {
       hidden |= convert_int4(GATHER(uchar4, AT(uchar, a.mask), at)) == 0;
     } else {

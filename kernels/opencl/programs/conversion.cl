@@ -7,12 +7,12 @@ KERNEL convert(global uchar* arena, struct ConversionArguments a) {
   const int first = 4 * get_global_id(0);
   if (first >= a.count) return;
   const bool whole = first + 4 <= a.count;
-  const int4 at = min(first + LANES, a.count - 1);
+  const int4 at = at_most(first + LANES, a.count - 1);
   int4 channels = 0;
   if (a.scales > 1) {
     const int4 planes = divide4(at, a.plane);
     const int4 blocks = planes - divide4(planes, a.blocks) * a.blocks.value;
-    channels = min((blocks << a.block_shift) + (at & ((1 << a.block_shift) - 1)), a.scales - 1);
+    channels = at_most((blocks << a.block_shift) + (at & ((1 << a.block_shift) - 1)), a.scales - 1);
   }
   const float4 scale = GATHER(float4, AT(float, a.scale), channels);
   const float4 zero_point = convert_float4(GATHER(int4, AT(int, a.zero_point), channels));
@@ -20,7 +20,8 @@ KERNEL convert(global uchar* arena, struct ConversionArguments a) {
   if (a.y.type <= kTypeBf16) {
     value = (value - zero_point) * scale;
   } else {
-    value = fmin(fmax(rint(value / scale) + zero_point, lowest(a.y)), lowest(a.y) + 255);
+    const float4 low = lowest(a.y);
+    value = fmin(fmax(rint(value / scale) + zero_point, low), low + 255);
   }
   store4(arena, a.y, at, a.count - first, whole, value);
 }

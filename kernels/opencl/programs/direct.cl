@@ -26,7 +26,7 @@ KERNEL direct(global uchar* arena, struct DirectArguments a) {
       locate_site(a.sites, op.window, op.y.channels_fastest, get_global_id(0), &pixel);
   const int count = op.packed.columns - filter;
   const struct Epilogue epilogue = load_epilogue(arena, op, filter, count);
-  const int4 first_channel = divide4(filter + min(LANES, count - 1), op.filters) * op.channels;
+  const int4 first_channel = divide4(filter + at_most(LANES, count - 1), op.filters) * op.channels;
   const struct Pixel origin = window_origin(op.window, pixel);
   const int pitch = op.packed.pitch.value / 4;
   sum4 total = 0;

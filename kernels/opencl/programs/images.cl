@@ -16,7 +16,7 @@ INLINE struct Texel locate_texel(struct ImageArguments a, int index) {
   pixel.image = index;
   const int channel = 4 * peel(&group, a.quads_per_group);
   texel.count = a.channels_per_group - channel;
-  const int4 channels = group * a.channels_per_group + channel + min(LANES, texel.count - 1);
+  const int4 channels = group * a.channels_per_group + channel + at_most(LANES, texel.count - 1);
   texel.offsets = pixel_offset(a.tensor, pixel) + channel_offsets(a.tensor, channels);
   return texel;
 }

@@ -66,7 +66,7 @@ struct Epilogue {
 };
 
 INLINE struct Epilogue load_epilogue(global uchar* arena, struct Linear op, int filter, int count) {
-  const int4 at = filter + min(LANES, count - 1);
+  const int4 at = filter + at_most(LANES, count - 1);
   struct Epilogue epilogue = {(sum4)(0), (float4)(1)};
 #ifdef INTEGER
   if (op.bias.at) epilogue.bias = GATHER(int4, AT(int, op.bias), at);

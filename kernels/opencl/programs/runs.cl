@@ -40,7 +40,7 @@ INLINE int4 locate_quad(struct RunArguments a, struct Chunk chunk, int i, int4* 
     *channels = a.width.value == 1 ? (int4)(channel) : channel + LANES;
     return chunk.at + channel_offsets(a.x, channel).x + pixel * a.x.column;
   }
-  const int4 elements = min(first + LANES, a.length - 1);
+  const int4 elements = at_most(first + LANES, a.length - 1);
   const int4 places = divide4(elements, a.width);
   const int4 blocks = divide4(places, a.pixels);
   *channels = chunk.first_channel + (blocks - places) * a.width.value + elements;

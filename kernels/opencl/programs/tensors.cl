@@ -12,6 +12,9 @@
 #define TYPE(ref) ((ref).type)
 #endif
 
+// Oclgrind 21.10 miscomputes the overload of min() that takes a scalar.
+INLINE int4 at_most(int4 values, int limit) { return min(values, (int4)(limit)); }
+
 INLINE int divide(int n, struct Divisor d) {
   return (int)((mul_hi((uint)n, d.magic) + (uint)n) >> d.shift);
 }
@@ -158,7 +161,7 @@ INLINE int pixel_offset(struct View view, struct Pixel pixel) {
 
 // Lanes past `count` repeat the last channel, or hold a block's padding.
 INLINE float4 load_channels(global uchar* arena, struct View view, int at, int channel, int count) {
-  return load4(arena, view.data, at + channel_offsets(view, channel + min(LANES, count - 1)),
+  return load4(arena, view.data, at + channel_offsets(view, channel + at_most(LANES, count - 1)),
                view.quads);
 }
 

@@ -1,0 +1,84 @@
+// The harness judges the kernels' results. These tests cover what it cannot provoke.
+#include "kernels/opencl/executor.h"
+
+#include <gmock/gmock.h>
+
+#include <bit>
+
+namespace opcert::kernels::opencl {
+namespace {
+
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+Tensor Row(std::vector<float>& values) {
+  const int64_t count = std::ssize(values);
+  return {.shape = {1, 1, 1, count},
+          .strides = {count, count, count, 1},
+          .data = values.data(),
+          .bytes = values.size() * sizeof(float)};
+}
+
+class Running : public testing::Test {
+ protected:
+  double Run(Plan plan) {
+    Job job{std::move(plan)};
+    return executor_.Run(job, problem_, 0x7B);
+  }
+
+  std::vector<float> x_ = {1, 5, 2, 0};
+  std::vector<float> y_ = {0, 0, 0};
+  Problem problem_{.op = OpKind::kMaxPool2d, .x = Row(x_), .y = Row(y_), .kernel = {1, 2}};
+  Device device_{""};
+  Executor executor_{device_};
+};
+
+TEST_F(Running, GivesTheOutputAndTheDevicesTime) {
+  EXPECT_GT(Run(MakePlan(problem_, device_.traits, Storage::kBuffers)), 0);
+  EXPECT_THAT(y_, ElementsAre(5, 5, 2));
+}
+
+TEST_F(Running, AWritePastTheOutputHitsACanary) {
+  problem_.y.bytes -= sizeof(float);
+  EXPECT_THAT([&] { Run(MakePlan(problem_, device_.traits, Storage::kBuffers)); },
+              ThrowsMessage<CanaryHit>(HasSubstr("past the end of y")));
+}
+
+TEST_F(Running, AnOutputThatNoKernelWritesComesBackAsPoison) {
+  Plan plan(device_.traits);
+  plan.Output(problem_, &Problem::y, "y");
+  Run(plan);
+  EXPECT_THAT(y_, testing::Each(std::bit_cast<float>(0x7B7B7B7B)));
+}
+
+TEST_F(Running, ACommandThatFailsMeansALostDevice) {
+  Plan plan(device_.traits);
+  plan.Run({"pool.cl", "pool"}, PoolArguments{}, 1).group_size = kGroupSize / 2;
+  EXPECT_THAT([&] { Run(plan); }, ThrowsMessage<DeviceLost>(HasSubstr("clEnqueueNDRangeKernel")));
+}
+
+TEST_F(Running, AProgramThatDoesNotBuildShowsTheCompilersLog) {
+  Plan plan(device_.traits);
+  plan.Run({"gemm.cl", "gemm"}, GemmArguments{}, 1);
+  EXPECT_THAT([&] { Run(plan); }, ThrowsMessage<std::runtime_error>(AllOf(
+                                      HasSubstr("gemm.cl does not build"), HasSubstr("TILE"))));
+}
+
+TEST_F(Running, WhatPassesTheDevicesLimitsIsUnsupported) {
+  EXPECT_NO_THROW(MakePlan(problem_, {.image_width = 4, .image_height = 1}, Storage::kImages));
+  EXPECT_THAT([&] { MakePlan(problem_, {.image_width = 3, .image_height = 1}, Storage::kImages); },
+              ThrowsMessage<Unsupported>(HasSubstr("3x1 texels")));
+  EXPECT_THAT([&] { MakePlan(problem_, {.largest_buffer = 1000}, Storage::kBuffers); },
+              ThrowsMessage<Unsupported>(HasSubstr("1000 bytes")));
+}
+
+TEST(Choosing, TakesAnIndexOrPartOfAName) {
+  const std::string name = Device::Choose("0").getInfo<CL_DEVICE_NAME>();
+  EXPECT_EQ(Device::Choose(name.substr(1)).getInfo<CL_DEVICE_NAME>(), name);
+  EXPECT_THAT([] { Device::Choose("999"); }, ThrowsMessage<Unsupported>(HasSubstr("0: " + name)));
+}
+
+}  // namespace
+}  // namespace opcert::kernels::opencl
