@@ -17,6 +17,7 @@ constexpr int64_t kSuiteFormat = 1;
 using TableReader = void (*)(const toml::table&, const std::string&, const SuiteOptions&, Suite&);
 constexpr std::pair<std::string_view, TableReader> kTableReaders[] = {
     {"sweep", ReadSweep},
+    {"grid", ReadGrid},
 };
 
 fs::path Locate(const std::string& name, const fs::path& folder) {

@@ -29,6 +29,8 @@ void ForEachTable(const toml::table& table, std::string_view key,
 
 // One for each kind of [[table]]. `name` is the file's stem, and `suite` holds what was read so
 // far.
+void ReadGrid(const toml::table& table, const std::string& name, const SuiteOptions& options,
+              Suite& suite);
 void ReadSweep(const toml::table& table, const std::string& name, const SuiteOptions& options,
                Suite& suite);
 
