@@ -1,0 +1,1 @@
+opcert_plugin(cpu backends SOURCES plugin.cc LINK opcert_adapter opcert_kernels_cpu)

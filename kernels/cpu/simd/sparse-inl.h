@@ -1,0 +1,63 @@
+// Block-sparse filters times planar pixels. Lanes are pixels, so any weight can be skipped.
+
+namespace opcert::kernels::cpu::HWY_NAMESPACE {
+
+template <int kFilters, int kVectors>
+HWY_INLINE void SparseTile(const SparseBlock& s, int64_t count) {
+  Floats sums[kFilters][kVectors];
+  OPCERT_UNROLL for (int f = 0; f < kFilters; ++f) {
+    OPCERT_UNROLL for (Floats& sum : sums[f]) {
+      sum = Splat(static_cast<const float*>(s.epilogue.bias)[f]);
+    }
+  }
+  for (int64_t i = 0; i < count; ++i) {
+    const float* pixels = s.x + s.offsets[i];
+    Floats x[kVectors];
+    OPCERT_UNROLL for (int v = 0; v < kVectors; ++v) x[v] = LoadAll(pixels + v * kLanes);
+    OPCERT_UNROLL for (int f = 0; f < kFilters; ++f) {
+      const Floats weight = Splat(s.weights[i * kFilters + f]);
+      OPCERT_UNROLL for (int v = 0; v < kVectors; ++v) {
+        sums[f][v] = hn::MulAdd(x[v], weight, sums[f][v]);
+      }
+    }
+  }
+  OPCERT_UNROLL for (int f = 0; f < kFilters; ++f) {
+    OPCERT_UNROLL for (int v = 0; v < kVectors; ++v) {
+      StoreSome(Activate(sums[f][v], s.epilogue), s.y + f * s.y_stride + v * kLanes,
+                kVectors > 1 ? kLanes : s.pixels);
+    }
+  }
+}
+
+// Every filter, for one strip of pixels, which stays in cache meanwhile.
+template <int kVectors>
+void SparseStrip(SparseBlock s, int64_t pixel) {
+  s.x += pixel;
+  s.y += pixel;
+  for (int64_t i = 0; i < s.filter_blocks; ++i) {
+    const SparseFilters filters = s.filters[i];
+    if (filters.height == 4) {
+      SparseTile<4, kVectors>(s, filters.count);
+    } else {
+      SparseTile<1, kVectors>(s, filters.count);
+    }
+    s.offsets += filters.count;
+    s.weights += filters.count * filters.height;
+    s.y += filters.height * s.y_stride;
+    s.epilogue = s.epilogue.From(filters.height);
+  }
+}
+
+inline void Sparse(const SparseBlock& s) {
+  constexpr int kVectors = kHas32Registers ? 4 : 3;
+  int64_t pixel = 0;
+  for (; pixel + kVectors * kLanes <= s.pixels; pixel += kVectors * kLanes) {
+    SparseStrip<kVectors>(s, pixel);
+  }
+  // The last vector steps back to overlap the one before it, rather than read past the end.
+  for (; pixel < s.pixels; pixel += kLanes) {
+    SparseStrip<1>(s, std::max<int64_t>(0, std::min(pixel, s.pixels - kLanes)));
+  }
+}
+
+}  // namespace opcert::kernels::cpu::HWY_NAMESPACE

@@ -1,0 +1,151 @@
+// What every microkernel shares. The headers in this folder have no guards: isa.cc includes each
+// of them once per target, this one first.
+
+// Loops over a register tile must vanish, or the tile lives in memory.
+#undef OPCERT_UNROLL
+#define OPCERT_UNROLL _Pragma("GCC unroll 16")
+
+namespace opcert::kernels::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+using F32 = hn::ScalableTag<float>;
+using S32 = hn::RebindToSigned<F32>;
+using U32 = hn::RebindToUnsigned<F32>;
+using Floats = hn::Vec<F32>;
+using Ints = hn::Vec<S32>;
+// As many lanes of T as there are of f32.
+template <class T>
+using Narrow = hn::Rebind<T, F32>;
+
+constexpr int64_t kLanes = hn::MaxLanes(F32());
+constexpr bool kHas32Registers = kLanes == 16 || HWY_ARCH_ARM_A64;
+constexpr float kInfinity = __builtin_inff();
+
+HWY_INLINE Floats Splat(float value) { return hn::Set(F32(), value); }
+HWY_INLINE Floats LoadAll(const float* from) { return hn::LoadU(F32(), from); }
+HWY_INLINE Ints LoadAll(const int32_t* from) { return hn::LoadU(S32(), from); }
+
+// The first `count` lanes, and zeros. Below AVX-512 a masked access may fault on the other lanes.
+template <class D>
+HWY_INLINE hn::Vec<D> LoadSome(D d, const hn::TFromD<D>* from, int64_t count) {
+  constexpr int64_t kAll = hn::MaxLanes(D());
+  if (HWY_LIKELY(count >= kAll)) return hn::LoadU(d, from);
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  return hn::MaskedLoad(hn::FirstN(d, count), d, from);
+#else
+  hn::TFromD<D> lanes[kAll] = {};
+  std::memcpy(lanes, from, static_cast<size_t>(count & (kAll - 1)) * sizeof *from);
+  return hn::LoadU(d, lanes);
+#endif
+}
+
+template <class D>
+HWY_INLINE void StoreSome(hn::Vec<D> value, D d, hn::TFromD<D>* to, int64_t count) {
+  constexpr int64_t kAll = hn::MaxLanes(D());
+  if (HWY_LIKELY(count >= kAll)) return hn::StoreU(value, d, to);
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  hn::BlendedStore(value, hn::FirstN(d, count), d, to);
+#else
+  hn::TFromD<D> lanes[kAll];
+  hn::StoreU(value, d, lanes);
+  std::memcpy(to, lanes, static_cast<size_t>(count & (kAll - 1)) * sizeof *to);
+#endif
+}
+
+HWY_INLINE Floats LoadSome(const float* from, int64_t count) {
+  return LoadSome(F32(), from, count);
+}
+HWY_INLINE void StoreSome(Floats value, float* to, int64_t count) {
+  StoreSome(value, F32(), to, count);
+}
+
+template <class Byte>
+HWY_INLINE Ints LoadBytes(const Byte* from, int64_t count = kLanes) {
+  return hn::PromoteTo(S32(), LoadSome(Narrow<Byte>(), from, count));
+}
+
+// The low byte of each lane, which serves u8 and s8 alike.
+HWY_INLINE void StoreBytes(Ints value, uint8_t* to, int64_t count) {
+  StoreSome(hn::TruncateTo(Narrow<uint8_t>(), hn::BitCast(U32(), value)), Narrow<uint8_t>(), to,
+            count);
+}
+
+// Lanes from `count` on become `rest`.
+HWY_INLINE Floats KeepFirst(Floats value, int64_t count, float rest) {
+  return count >= kLanes ? value : hn::IfThenElse(hn::FirstN(F32(), count), value, Splat(rest));
+}
+
+// body(first, count). The count is a constant in the main loop, so tail handling folds away there.
+template <int64_t kStep = kLanes, class Body>
+HWY_INLINE void ForEachVector(int64_t count, Body body) {
+  int64_t i = 0;
+  for (; i + kStep <= count; i += kStep) body(i, kStep);
+  if (i < count) body(i, count - i);
+}
+
+// Highway leaves NaN unspecified in Min and Max. x86 returns the second operand.
+HWY_INLINE Floats AtLeast(Floats value, Floats low) {
+  return HWY_ARCH_X86 ? hn::Max(low, value) : hn::IfThenElse(hn::Lt(value, low), low, value);
+}
+HWY_INLINE Floats AtMost(Floats value, Floats high) {
+  return HWY_ARCH_X86 ? hn::Min(high, value) : hn::IfThenElse(hn::Gt(value, high), high, value);
+}
+HWY_INLINE Floats Activate(Floats value, const Epilogue& epilogue) {
+  return AtMost(AtLeast(value, Splat(epilogue.low)), Splat(epilogue.high));
+}
+
+// Clamping first keeps the conversion in range. Ties go to even.
+HWY_INLINE Ints Requantize(Ints sum, Floats multiplier, const Epilogue& epilogue) {
+  const Floats steps = Activate(hn::Mul(hn::ConvertTo(F32(), sum), multiplier), epilogue);
+  // Adding 1.5 * 2^23 rounds, and leaves the integer in the low bits.
+  const Ints rounded = hn::BitCast(S32(), hn::Add(steps, Splat(0x1.8p23F)));
+  return hn::Add(rounded, hn::Set(S32(), epilogue.zero_point - 0x4B400000));
+}
+
+// sum + the dot product of the two s16 in each word.
+HWY_INLINE Ints DotPairs(Ints a, Ints b, Ints sum) {
+  const hn::Repartition<int16_t, S32> halves;
+  Ints other = hn::Zero(S32());
+  // Only x86 keeps each word's products in its own lane as it goes.
+  const Ints start = HWY_ARCH_X86 ? sum : other;
+  const Ints first = hn::ReorderWidenMulAccumulate(S32(), hn::BitCast(halves, a),
+                                                   hn::BitCast(halves, b), start, other);
+  const Ints dots = hn::RearrangeToOddPlusEven(first, other);
+  return HWY_ARCH_X86 ? dots : hn::Add(sum, dots);
+}
+
+// Long sums take this many terms in f32, then move to f64, so their depth does not grow with
+// length.
+constexpr int64_t kSumBlock = 16;
+
+// One f64 for each lane of f32.
+class WideSum {
+ public:
+  HWY_INLINE WideSum() : low_(hn::Zero(F64())), high_(low_) {}
+  HWY_INLINE explicit WideSum(const double* from)
+      : low_(hn::LoadU(F64(), from)), high_(hn::LoadU(F64(), from + kLanes / 2)) {}
+
+  HWY_INLINE void Add(Floats terms) {
+    const hn::Half<F32> half;
+    low_ = hn::Add(low_, hn::PromoteTo(F64(), hn::LowerHalf(half, terms)));
+    high_ = hn::Add(high_, hn::PromoteTo(F64(), hn::UpperHalf(half, terms)));
+  }
+  HWY_INLINE void Store(double* to) const {
+    hn::StoreU(low_, F64(), to);
+    hn::StoreU(high_, F64(), to + kLanes / 2);
+  }
+  HWY_INLINE double Total() const {
+    return hn::GetLane(hn::SumOfLanes(F64(), hn::Add(low_, high_)));
+  }
+  HWY_INLINE Floats Rounded() const {
+    const hn::Half<F32> half;
+    return hn::Combine(F32(), hn::DemoteTo(half, high_), hn::DemoteTo(half, low_));
+  }
+
+ private:
+  using F64 = hn::Repartition<double, F32>;
+  hn::Vec<F64> low_, high_;
+};
+
+}  // namespace opcert::kernels::cpu::HWY_NAMESPACE
