@@ -8,6 +8,7 @@ namespace opcert {
   X(Run)                   \
   X(Replay)                \
   X(Shrink)                \
+  X(Bench) \
   X(Export)                \
   X(Judge)
 

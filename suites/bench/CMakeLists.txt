@@ -1,0 +1,10 @@
+find_package(benchmark QUIET)
+if(NOT benchmark_FOUND OR NOT OPCERT_TESTS OR OPCERT_SANITIZE)
+  return()
+endif()
+find_package(hwy REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+add_executable(opcert-speed ${sources})
+target_link_libraries(opcert-speed PRIVATE opcert_runner hwy::hwy benchmark::benchmark_main)
+set_target_properties(opcert-speed PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

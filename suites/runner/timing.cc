@@ -1,0 +1,66 @@
+#include "suites/runner/timing.h"
+
+namespace opcert {
+namespace {
+
+constexpr int kRounds = 3;
+constexpr double kMostRunsInARound = 200;
+
+std::vector<Timing> TimeAsWritten(const Case& test, std::span<WorkerLink> links, double seconds) {
+  Trial trial(test);
+  std::vector<Timing> timings;
+  for (WorkerLink& link : links) {
+    timings.push_back({Check(trial, link), 0, std::string(test.params.Word("layout"))});
+  }
+  if (test.ExpectsRefusal()) return timings;
+  std::vector<std::vector<double>> runs(links.size());
+  for (int round = 0; round < kRounds; ++round) {
+    for (size_t v = 0; v < links.size(); ++v) {
+      if (timings[v].outcome.verdict != Verdict::kPass) continue;
+      // The first round is short, and tells how many runs the others can afford.
+      const double affordable = round == 0 ? 0 : seconds / (kRounds - 1) / Median(runs[v]);
+      trial.timed_runs = static_cast<uint32_t>(std::clamp(affordable, 2.0, kMostRunsInARound));
+      const Answer answer = links[v].Run(trial);
+      timings[v].outcome = Judge(trial, links[v].Target().claims, answer);
+      if (timings[v].outcome.verdict != Verdict::kPass) continue;
+      const std::vector<double>& measured = answer.reply.steps[0].seconds;
+      runs[v].insert(runs[v].end(), measured.begin(), measured.end());
+      if (round + 1 == kRounds) timings[v].seconds = std::max(Median(runs[v]), 1e-9);
+    }
+  }
+  return timings;
+}
+
+}  // namespace
+
+std::vector<Timing> TimeCase(const Case& test, std::span<WorkerLink> links,
+                             const TimingOptions& options) {
+  std::vector<Timing> best = TimeAsWritten(test, links, options.seconds);
+  const Key* layouts = test.params.FindKey("layout");
+  if (!options.best_layout || !layouts) return best;
+  for (const std::string& layout : layouts->words) {
+    Case other = test;
+    other.params.SetWord("layout", layout);
+    if (other == test || !Runnable(other)) continue;
+    const std::vector<Timing> timings = TimeAsWritten(other, links, options.seconds);
+    for (size_t v = 0; v < best.size(); ++v) {
+      const Timing& timing = timings[v];
+      const bool faster = timing.seconds > 0 && (best[v].seconds == 0 || timing.seconds < best[v].seconds);
+      if (!best[v].outcome.Failed() && (faster || timing.outcome.Failed())) best[v] = timing;
+    }
+  }
+  return best;
+}
+
+double Median(std::vector<double> values) {
+  std::nth_element(values.begin(), values.begin() + std::ssize(values) / 2, values.end());
+  return values[values.size() / 2];
+}
+
+double GeometricMean(std::span<const double> values) {
+  double logs = 0;
+  for (const double value : values) logs += std::log(value);
+  return std::exp(logs / static_cast<double>(values.size()));
+}
+
+}  // namespace opcert
