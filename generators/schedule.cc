@@ -55,12 +55,15 @@ rc::Gen<Case> Cases(const Sweep& sweep, Budget budget) {
   };
 }
 
+rc::Random RandomFor(const Sweep& sweep, int64_t block) {
+  return {rc::Random::Key{sweep.seed, Hash(sweep.suite) + static_cast<uint64_t>(sweep.mode),
+                          Hash(sweep.kind->op->name), static_cast<uint64_t>(block)}};
+}
+
 }  // namespace
 
 std::vector<Case> ScheduleBlock(const Sweep& sweep, int64_t block, int64_t count) {
-  rc::Random random(rc::Random::Key{sweep.seed,
-                                    Hash(sweep.suite) + static_cast<uint64_t>(sweep.mode),
-                                    Hash(sweep.kind->op->name), static_cast<uint64_t>(block)});
+  rc::Random random = RandomFor(sweep, block);
   std::vector<Case> cases;
   Triples triples;
   while (std::ssize(cases) < count) {
@@ -83,6 +86,15 @@ std::vector<Case> ScheduleBlock(const Sweep& sweep, int64_t block, int64_t count
     triples.Add(best_slots);
   }
   return cases;
+}
+
+void DrawUnscheduled(const Sweep& sweep, int64_t count,
+                     const std::function<bool(const Case&)>& visit) {
+  rc::Random random = RandomFor(sweep, -1);
+  Dice dice(random);
+  for (int64_t i = 0; i < count; ++i) {
+    if (!visit(DrawCase(*sweep.kind, sweep.mode, DrawBudget(dice, sweep.mode), dice))) return;
+  }
 }
 
 }  // namespace opcert

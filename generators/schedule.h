@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -23,5 +24,9 @@ struct Sweep {
 
 // The first `count` cases of a block.
 std::vector<Case> ScheduleBlock(const Sweep& sweep, int64_t block, int64_t count = kScheduleBlock);
+// Visits `count` cases as the generator gives them, with no choice among candidates, while `visit`
+// returns true.
+void DrawUnscheduled(const Sweep& sweep, int64_t count,
+                     const std::function<bool(const Case&)>& visit);
 
 }  // namespace opcert

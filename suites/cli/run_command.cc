@@ -29,6 +29,7 @@ class RunSuiteCommand : public Command {
                       {"--cases", "N", "Generated cases per op, in place of the suite's", &cases_},
                       {"--sample", "N", "Only about N cases of each list and grid", &run_.sample},
                       {"--waivers", "FILE|NAME", "Known failures; may be repeated", &waivers_},
+                      {"--coverage", "", "Show what was exercised and missed", &run_.coverage_gaps},
                       {"--no-shrink", "", "Report failures as they were found", &no_shrink_}} +
               schedule_.Declare() + reports_.Declare();
   }
@@ -61,6 +62,7 @@ class RunSuiteCommand : public Command {
       throw InputError(fmt::format("no case of {} matches --op and --type", suite_));
     }
     report.selection = Selection();
+    if (run_.coverage_gaps) fmt::print("{}", CoverageText(report.coverage));
     fmt::print("{}", ReportText(report, UseColor()));
     reports_.Write(report);
     return result.lost_backend ? Exit::kCannotStart : ExitFor(report);

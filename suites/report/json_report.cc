@@ -97,6 +97,32 @@ void Members(WaiverUse& w, Visit visit) {
 }
 
 template <class Visit>
+void Members(Combinations& c, Visit visit) {
+  visit("features", c.features);
+  visit("pairs", c.pairs);
+  visit("triples", c.triples);
+}
+
+template <class Visit>
+void Members(CoverageRow& r, Visit visit) {
+  visit("backend", r.backend);
+  visit("op", r.op);
+  visit("implementation", r.implementation);
+  visit("checks", r.checks);
+  visit("exercised", r.exercised);
+  visit("feasible", r.feasible);
+  visit("features", r.features);
+  visit("missed", r.missed);
+  visit("sets", r.sets);
+}
+
+template <class Visit>
+void Members(Coverage& c, Visit visit) {
+  visit("reference_cases", c.reference_cases);
+  visit("rows", c.rows);
+}
+
+template <class Visit>
 void Members(Report& r, Visit visit) {
   visit("version", r.version);
   visit("suite", r.suite);
@@ -110,6 +136,7 @@ void Members(Report& r, Visit visit) {
   visit("failures", r.failures);
   visit("waivers", r.waivers);
   visit("variants", r.variants);
+  visit("coverage", r.coverage);
 }
 
 template <class T>

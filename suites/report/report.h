@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "suites/report/coverage.h"
+
 namespace opcert {
 
 std::string_view Version();
@@ -135,6 +137,7 @@ struct Report {
   std::vector<FailureGroup> failures;
   std::vector<WaiverUse> waivers;
   std::vector<std::string> notes;
+  Coverage coverage;
 
   Counts Summary() const;
   // Backends on which nothing passed. A shard may hold too few cases to tell, and has none.

@@ -97,6 +97,7 @@ std::string ReportText(const Report& report, bool color) {
   std::string text;
   for (const FailureGroup& failure : report.failures) text += FailureText(failure, color) + "\n";
   text += Table(report) + WaiverText(report.waivers, report.shards == 1 && report.complete);
+  text += CoverageSummary(report.coverage);
   for (const std::string& note : report.notes) text += "note: " + Printable(note) + "\n";
   for (const std::string& backend : report.IdleBackends()) {
     text += fmt::format("note: nothing passed on {}, so it fails\n", Printable(backend));

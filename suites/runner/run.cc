@@ -3,6 +3,7 @@
 #include "generators/case_line.h"
 #include "generators/data/random.h"
 #include "reference/input_error.h"
+#include "suites/runner/coverage.h"
 #include "suites/runner/interrupt.h"
 #include "suites/runner/parallel.h"
 #include "suites/runner/triage.h"
@@ -62,6 +63,7 @@ class Runner {
 
   std::vector<VariantReport>& Reports() { return reports_; }
   std::vector<FailedCheck>& Failures() { return failures_; }
+  CoverageRecorder& Covered() { return coverage_; }
 
  private:
   struct Pending {
@@ -162,6 +164,7 @@ class Runner {
   }
 
   void Record(const Task& task, int64_t position, const Case& test, const Outcomes& outcomes) {
+    Cover(test, outcomes);
     for (size_t v = 0; v < variants_.size(); ++v) {
       if (!outcomes[v]) continue;
       Count(test, *outcomes[v], reports_[v]);
@@ -170,6 +173,18 @@ class Runner {
       failures_.push_back({task.offset + position, task.source, position, &variants_[v], test.kind,
                            CaseLine(test), outcomes[v]->kind, outcomes[v]->message});
     }
+  }
+
+  void Cover(const Case& test, const Outcomes& outcomes) {
+    std::vector<CoverageRecorder::Check> checks;
+    for (size_t v = 0; v < variants_.size(); ++v) {
+      const std::optional<Outcome>& outcome = outcomes[v];
+      if (outcome && outcome->verdict != Verdict::kUnsupported &&
+          outcome->verdict != Verdict::kInconclusive) {
+        checks.push_back({variants_[v].backend, outcome->implementation});
+      }
+    }
+    coverage_.Add(test, checks);
   }
 
   void Progress() const {
@@ -189,6 +204,7 @@ class Runner {
   Counts counts_;
   std::vector<VariantReport> reports_;
   std::vector<FailedCheck> failures_;
+  CoverageRecorder coverage_;
 };
 
 void NoteShortSweeps(const Suite& suite, const std::vector<Variant>& variants, Report& report) {
@@ -258,6 +274,9 @@ RunResult RunSuite(const Suite& suite, const std::vector<Variant>& variants,
   report.failures =
       Triage(std::move(runner.Failures()),
              {options.jobs, options.shrink && report.complete, options.program, options.waivers});
+  const bool gaps = options.coverage_gaps && report.complete;
+  report.coverage =
+      runner.Covered().Finish({gaps ? kReferenceCases : 0, options.shards > 1, options.jobs});
   report.seconds = SecondsSince(start);
   return result;
 }

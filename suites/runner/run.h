@@ -23,6 +23,7 @@ struct RunOptions {
   bool full_sweeps = false;  // Whatever sweep_percent a variant declares.
   double seconds = 0;        // If set, no block of cases is started after this long.
   bool shrink = true;
+  bool coverage_gaps = false;  // Whether to find what the run missed, which takes a reference draw.
   Waivers* waivers = nullptr;
   std::string program = "opcert";  // For replay commands.
 
