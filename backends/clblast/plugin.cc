@@ -140,7 +140,7 @@ class Session {
  public:
   static void ListVariants(opcert_host& host) {
     Checked([&] { return Device::Choose(host.device); });
-    host.add_variant(&host, "default", nullptr);
+    host.add_variant(&host, "default", kEnvironment);
   }
 
   Session(opcert_host& host, std::string_view /*variant*/)

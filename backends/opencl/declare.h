@@ -10,6 +10,9 @@
 
 namespace opcert::opencl {
 
+// A job is one core, and PoCL would start a thread on each for every worker.
+constexpr const char* kEnvironment = "POCL_MAX_PTHREAD_COUNT=1";
+
 inline void DeclareDevice(opcert_host& host, const kernels::opencl::Device& device) {
   host.declare(&host, "device", device.name.c_str());
   host.declare(&host, "driver", device.driver.c_str());

@@ -28,8 +28,8 @@ class Session {
   static void ListVariants(opcert_host& host) {
     const bool images =
         Checked([&] { return Device::Choose(host.device).getInfo<CL_DEVICE_IMAGE_SUPPORT>(); });
-    host.add_variant(&host, "buffer", nullptr);
-    if (images) host.add_variant(&host, "image", nullptr);
+    host.add_variant(&host, "buffer", kEnvironment);
+    if (images) host.add_variant(&host, "image", kEnvironment);
   }
 
   Session(opcert_host& host, std::string_view variant)

@@ -8,12 +8,20 @@
 #define STEP (4 * kGroupSize / TILE)
 #define PITCH (TILE / 4 + 1)  // In quads. The extra one spreads transposed writes over the banks.
 
-// Walks the reduction axis, which is ordered by tap and then by channel.
+// Walks one pixel's reduction axis, which is ordered by tap and then by channel.
 struct Cursor {
   int channel, row, column;
+  int at;  // The tap's offset in x; negative in the padding and past the last tap.
 };
 
-INLINE struct Cursor advance(struct Linear op, struct Cursor cursor) {
+INLINE int tap_offset(struct Linear op, struct Slice slice, struct Pixel origin, struct Cursor c) {
+  const struct Pixel tap = tap_at(op.window, origin, c.row, c.column);
+  const bool exists = inside(op.window, tap) & (c.row < op.window.height);
+  return exists ? slice.x_at + pixel_offset(op.x, tap) : -1;
+}
+
+INLINE struct Cursor advance(struct Linear op, struct Slice slice, struct Pixel origin,
+                             struct Cursor cursor) {
   cursor.channel += STEP;
   while (cursor.channel >= op.packed.depth.value) {
     cursor.channel -= op.packed.depth.value;
@@ -21,19 +29,17 @@ INLINE struct Cursor advance(struct Linear op, struct Cursor cursor) {
       cursor.column = 0;
       ++cursor.row;
     }
+    cursor.at = tap_offset(op, slice, origin, cursor);
   }
   return cursor;
 }
 
 // Lanes past `real` are cleared when they are staged, so that nothing waits for the load here.
-INLINE float4 fetch(global uchar* arena, struct Linear op, struct Slice slice, struct Pixel origin,
-                    struct Cursor cursor, int* real) {
-  const struct Pixel tap = tap_at(op.window, origin, cursor.row, cursor.column);
-  const bool exists = inside(op.window, tap) & (cursor.row < op.window.height);
+INLINE float4 fetch(global uchar* arena, struct Linear op, struct Slice slice, struct Cursor cursor,
+                    int* real) {
   const int count = op.channels - cursor.channel;
-  *real = exists ? count : 0;
-  return load_channels(arena, op.x, exists ? slice.x_at + pixel_offset(op.x, tap) : 0,
-                       slice.first_channel + cursor.channel, count);
+  *real = cursor.at < 0 ? 0 : count;
+  return load_channels(arena, op.x, max(cursor.at, 0), slice.first_channel + cursor.channel, count);
 }
 
 INLINE void stage(local sum* column, sum4 quad, int real) {
@@ -97,6 +103,7 @@ KERNEL gemm(global uchar* arena, struct GemmArguments a) {
   cursor.channel = peel(&tap, op.packed.depth);
   cursor.row = tap / op.window.width;
   cursor.column = tap % op.window.width;
+  cursor.at = tap_offset(op, slice, origin, cursor);
 
   // What it computes. Each 32 work-items cover 8 x 4 blocks, with the 8 along the output's memory.
   const int near = (item & 7) | (item >> 2 & 8);
@@ -111,7 +118,7 @@ KERNEL gemm(global uchar* arena, struct GemmArguments a) {
 
   int real;
   sum4 next_w = AT(sum4, op.packed.data)[w_at];
-  float4 next_x = fetch(arena, op, slice, origin, cursor, &real);
+  float4 next_x = fetch(arena, op, slice, cursor, &real);
   for (int step = 0; step < steps; ++step) {
     const int side = step & 1;
     w_tile[side][w_row][w_quad] = next_w;
@@ -119,9 +126,9 @@ KERNEL gemm(global uchar* arena, struct GemmArguments a) {
     barrier(CLK_LOCAL_MEM_FENCE);
     if (step + 1 < steps) {
       w_at += STEP * pitch;
-      cursor = advance(op, cursor);
+      cursor = advance(op, slice, origin, cursor);
       next_w = AT(sum4, op.packed.data)[w_at];
-      next_x = fetch(arena, op, slice, origin, cursor, &real);
+      next_x = fetch(arena, op, slice, cursor, &real);
     }
     if (busy) {
 #pragma unroll

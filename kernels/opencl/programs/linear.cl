@@ -42,7 +42,7 @@ INLINE sum load_weight(global uchar* arena, struct Linear op, int matrix, int fi
   const int at = w.first + matrix * w.matrix + filter * w.filter + channel * w.channel +
                  row * w.row + column * w.column;
   float value;
-  if (TYPE(w.data) == kTypeU4 || TYPE(w.data) == kTypeS4) {
+  if (TYPE(w.data) >= kTypeU4) {
     const int sign = TYPE(w.data) == kTypeS4 ? 8 : 0;
     value = (float)(((AT(uchar, w.data)[at >> 1] >> (at & 1) * 4 & 15) ^ sign) - sign);
   } else {

@@ -10,7 +10,7 @@ INLINE int pool_mode(struct PoolArguments a) {
 INLINE float4 pool_start(int mode) { return mode == kMaximum ? -INFINITY : 0.0f; }
 
 INLINE float4 combine(float4 a, float4 b, int mode) {
-  if (mode == kMaximum) return (b > a) | (b != b) ? b : a;
+  if (mode == kMaximum) return ((b > a) | (b != b)) ? b : a;
   return mode == kFloatSum ? a + b : as_float4(as_int4(a) + as_int4(b));
 }
 

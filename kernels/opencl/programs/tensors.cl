@@ -161,8 +161,13 @@ INLINE int pixel_offset(struct View view, struct Pixel pixel) {
 
 // Lanes past `count` repeat the last channel, or hold a block's padding.
 INLINE float4 load_channels(global uchar* arena, struct View view, int at, int channel, int count) {
-  return load4(arena, view.data, at + channel_offsets(view, channel + at_most(LANES, count - 1)),
-               view.quads);
+  const int4 channels = channel + at_most(LANES, count - 1);
+#ifdef ALL_F32
+  // Each layout pays only for its own index arithmetic.
+  if (view.quads) return load4(arena, view.data, at + channel_offsets(view, channel), true);
+  if (!view.block_shift) return load4(arena, view.data, at + channels * view.channel, false);
+#endif
+  return load4(arena, view.data, at + channel_offsets(view, channels), view.quads);
 }
 
 INLINE void store_channels(global uchar* arena, struct View view, int at, int channel, int count,
