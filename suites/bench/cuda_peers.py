@@ -1,0 +1,154 @@
+"""Set the times of `opcert bench --json` against cuDNN, cuBLAS and the card's copy bandwidth.
+
+Needs PyTorch with CUDA. TF32 is off. The libraries run without bias or activation, and cuDNN in
+the faster of its two layouts.
+"""
+
+import argparse
+import json
+import math
+import statistics
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
+
+import torch  # type: ignore[import-not-found,unused-ignore]
+
+CALLS_PER_GRAPH = 10
+REPLAYS = 11
+# Below this, a tensor's time is mostly launch and cache.
+LARGE_BYTES = 64 << 20
+MEMORY_BOUND = ("maxpool2d", "avgpool2d", "group_norm", "layer_norm", "rms_norm", "softmax")
+
+
+class Case:
+    """A case line, read as far as timing needs."""
+
+    def __init__(self, line: str) -> None:
+        self.op, *pairs = line.split()
+        self.keys = dict(pair.split("=", 1) for pair in pairs)
+
+    def ints(self, key: str, default: str = "1", length: int = 1) -> list[int]:
+        """A key's numbers; a single one is repeated to `length`."""
+        values = [int(part) for part in self.keys.get(key, default).replace(",", "x").split("x")]
+        return values * length if len(values) == 1 else values
+
+    def is_plain(self) -> bool:
+        """Whether it is f32 with explicit, symmetric padding."""
+        if self.keys.keys() & {"type", "wtype", "ceil"} or self.keys.get("pad", "0")[0].isalpha():
+            return False
+        return self.ints("pad", "0", 4)[:2] == self.ints("pad", "0", 4)[2:]
+
+    def moved_bytes(self) -> int:
+        """One read of x and one write of y."""
+        x = self.ints("x")
+        y = list(x)
+        for axis in range(2 if "k" in self.keys else 0):
+            span = (self.ints("k", length=2)[axis] - 1) * self.ints("dilation", length=2)[axis] + 1
+            room = x[2 + axis] + 2 * self.ints("pad", "0", 4)[axis] - span
+            y[2 + axis] = room // self.ints("stride", length=2)[axis] + 1
+        return 4 * (math.prod(x) + math.prod(y))
+
+
+def device_seconds(call: Callable[[], object]) -> float:
+    """The median time of one call, from replays of a CUDA graph, which leave the host out."""
+    call()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        for _ in range(CALLS_PER_GRAPH):
+            call()
+    times: list[float] = []
+    for _ in range(REPLAYS):
+        start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+        start.record()
+        graph.replay()
+        end.record()
+        end.synchronize()
+        times.append(start.elapsed_time(end) / 1000 / CALLS_PER_GRAPH)
+    return statistics.median(times)
+
+
+def copy_bandwidth() -> float:
+    """Bytes read plus bytes written per second, for 1 GiB."""
+    source = torch.rand(1 << 28, device="cuda")
+    target = torch.empty_like(source)
+    return 2 * (1 << 30) / device_seconds(lambda: target.copy_(source))
+
+
+def cudnn_seconds(case: Case, channels_last: bool) -> float:
+    layout = torch.channels_last if channels_last else torch.contiguous_format
+    shape = case.ints("x")
+    groups = case.ints("groups")[0]
+    filters = [*case.ints("oc"), shape[1] // groups, *case.ints("k", length=2)]
+    x = torch.randn(shape, device="cuda").contiguous(memory_format=layout)
+    w = torch.randn(filters, device="cuda").contiguous(memory_format=layout)
+    stride, dilation = case.ints("stride", length=2), case.ints("dilation", length=2)
+    pad = case.ints("pad", "0", 4)[:2]
+    return device_seconds(lambda: torch.conv2d(x, w, None, stride, pad, dilation, groups))
+
+
+def cublas_seconds(case: Case) -> float:
+    x = torch.randn(case.ints("x"), device="cuda")
+    if case.op == "fully_connected":
+        x = x.flatten(1)
+        w = torch.randn([*case.ints("oc"), x.shape[1]], device="cuda").mT
+    else:
+        x = x.mT if "transpose_x" in case.keys else x
+        w = torch.randn(case.ints("w"), device="cuda")
+        w = w.mT if "transpose_w" in case.keys else w
+    return device_seconds(lambda: x @ w)
+
+
+def peer(case: Case, bandwidth: float) -> tuple[str, float] | None:
+    """What the case is measured against, and that peer's time."""
+    if not case.is_plain():
+        return None
+    if case.op == "conv2d":
+        name = "cuDNN grouped" if "groups" in case.keys else "cuDNN"
+        return name, min(cudnn_seconds(case, last) for last in (False, True))
+    if case.op in ("fully_connected", "matmul"):
+        return "cuBLAS", cublas_seconds(case)
+    if case.op in MEMORY_BOUND and case.moved_bytes() >= LARGE_BYTES:
+        return "copy", case.moved_bytes() / bandwidth
+    return None
+
+
+def compare(report: Path, bandwidth: float) -> None:
+    times: dict[str, dict[str, float]] = defaultdict(dict)
+    for result in json.loads(report.read_text())["results"]:
+        if result["seconds"]:
+            times[result["case"]][f"{result['backend']}:{result['variant']}"] = result["seconds"]
+    ratios: dict[tuple[str, str], list[float]] = defaultdict(list)
+    for line, variants in times.items():
+        found = peer(Case(line), bandwidth)
+        if found is None:
+            continue
+        name, seconds = found
+        print(f"{line}\n  {name:<20} {seconds * 1e6:10.1f} us")
+        for variant, own in variants.items():
+            ratios[variant, name].append(seconds / own)
+            print(f"  {variant:<20} {own * 1e6:10.1f} us {seconds / own:6.2f}x")
+    print(f"\nSpeed in {report}, as geometric means:")
+    for (variant, name), values in sorted(ratios.items()):
+        mean = statistics.geometric_mean(values)
+        print(f"  {variant:<20} {mean:6.2f}x of {name:<14} over {len(values)} case(s)")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("reports", nargs="+", type=Path, help="written by opcert bench --json")
+    reports = parser.parse_args().reports
+    torch.backends.cuda.matmul.allow_tf32 = False
+    torch.backends.cudnn.allow_tf32 = False
+    torch.backends.cudnn.benchmark = True
+    bandwidth = copy_bandwidth()
+    print(
+        f"{torch.cuda.get_device_name()}; PyTorch {torch.__version__}; "
+        f"cuDNN {torch.backends.cudnn.version()}; copy {bandwidth / 1e9:.0f} GB/s"
+    )
+    for report in reports:
+        compare(report, bandwidth)
+
+
+if __name__ == "__main__":
+    main()
