@@ -1,0 +1,42 @@
+find_package(Vulkan 1.3 QUIET)
+if(NOT Vulkan_FOUND OR NOT Vulkan_GLSLC_EXECUTABLE)
+  message(STATUS "No Vulkan 1.3 SDK with glslc: the vulkan backend is left out")
+  return()
+endif()
+
+set(define_Plain PLAIN)
+set(define_Integer INTEGER)
+set(define_Subgroup SUBGROUP)
+set(define_Half HALF)
+set(define_HalfMath HALF_MATH)
+
+# embed_shader(NAME FLAVOUR...) compiles shaders/NAME.comp once for each flavour.
+macro(embed_shader name)
+  foreach(flavour ${ARGN})
+    set(source ${CMAKE_CURRENT_SOURCE_DIR}/shaders/${name}.comp)
+    set(code ${CMAKE_CURRENT_BINARY_DIR}/${name}_${flavour}.inc)
+    add_custom_command(OUTPUT ${code} DEPENDS ${source} DEPFILE ${code}.d
+      COMMAND ${Vulkan_GLSLC_EXECUTABLE} --target-env=vulkan1.2 -Werror -mfmt=c
+        -D${define_${flavour}} -MD -MF ${code}.d -o ${code} ${source}
+      VERBATIM)
+    list(APPEND codes ${code})
+    string(APPEND arrays
+      "constexpr uint32_t ${name}_${flavour}[] =\n#include \"${name}_${flavour}.inc\"\n;\n")
+    string(APPEND entries "{\"${name}\", Flavour::k${flavour}, ${name}_${flavour}},\n")
+  endforeach()
+endmacro()
+
+embed_shader(gemm Plain Integer Half HalfMath)
+embed_shader(direct Plain Integer Subgroup Half HalfMath)
+embed_shader(window Plain Integer Subgroup Half HalfMath)
+embed_shader(runs Plain Subgroup Half)
+embed_shader(merge_runs Plain Subgroup)
+embed_shader(attention Plain Subgroup Half)
+embed_shader(merge_attention Plain Half)
+embed_shader(finish Plain)
+file(CONFIGURE OUTPUT embedded_shaders.inc
+  CONTENT "${arrays}constexpr Embedded kEmbedded[] = {\n${entries}};\n")
+
+opcert_library(opcert_kernels_vulkan PUBLIC opcert_kernels_common Vulkan::Vulkan)
+target_sources(opcert_kernels_vulkan PRIVATE ${codes})
+target_include_directories(opcert_kernels_vulkan PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

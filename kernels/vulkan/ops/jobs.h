@@ -1,0 +1,20 @@
+// Describes every linear op in one form: jobs that are matrix products, and taps that say where
+// each step of a reduction lies. Groups, batches, sparse blocks and the phases of a transposed
+// convolution are all just jobs.
+#pragma once
+
+#include "kernels/vulkan/ops/ops.h"
+
+namespace opcert::kernels::vulkan {
+
+struct Jobs {
+  std::vector<Job> jobs;
+  std::vector<Tap> taps;
+  // Shapes, strides, and which way memory runs. The work sizes are left to the caller.
+  LinearParams params;
+  bool skips_zeros;
+};
+
+Jobs DescribeJobs(const Problem& problem);
+
+}  // namespace opcert::kernels::vulkan

@@ -1,0 +1,167 @@
+// Plans gemm.comp or direct.comp for the jobs of a linear op.
+#include <limits>
+
+#include "kernels/vulkan/ops/jobs.h"
+
+namespace opcert::kernels::vulkan {
+namespace {
+
+// The most steps of a reduction that one thread takes, well inside the loop budget.
+constexpr int64_t kLongestShare = 16'384;
+
+// The largest of each over all jobs.
+struct Extent {
+  int64_t jobs = 0, rows = 0, columns = 0, depth = 1;
+
+  explicit Extent(const Jobs& all) : jobs(std::ssize(all.jobs)) {
+    for (const Job& job : all.jobs) {
+      rows = std::max(rows, int64_t{all.params.images} * job.height * job.width);
+      columns = std::max<int64_t>(columns, job.columns);
+      depth = std::max<int64_t>(depth, job.depth);
+    }
+  }
+
+  int64_t Tiles(int64_t tile) const { return jobs * CeilDiv(rows, tile) * CeilDiv(columns, tile); }
+};
+
+bool HasInputQuads(const Jobs& all) {
+  const LinearParams& p = all.params;
+  const auto aligned = [](int bits) { return bits % 4 == 0; };
+  if (!aligned(p.x_image | p.x_row | p.x_column)) return false;
+  for (const Job& job : all.jobs) {
+    if (!aligned(job.x | job.depth)) return false;
+  }
+  for (size_t k = 0; k < all.taps.size(); ++k) {
+    const Tap& tap = all.taps[k];
+    const Tap& first = all.taps[k / 4 * 4];
+    if (!aligned(first.x) || int64_t{tap.x} - first.x != static_cast<int64_t>(k % 4) ||
+        tap.dy != first.dy || tap.dx != first.dx) {
+      return false;
+    }
+  }
+  return true;
+}
+
+bool HasWeightQuads(const Jobs& all) {
+  int checked = -1;
+  for (const Job& job : all.jobs) {
+    if ((all.params.w_column | job.w | job.depth) % 4 != 0) return false;
+    for (int k = 0; job.first_tap != checked && k < job.depth; ++k) {
+      if (all.taps[job.first_tap + k].w != k) return false;
+    }
+    checked = job.depth > 0 ? job.first_tap : -1;
+  }
+  return true;
+}
+
+int OutputQuads(const Problem& problem, const Jobs& all) {
+  const LinearParams& p = all.params;
+  int bits = p.y_image | p.y_row | p.y_column;
+  for (const Job& job : all.jobs) bits |= job.y | job.channel | job.columns;
+  if (bits % 4 == 0 && (p.y_channel == 1 || p.y_lane_bits == 2)) return kColumnQuads;
+  const bool planes = problem.op == OpKind::kConv2d && problem.y.layout == Layout::kNchw;
+  return planes && problem.y.Count(2) % 4 == 0 ? kRowQuads : kNoQuads;
+}
+
+void Split(int64_t depth, int64_t wanted, int64_t longest, LinearParams& params) {
+  const int64_t share = std::min(CeilDiv(depth, std::max<int64_t>(wanted, 1)), longest);
+  params.split_depth = Index(CeilDiv(share, kTileDepth) * kTileDepth);
+  params.splits = Index(CeilDiv(depth, params.split_depth));
+}
+
+// Larger tiles reuse more, but there must be enough of them, and they must be mostly full.
+int ChooseTile(const Extent& extent, bool native) {
+  const auto fits = [&](int64_t tile, int64_t least_work) {
+    return extent.Tiles(tile) * tile * tile * 4 <= extent.Tiles(32) * 32 * 32 * 5 &&
+           extent.Tiles(tile) * extent.depth >= least_work;
+  };
+  if (native && extent.depth >= 128 && fits(128, 1 << 16)) return 128;
+  return fits(64, 1 << 13) ? 64 : 32;
+}
+
+// Each returns its number of groups.
+int64_t SizeTiles(const Extent& extent, Kernel& kernel, LinearParams& params) {
+  const int tile = ChooseTile(extent, kernel.constants[1] == kNativeLoads);
+  const int blocks = tile == 128 ? 2 : 1;
+  const int side = tile / (4 * blocks);
+  kernel.shader = "gemm";
+  kernel.constants[0] = side * side;
+  kernel.constants.insert(kernel.constants.end(), {tile, blocks});
+  params.row_tiles = Index(CeilDiv(extent.rows, tile));
+  params.column_tiles = Index(CeilDiv(extent.columns, tile));
+  const int64_t idle = kBusyThreads / (extent.Tiles(tile) * side * side);
+  Split(extent.depth, extent.depth < 256 ? 1 : std::min(idle, extent.depth / 64), kLongestShare,
+        params);
+  return extent.Tiles(tile) * params.splits;
+}
+
+int64_t SizeDirect(const Extent& extent, Kernel& kernel, LinearParams& params) {
+  params.row_tiles = Index(extent.rows);
+  params.column_tiles = Index(CeilDiv(extent.columns, 4));
+  const int64_t items = extent.jobs * params.row_tiles * params.column_tiles;
+  const int64_t idle = 2 * kBusyThreads / items;
+  // Lanes only help where they read neighbouring weights.
+  const bool shares = params.w_along_k && extent.rows < 8;
+  params.lanes = shares ? Lanes(std::min(std::max<int64_t>(idle, 8), extent.depth / 8)) : 1;
+  Split(extent.depth, std::min(idle / params.lanes, extent.depth / params.lanes / 64),
+        kLongestShare * params.lanes, params);
+  kernel.shader = "direct";
+  kernel.constants[0] = params.lanes > 64 ? kThreads : 64;
+  // Without quads of weights, it reads a tap at a time.
+  kernel.constants[2] &= kernel.constants[3];
+  return CeilDiv(Index(items * params.splits * params.lanes), kernel.constants[0]);
+}
+
+std::string NameOf(const Kernel& kernel, const Jobs& all) {
+  std::string name = all.skips_zeros ? "sparse_" : "";
+  name += kernel.shader;
+  if (kernel.shader == "gemm") name += std::to_string(kernel.constants[4]);
+  if (kernel.constants[2] || kernel.constants[3]) name += "_vec4";
+  return all.params.splits > 1 ? name + "_split" : name;
+}
+
+}  // namespace
+
+void PlanLinear(Planning& planning) {
+  const Problem& p = planning.problem;
+  Plan& plan = planning.plan;
+  Jobs all = DescribeJobs(p);
+  const Extent extent(all);
+  LinearParams& params = all.params;
+
+  const bool native = planning.IsNative(planning.FlavourFor(1, true));
+  const bool weight_only = IsFloat(p.x.type) && !IsFloat(p.w.type);
+  const bool same_type = native && p.w.type == p.x.type;
+  const int loads = weight_only ? kQuantizedWeights : same_type ? kNativeLoads : kDecodedLoads;
+  Kernel kernel{
+      .constants = {0, loads, same_type && HasInputQuads(all), same_type && HasWeightQuads(all)}};
+  params.lanes = 1;
+  const bool thin = extent.rows < 8 || extent.columns <= 8;
+  const int64_t groups = (thin ? SizeDirect : SizeTiles)(extent, kernel, params);
+  kernel.flavour = planning.FlavourFor(params.lanes, true);
+  plan.implementation = NameOf(kernel, all);
+
+  const bool direct = native && params.splits == 1;
+  params.x_type = Code(p.x.type);
+  params.w_type = Code(p.w.type);
+  params.x_zero_point = p.x_zero_point ? *p.x_zero_point.As<int32_t>() : 0;
+  params.scales_per_channel = p.w_scale && p.w_scale.shape[0] > 1 ? Index(p.w_scale.Count(1)) : 0;
+  params.block = Index(p.block ? std::min(p.block, extent.depth) : extent.depth);
+  params.jobs = Index(extent.jobs);
+  params.split_stride = Index(StoredCount(p.y));
+  params.y_quads = OutputQuads(p, all);
+  params.has_bias = direct && p.bias;
+  params.partial = !direct;
+  params.low = direct ? p.clamp_low : -std::numeric_limits<float>::infinity();
+  params.high = direct ? p.clamp_high : std::numeric_limits<float>::infinity();
+
+  all.taps.resize(all.taps.size() + kTileDepth);
+  const RegionId results = ResultRegion(planning, direct, params.splits);
+  plan.Add(kernel, groups, params, results,
+           {plan.Input(&Problem::x), plan.Input(&Problem::w),
+            params.has_bias ? plan.Input(&Problem::bias) : kNoRegion, plan.Table(all.jobs),
+            plan.Table(all.taps), p.w_scale ? plan.Table(WeightScales(p)) : kNoRegion});
+  if (!direct) FinishSums(planning, results, params.splits);
+}
+
+}  // namespace opcert::kernels::vulkan

@@ -1,0 +1,60 @@
+// The planner of each family of ops, and what they share.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+
+#include "kernels/vulkan/plan.h"
+#include "kernels/vulkan/shaders/interface.h"
+
+namespace opcert::kernels::vulkan {
+
+inline constexpr int kThreads = 256;
+// Threads that keep a large GPU busy. With fewer, a reduction is shared out.
+inline constexpr int64_t kBusyThreads = 1 << 16;
+// lavapipe ends a thread's loops after 65,535 iterations in all, and says nothing.
+inline constexpr int64_t kLoopBudget = 60'000;
+
+struct Planning {
+  const Problem& problem;
+  Flavour wanted;
+  Plan plan;
+
+  // The flavour for a kernel that reduces over `lanes` threads. Only some have half arithmetic.
+  Flavour FlavourFor(int64_t lanes, bool multiplies = false) const;
+  // Whether a kernel of this flavour reads x and writes y without decoding or narrowing.
+  bool IsNative(Flavour flavour) const;
+};
+
+void PlanLinear(Planning& planning);
+bool FitsWindowKernel(const Problem& convolution);
+void PlanWindow(Planning& planning);
+void PlanRuns(Planning& planning);
+void PlanAttention(Planning& planning);
+void PlanConversion(Planning& planning);
+
+// Where a kernel writes: y itself if `direct`, and otherwise `splits` 32-bit copies of it.
+RegionId ResultRegion(Planning& planning, bool direct, int64_t splits = 1);
+// Narrows finished floats into y.
+void Narrow(Planning& planning, RegionId results);
+// Turns the raw sums of a linear op into y.
+void FinishSums(Planning& planning, RegionId sums, int64_t splits);
+// The weights' scales, each repeated if there are fewer than `at_least`. Empty for float weights.
+std::vector<WeightScale> WeightScales(const Problem& problem, int64_t at_least = 0);
+
+// Shaders index with 32 bits. Throws Unsupported for a size that leaves them no headroom.
+int Index(int64_t value);
+void RequireShortLoops(int64_t iterations);
+// Elements in memory, padding lanes included.
+int64_t StoredCount(const Tensor& tensor);
+
+inline int64_t CeilDiv(int64_t a, int64_t b) { return (a + b - 1) / b; }
+inline int LaneBits(const Tensor& tensor) { return tensor.layout == Layout::kNc4hw4 ? 2 : 0; }
+inline int Code(Type type) { return static_cast<int>(type); }
+inline int64_t GroupsFor(int64_t threads) { return CeilDiv(Index(threads), kThreads); }
+// The power of two at or above `wanted`, up to `most`.
+inline int Lanes(int64_t wanted, int64_t most = kThreads) {
+  return static_cast<int>(std::bit_ceil<uint64_t>(std::clamp<int64_t>(wanted, 1, most)));
+}
+
+}  // namespace opcert::kernels::vulkan

@@ -1,0 +1,93 @@
+// A plan is what one op does on the device: regions of one buffer, and dispatches over them, in
+// order. It holds no Vulkan object, and serves every run until the shapes change.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "kernels/common/problem.h"
+
+namespace opcert::kernels::vulkan {
+
+// Each shader is compiled once for each flavour that applies to it.
+enum class Flavour : uint8_t { kPlain, kInteger, kSubgroup, kHalf, kHalfMath };
+
+using TensorField = Tensor Problem::*;
+using RegionId = int;
+inline constexpr RegionId kNoRegion = -1;
+inline constexpr int kMaxInputs = 6;
+
+// A band of canaries follows each region.
+struct Region {
+  enum class Role : uint8_t { kTable, kInput, kWritten };
+  Role role;
+  size_t offset;
+  size_t bytes;  // Whole words.
+  size_t band;
+  std::vector<std::byte> table;
+  TensorField input;
+};
+
+struct Kernel {
+  std::string_view shader;
+  Flavour flavour;
+  std::vector<int32_t> constants;  // Specialization constants: threads, loads, then its own.
+
+  auto operator<=>(const Kernel&) const = default;
+};
+
+struct Dispatch {
+  Kernel kernel;
+  int64_t groups;
+  RegionId params;
+  RegionId output;
+  std::vector<RegionId> inputs;
+};
+
+struct Download {
+  RegionId region;
+  size_t offset;
+  TensorField output;
+};
+
+class Plan {
+ public:
+  explicit Plan(const Problem& problem) : problem_(&problem) {}
+
+  // kNoRegion if the tensor is absent.
+  RegionId Input(TensorField tensor);
+  // Poisoned before each run.
+  RegionId Written(size_t bytes);
+  RegionId Output(TensorField tensor);
+  template <class T>
+  RegionId Table(const std::vector<T>& entries) {
+    return Bytes(std::as_bytes(std::span(entries)));
+  }
+
+  template <class Params>
+  void Add(Kernel kernel, int64_t groups, const Params& params, RegionId output,
+           std::vector<RegionId> inputs) {
+    dispatches.push_back({std::move(kernel), groups, Bytes(std::as_bytes(std::span(&params, 1))),
+                          output, std::move(inputs)});
+  }
+
+  size_t TotalBytes() const { return end_; }
+
+  std::vector<Region> regions;
+  std::vector<Dispatch> dispatches;
+  std::vector<Download> downloads;
+  std::string implementation;
+
+ private:
+  RegionId Bytes(std::span<const std::byte> bytes);
+  RegionId Reserve(Region::Role role, size_t bytes);
+
+  const Problem* problem_;
+  size_t end_ = 0;
+};
+
+}  // namespace opcert::kernels::vulkan

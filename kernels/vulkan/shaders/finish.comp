@@ -1,0 +1,72 @@
+#version 450
+// The elementwise last step: adds split sums and the bias, activates, requantizes or converts,
+// and narrows. A thread owns one word of y, so no 8-bit or 16-bit storage is needed.
+#include "common.glsl"
+
+layout(constant_id = 2) const int kStep = kFinishFloats;
+
+PARAMS(FinishParams)
+TENSOR(2, X)
+TENSOR(3, Bias)
+TABLE(4, vec4, scales)  // WeightScale
+layout(binding = 1, std430) writeonly buffer Words { uint y_words[]; };
+
+// packHalf2x16 does not promise a rounding direction.
+uint RoundToF16(float value) {
+  const uint rest = floatBitsToUint(value) & 0x7FFFFFFFu;
+  const uint rebased = rest - (112u << 23);
+  uint magnitude = min((rebased + 0xFFFu + (rebased >> 13 & 1u)) >> 13, 0x7C00u);
+  if (rest < 113u << 23) magnitude = uint(roundEven(abs(value) * 16777216.0));
+  if (rest > 0x7F800000u) magnitude = 0x7E00u;
+  return floatBitsToUint(value) >> 16 & 0x8000u | magnitude;
+}
+
+uint RoundToBf16(float value) {
+  const uint bits = floatBitsToUint(value);
+  return isnan(value) ? 0x7FC0u : (bits + 0x7FFFu + (bits >> 16 & 1u)) >> 16;
+}
+
+uint Encode(float value) {
+  if (p.y_type == kF32) return floatBitsToUint(value);
+  if (p.y_type == kF16) return RoundToF16(value);
+  return p.y_type == kBf16 ? RoundToBf16(value) : uint(int(value)) & 0xFFu;
+}
+
+// A padding lane counts as the last channel.
+int ChannelOf(int at) {
+  const int blocks = ((p.channels - 1) >> p.lane_bits) + 1;
+  const int block = int(uint(at) / uint(p.channel_stride) % uint(blocks));
+  return min((block << p.lane_bits) + (at & ((1 << p.lane_bits) - 1)), p.channels - 1);
+}
+
+float Value(int at) {
+  const int channel = ChannelOf(at);
+  if (kStep == kFinishFloats) {
+    float sum = X_values[at];
+    int split = 1;
+    for (; split + 4 <= p.splits; split += 4) {
+      const ivec4 parts = (split + ivec4(0, 1, 2, 3)) * p.count + at;
+      sum += (X_values[parts.x] + X_values[parts.y]) + (X_values[parts.z] + X_values[parts.w]);
+    }
+    for (; split < p.splits; ++split) sum += X_values[split * p.count + at];
+    return p.has_bias != 0 ? sum + Bias(channel, p.bias_type) : sum;
+  }
+  const vec4 scale = scales[channel * p.scales_per_channel];
+  if (kStep == kQuantize) return roundEven(X(at, p.x_type) / scale.x) + scale.y;
+  if (kStep == kDequantize) return (float(XInteger(at, p.x_type)) - scale.y) * scale.x;
+  uint sum = p.has_bias != 0 ? Bias_words[channel] : 0u;
+  for (int split = 0; split < p.splits; ++split) sum += X_words[split * p.count + at];
+  return roundEven(float(int(sum)) * scale.x) + scale.y;
+}
+
+void main() {
+  const int word = Group() * kThreads + Thread();
+  const int packing = PackingOf(p.y_type);
+  const int first = word << packing;
+  if (first >= p.count) return;
+  uint bits = 0u;
+  for (int i = 0; i < min(1 << packing, p.count - first); ++i) {
+    bits |= Encode(Activate(vec4(Value(first + i)), p.low, p.high).x) << (i * (32 >> packing));
+  }
+  y_words[word] = bits;
+}

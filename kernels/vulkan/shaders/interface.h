@@ -1,0 +1,117 @@
+// What the host tells the shaders. This file is both C++ and GLSL. Its structs hold only 4-byte
+// scalars, so both languages lay them out alike. Offsets and strides count elements.
+#ifndef OPCERT_KERNELS_VULKAN_SHADERS_INTERFACE_H_
+#define OPCERT_KERNELS_VULKAN_SHADERS_INTERFACE_H_
+
+#ifdef __cplusplus
+namespace opcert::kernels::vulkan {
+#endif
+
+// How a pipeline reads its inputs.
+const int kNativeLoads = 0;       // f32, or f16 in the half flavours.
+const int kDecodedLoads = 1;      // Any type, cut out of 32-bit words.
+const int kQuantizedWeights = 2;  // As above, and weights are scaled as they are read.
+
+// A linear op is a list of jobs, each a matrix product. Its rows are output pixels, its columns
+// are output channels, and its reduction follows a stretch of the table of taps.
+struct Job {
+  int x, w, y;  // Where each tensor's part starts.
+  int channel, columns;
+  int first_tap, depth;
+  int height, width;
+};
+
+struct Tap {
+  int x, w;    // Added to the row's place in x, and to the column's place in w.
+  int dy, dx;  // Added to the row's coordinates, to find padding.
+};
+
+struct WeightScale {
+  float scale, zero_point, offset, unused;
+};
+
+// Taps that a tile takes at once. The table has this many spare entries.
+const int kTileDepth = 16;
+
+// Which four outputs are one aligned vector.
+const int kNoQuads = 0;
+const int kColumnQuads = 1;
+const int kRowQuads = 2;
+
+struct LinearParams {
+  int x_type, w_type;
+  int images, x_height, x_width, stride_y, stride_x;
+  int x_image, x_row, x_column;
+  int y_image, y_row, y_column, y_channel, y_lane_bits;
+  int w_column;
+  int x_zero_point, scales_per_channel, block;
+  int jobs, row_tiles, column_tiles;
+  int splits, split_depth, split_stride;
+  int x_along_k, w_along_k, y_along_columns, y_quads, lanes;
+  int has_bias, partial;
+  float low, high;
+};
+
+const int kMaxWindow = 0;
+const int kAverageWindow = 1;
+const int kDepthwiseWindow = 2;
+
+// Every layout is [planes, height, width, inner].
+struct WindowParams {
+  int type, w_type, items;
+  int inner, planes_per_image, channels;
+  int x_height, x_width, y_height, y_width;
+  int kernel_y, kernel_x, stride_y, stride_x, dilation_y, dilation_x, pad_top, pad_left;
+  int counted_top, counted_left, counted_bottom, counted_right;
+  int lanes_y, lanes_x;
+  int zero_point, w_tap, has_bias;
+  float low, high;
+};
+
+const int kMoments = 0;
+const int kExponentials = 1;
+const int kRange = 2;
+
+const int kWholeRun = 0;
+const int kSummarizeChunks = 1;
+const int kApplySummary = 2;
+
+const int kValuesPerLane = 16;
+const int kSummariesPerLane = 4;
+
+// A run is the elements that share statistics: some channels, each with all its pixels.
+struct RunParams {
+  int type, stage, lanes;
+  int runs, chunks, size;
+  int groups, channels, pixels, channels_first;
+  int image_stride, channel_stride, lane_bits, pixel_stride;
+  int centred, has_gamma, has_beta;
+  float eps, lowest;
+};
+
+struct AttentionParams {
+  int type, mask_type, has_mask;
+  int batches, heads, kv_heads, queries, keys, depth, value_size;
+  int mask_batch, mask_head, mask_query;
+  int diagonal;  // Query i sees the keys up to i + diagonal.
+  int query_tiles, value_tiles, splits, split_keys;
+  float scale;
+};
+
+const int kFinishFloats = 0;
+const int kRequantize = 1;
+const int kQuantize = 2;
+const int kDequantize = 3;
+
+struct FinishParams {
+  int x_type, y_type, bias_type, count, splits;
+  int channels, channel_stride, lane_bits;
+  int has_bias, scales_per_channel;
+  float low, high;
+};
+
+#ifdef __cplusplus
+}  // namespace opcert::kernels::vulkan
+#endif
+
+#endif  // OPCERT_KERNELS_VULKAN_SHADERS_INTERFACE_H_

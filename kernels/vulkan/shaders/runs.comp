@@ -1,0 +1,104 @@
+#version 450
+// Normalizations, softmax and quant_params. p.lanes threads hold one chunk of a run in registers.
+// A run of one chunk is read once. A longer one is summarized, merged, and read again.
+#include "common.glsl"
+#include "reduce.glsl"
+
+layout(constant_id = 3) const bool kVector = false;
+const int kQuads = kValuesPerLane / 4;
+
+PARAMS(RunParams)
+TENSOR(2, X)
+TENSOR(3, Gamma)
+TENSOR(4, Beta)
+TABLE(5, vec4, summaries)
+
+#include "summary.glsl"
+
+int image_offset, first_channel, first_element;
+
+// In a vector pipeline, j is 0 and stands for the whole quad.
+int Element(int q, int j) { return first_element + (4 * q + j) * p.lanes; }
+
+// An element's offset and channel.
+ivec2 Locate(int element) {
+  const int fast = Peel(element, p.channels_first != 0 ? p.channels : p.pixels);
+  const int channel = first_channel + (p.channels_first != 0 ? fast : element);
+  const int pixel = p.channels_first != 0 ? element : fast;
+  const int channel_offset = ChannelOffset(channel, p.channel_stride, p.lane_bits);
+  return ivec2(image_offset + channel_offset + pixel * p.pixel_stride, channel);
+}
+
+vec4 Normalized(vec4 x, vec4 summary) {
+  if (kStatistic == kExponentials) return Exp(x - Finite(summary.x)) / summary.y;
+  precise const vec4 deviations = x - summary.x;
+  return deviations * inversesqrt(summary.z / summary.y + p.eps);
+}
+
+vec4 Affine(vec4 z, int channel) {
+  if (kStatistic != kMoments) return z;
+  const bool quad = kVector && p.channels_first != 0;
+  if (p.has_gamma != 0) z *= quad ? GammaQuad(channel) : vec4(Gamma(channel, p.type));
+  if (p.has_beta != 0) z += quad ? BetaQuad(channel) : vec4(Beta(channel, p.type));
+  return z;
+}
+
+// The scale, then the zero point in the low byte of a word.
+void EmitRange(float low, float high) {
+  // Halved first only when the width would overflow.
+  float scale = isinf(high - low) ? (0.5 * high - 0.5 * low) / 127.5 : (high - low) / 255.0;
+  if (scale == 0.0) scale = 1.0;
+  const int zero_point = int(p.lowest + clamp(roundEven(-low / scale), 0.0, 255.0));
+  y_values[0] = scale;
+  // Bit 30 keeps the word from being a subnormal float, which a store might flush.
+  y_values[1] = intBitsToFloat(zero_point & 0xFF | 0x40000000);
+}
+
+void main() {
+  const int lane = Thread() & (p.lanes - 1);
+  const int items = p.runs * p.chunks;
+  int item = (Group() * kThreads + Thread()) >> findLSB(p.lanes);
+  const int size = item < items ? p.size : 0;
+  // The second reading goes backwards, starting with what is still in the cache.
+  if (p.stage == kApplySummary) item = max(items - 1 - item, 0);
+  int chunk = item;
+  const int run = Peel(chunk, p.runs);
+  int image = run;
+  first_channel = Peel(image, p.groups) * p.channels;
+  image_offset = image * p.image_stride;
+  first_element = chunk * p.lanes * kValuesPerLane + lane * (kVector ? 4 : 1);
+
+  [[unroll]] for (int q = 0; q < kQuads; ++q) {
+    values[q] = vec4(UnusedValue());
+    [[unroll]] for (int j = 0; j < (kVector ? 1 : 4); ++j) {
+      const bool used = Element(q, j) < size;
+      if (kVector) {
+        weights[q] = vec4(used);
+        if (used) values[q] = XQuad(Locate(Element(q, j)).x);
+      } else {
+        weights[q][j] = float(used);
+        if (used) values[q][j] = X(Locate(Element(q, j)).x, p.type);
+      }
+    }
+  }
+  [[unroll]] for (int q = 0; q < kQuads; ++q) {
+    spreads[q] = kStatistic == kRange ? -values[q] : vec4(0);
+  }
+
+  const vec4 summary = p.stage == kApplySummary ? summaries[run] : Summarize();
+  if (p.stage == kSummarizeChunks) {
+    if (lane == 0 && size > 0) y_quads[item] = summary;
+  } else if (kStatistic == kRange) {
+    if (lane == 0 && size > 0) EmitRange(min(-summary.z, 0.0), max(summary.x, 0.0));
+  } else if (kVector) {
+    [[unroll]] for (int q = 0; q < kQuads; ++q) {
+      const ivec2 place = Locate(Element(q, 0));
+      if (Element(q, 0) < size) StoreQuad(place.x, Affine(Normalized(values[q], summary), place.y));
+    }
+  } else {
+    for (int i = 0; i < kValuesPerLane && Element(0, i) < size; ++i) {
+      const ivec2 place = Locate(Element(0, i));
+      Store(place.x, Affine(Normalized(vec4(X(place.x, p.type)), summary), place.y).x);
+    }
+  }
+}
