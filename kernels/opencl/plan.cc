@@ -40,13 +40,14 @@ Ref Plan::Add(Region region, Type type) {
 Plan MakePlan(const Problem& problem, const DeviceTraits& device, Storage storage) {
   Plan plan(device);
   const OpKind op = problem.op;
-  if (op == OpKind::kMaxPool2d || op == OpKind::kAvgPool2d) {
-    PlanPooling(problem, storage, plan);
-  } else if (op == OpKind::kConv2d || op == OpKind::kFullyConnected) {
-    PlanLinear(problem, storage, plan);
-  } else if (storage == Storage::kImages) {
+  const bool pools = op == OpKind::kMaxPool2d || op == OpKind::kAvgPool2d;
+  if (storage == Storage::kImages && !pools && op != OpKind::kConv2d &&
+      op != OpKind::kFullyConnected) {
     throw Unsupported("images are for conv2d, fully_connected and pooling");
-  } else if (op == OpKind::kConvTranspose2d || op == OpKind::kMatmul) {
+  }
+  if (pools) {
+    PlanPooling(problem, storage, plan);
+  } else if (problem.w) {
     PlanLinear(problem, storage, plan);
   } else if (op == OpKind::kAttention) {
     PlanAttention(problem, plan);
