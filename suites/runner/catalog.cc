@@ -1,5 +1,7 @@
 #include "suites/runner/catalog.h"
 
+#include <cstdlib>
+
 #include "reference/input_error.h"
 #include "suites/report/text.h"
 #include "suites/runner/installation.h"
@@ -9,6 +11,18 @@ namespace opcert {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr std::string_view kPythonPortSuffix = "_port";
+
+// The backends that are built only where their libraries are, and what installs those.
+constexpr std::pair<std::string_view, std::string_view> kOptional[] = {
+    {"opencl", "ci/setup opencl"},  {"vulkan", "ci/setup vulkan"},   {"clblast", "ci/setup --all"},
+    {"onednn", "ci/setup --ports"}, {"xnnpack", "ci/setup --ports"},
+};
+
+fs::path PythonDirectory() { return LibraryDirectory() / "python"; }
+fs::path PythonPorts() { return PythonDirectory() / "opcert" / "ports"; }
+bool IsPython(std::string_view plugin) { return plugin.ends_with(".py"); }
 
 struct Selection {
   std::string backend;  // As the user wrote it.
@@ -33,19 +47,43 @@ std::string PluginPath(const std::string& backend, const LaunchOptions& options)
   std::vector<std::string> known;
   for (const std::string_view folder : {kBuiltIn, kPorts, kCalibration}) {
     for (const std::string& name : BackendNames(folder)) {
-      if (name == backend) return LibraryDirectory() / folder / (name + ".so");
       known.push_back(name);
+      if (name != backend) continue;
+      const fs::path library = LibraryDirectory() / folder / (name + ".so");
+      if (fs::exists(library)) return library;
+      return PythonPorts() / fmt::format("{}{}.py", name, kPythonPortSuffix);
     }
+  }
+  for (const auto& [name, setup] : kOptional) {
+    if (name != backend) continue;
+    throw BackendUnavailable(fmt::format(
+        "{} is not in this build: run {}, then configure and build again", name, setup));
   }
   throw InputError(UnknownName("backend", backend, known));
 }
 
-std::vector<std::string> WorkerCommand(const LaunchOptions& options) {
-  if (options.in_process) return {};
-  const std::string worker =
-      options.worker.empty() ? (LibraryDirectory() / "opcert-worker").string() : options.worker;
-  if (options.launcher.empty()) return {worker};
-  return {"/bin/sh", "-c", options.launcher + " \"$@\"", "sh", worker};
+std::vector<std::string> WorkerCommand(const std::string& plugin, const LaunchOptions& options) {
+  std::vector<std::string> command = {LibraryDirectory() / "opcert-worker"};
+  if (IsPython(plugin)) {
+    command = PythonCommand("opcert_worker.py");
+    command.push_back(LibraryDirectory() / "libopcert_worker.so");
+  }
+  if (!options.worker.empty()) command = {options.worker};
+  if (!options.launcher.empty()) {
+    command.insert(command.begin(), {"/bin/sh", "-c", options.launcher + " \"$@\"", "sh"});
+  }
+  return command;
+}
+
+worker::Welcome ListVariants(const Variant& lister) {
+  try {
+    return WorkerLink(lister).Start();
+  } catch (const BackendUnavailable& error) {
+    if (!IsPython(lister.hello.plugin) || !lister.command.back().ends_with(".so")) throw;
+    const bool shipped = fs::path(lister.hello.plugin).parent_path() == PythonPorts();
+    throw BackendUnavailable(
+        fmt::format("{}\n{}", error.what(), PythonAdvice(shipped ? lister.backend : "")));
+  }
 }
 
 std::string ReplayFlags(const std::string& spec, const LaunchOptions& options) {
@@ -90,22 +128,47 @@ worker::Settings Chosen(const Selection& selection, worker::Settings listed) {
 }  // namespace
 
 std::vector<std::string> BackendNames(std::string_view folder) {
-  return NamesIn(LibraryDirectory() / folder, ".so");
+  std::vector<std::string> names = NamesIn(LibraryDirectory() / folder, ".so");
+  if (folder != kPorts) return names;
+  for (const std::string& stem : NamesIn(PythonPorts(), ".py")) {
+    if (!stem.ends_with(kPythonPortSuffix)) continue;
+    names.push_back(stem.substr(0, stem.size() - kPythonPortSuffix.size()));
+  }
+  std::sort(names.begin(), names.end());
+  return names;
+}
+
+std::vector<std::string> PythonCommand(std::string_view script) {
+  std::string python = LibraryDirectory().parent_path().parent_path() / "python/bin/python";
+  if (!fs::exists(python)) python = "python3";
+  if (const char* chosen = std::getenv("OPCERT_PYTHON"); chosen && *chosen) python = chosen;
+  return {python, PythonDirectory() / script};
+}
+
+std::string PythonAdvice(std::string_view extra) {
+  const std::string package =
+      PythonDirectory().string() + (extra.empty() ? "" : fmt::format("[{}]", extra));
+  return fmt::format(
+      "If Python or a module is missing: run ci/setup --ports, or pip install {} and set "
+      "OPCERT_PYTHON to that Python",
+      ShellWord(package));
 }
 
 std::vector<Variant> OpenBackend(const std::string& spec, const LaunchOptions& options) {
   const Selection selection = Split(spec);
+  const std::string plugin = PluginPath(selection.backend, options);
+  if (options.in_process && IsPython(plugin)) {
+    throw InputError("--in-process cannot load a Python port; use --launcher, or export the case");
+  }
   // Listing and opening may latch the environment, so each has a process of its own.
-  LaunchOptions isolated = options;
-  isolated.in_process = false;
   Variant lister;
   lister.backend = selection.backend;
   lister.name = "default";
-  lister.command = WorkerCommand(isolated);
+  lister.command = WorkerCommand(plugin, options);
   lister.remote = !options.launcher.empty();
-  lister.hello = {.plugin = PluginPath(selection.backend, options), .device = options.device};
+  lister.hello = {.plugin = plugin, .device = options.device};
   lister.timeout_seconds = options.timeout_seconds;
-  const worker::Welcome welcome = WorkerLink(lister).Start();
+  const worker::Welcome welcome = ListVariants(lister);
   std::vector<Variant> variants;
   for (const auto& [name, environment] : Chosen(selection, welcome.variants)) {
     Variant& variant = variants.emplace_back(lister);
@@ -116,7 +179,7 @@ std::vector<Variant> OpenBackend(const std::string& spec, const LaunchOptions& o
     variant.replay_flags =
         ReplayFlags(selection.backend + (name == "default" ? "" : ":" + name), options);
     Open(variant);
-    variant.command = WorkerCommand(options);
+    if (options.in_process) variant.command.clear();
   }
   return variants;
 }

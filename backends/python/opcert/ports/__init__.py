@@ -1,0 +1,1 @@
+"""The shipped ports. opcert knows each file NAME_port.py here as the backend NAME."""

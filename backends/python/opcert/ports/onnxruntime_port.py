@@ -1,0 +1,47 @@
+"""ONNX Runtime's CPU provider, with all its graph optimizations."""
+
+import os
+
+from opcert import Array, Backend, Call, Host, Operator
+from opcert.ports.onnx_operator import OnnxOperator
+
+# Its wheel reports usage to its makers, unless this is set before the import.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+import onnxruntime
+
+
+class Session(OnnxOperator):
+    contrib = True
+    limits = (
+        r"Could not find an implementation for \w+",
+        r"Dilation not supported for AutoPadType::SAME_UPPER or AutoPadType::SAME_LOWER",
+        r"Pad should be smaller than kernel",
+    )
+
+    def load(self, model: bytes, inputs: list[str], outputs: list[str]) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 4
+        # Or it would quantize the activations when it fuses DequantizeLinear with MatMul.
+        options.add_session_config_entry("session.qdq_matmulnbits_accuracy_level", "1")
+        self._session = onnxruntime.InferenceSession(
+            model, options, ["CPUExecutionProvider"], enable_fallback=False
+        )
+
+    def infer(self, feeds: dict[str, Array]) -> list[Array]:
+        return list(self._session.run(None, feeds))
+
+
+class OnnxRuntime(Backend):
+    name = "onnxruntime"
+
+    def open(self, variant: str, host: Host) -> None:
+        host.declare("engine_version", f"ONNX Runtime {onnxruntime.__version__}")
+        host.declare("sweep_percent", 10)
+
+    def create(self, call: Call) -> Operator:
+        if call.op == "attention" and call.inputs["x"].type == "f16":
+            # It keeps the scores and their softmax in f16.
+            call.host.declare("accumulator", "f16")
+        return Session(call)

@@ -1,0 +1,16 @@
+"""For engines that choose Winograd convolution by themselves, and do not say when."""
+
+from opcert import Call
+
+
+def declare_winograd(call: Call) -> None:
+    """Declares the largest tile for the convolutions that could use one."""
+    if (
+        call.op == "conv2d"
+        and call.inputs["x"].is_float
+        and call.ints("k") == (3, 3)
+        and call.ints("stride") == (1, 1)
+        and call.ints("dilation") == (1, 1)
+        and call.integer("groups") == 1
+    ):
+        call.host.declare("winograd", 6)
