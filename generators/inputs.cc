@@ -7,14 +7,28 @@ namespace {
 
 // Patterns hold no subnormals: those belong to special=subnormal.
 void RoundToNormal(Tensor& tensor) {
+  // Patterns make whole numbers for integer types.
   if (!IsFloat(tensor.type)) {
-    for (double& value : tensor.values) value = RoundTo(tensor.type, value) + 0.0;
+    const double low = Lowest(tensor.type);
+    const double high = Highest(tensor.type);
+    for (double& value : tensor.values) value = std::min(std::max(value, low), high) + 0.0;
     return;
   }
   const FloatFormat format = FormatOf(tensor.type);
+  const double tiny = format.Tiny();
+  const double largest = format.Largest();
+  const int dropped = kF64.digits - format.digits;
+  const uint64_t below_half = (uint64_t{1} << (dropped - 1)) - 1;
   for (double& value : tensor.values) {
-    const bool subnormal = value != 0 && std::abs(value) < format.Tiny();
-    value = subnormal ? std::copysign(format.Tiny(), value) : RoundNearest(value, format);
+    const auto bits = std::bit_cast<uint64_t>(value);
+    const auto rounded =
+        std::bit_cast<double>((bits + below_half + (bits >> dropped & 1)) >> dropped << dropped);
+    const double magnitude = std::abs(value);
+    if ((magnitude < tiny) != (magnitude == 0)) [[unlikely]] {
+      value = std::copysign(tiny, value);
+    } else {
+      value = magnitude <= largest ? rounded : RoundNearest(value, format);
+    }
   }
 }
 

@@ -29,8 +29,4 @@ double Middle(ElementType integer_type);
 // The nearest value of the type. Integers saturate.
 double RoundTo(ElementType type, double value);
 
-// Bit patterns of values that the type holds exactly.
-uint32_t Encode(ElementType type, double value);
-double Decode(ElementType type, uint32_t bits);
-
 }  // namespace opcert

@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "reference/encoding.h"
+
 namespace opcert {
 namespace {
 
@@ -28,21 +30,26 @@ void ForEachElement(const TensorSpec& spec, Visit visit) {
   }
 }
 
-template <class Word>
-void PackWords(const Tensor& tensor, char* bytes) {
-  ForEachElement(tensor, [&](int64_t logical, int64_t stored) {
-    const auto word = static_cast<Word>(Encode(tensor.type, tensor.values[logical]));
-    std::memcpy(bytes + stored * sizeof(Word), &word, sizeof(Word));
-  });
-}
+template <ElementType kType>
+using Constant = std::integral_constant<ElementType, kType>;
 
-template <class Word>
-void UnpackWords(const TensorSpec& spec, const char* bytes, std::vector<double>& values) {
-  ForEachElement(spec, [&](int64_t logical, int64_t stored) {
-    Word word;
-    std::memcpy(&word, bytes + stored * sizeof(Word), sizeof(Word));
-    values[logical] = Decode(spec.type, word);
-  });
+// Calls visit(type, word) with the type as a constant, and a word of its size. Not for 4-bit types.
+template <class Visit>
+void WithWord(ElementType type, Visit visit) {
+  switch (type) {
+    case ElementType::kF32:
+      return visit(Constant<ElementType::kF32>(), uint32_t{});
+    case ElementType::kS32:
+      return visit(Constant<ElementType::kS32>(), uint32_t{});
+    case ElementType::kF16:
+      return visit(Constant<ElementType::kF16>(), uint16_t{});
+    case ElementType::kBf16:
+      return visit(Constant<ElementType::kBf16>(), uint16_t{});
+    case ElementType::kS8:
+      return visit(Constant<ElementType::kS8>(), uint8_t{});
+    default:
+      return visit(Constant<ElementType::kU8>(), uint8_t{});
+  }
 }
 
 }  // namespace
@@ -92,31 +99,39 @@ std::vector<double> ToLogicalOrder(const TensorSpec& spec, std::span<const doubl
 }
 
 std::string Pack(const Tensor& tensor) {
-  std::string bytes(StoredBytes(tensor), '\0');
-  const int bits = Bits(tensor.type);
-  if (bits == 32) PackWords<uint32_t>(tensor, bytes.data());
-  if (bits == 16) PackWords<uint16_t>(tensor, bytes.data());
-  if (bits == 8) PackWords<uint8_t>(tensor, bytes.data());
-  if (bits == 4) {
+  std::string packed(StoredBytes(tensor), '\0');
+  char* const bytes = packed.data();
+  const double* const values = tensor.values.data();
+  if (Bits(tensor.type) == 4) {
     ForEachElement(tensor, [&](int64_t logical, int64_t stored) {
-      const uint32_t nibble = Encode(tensor.type, tensor.values[logical]) << (stored % 2 * 4);
+      const uint32_t nibble = (Encode(tensor.type, values[logical]) & 15) << (stored % 2 * 4);
       bytes[stored / 2] = static_cast<char>(bytes[stored / 2] | nibble);
     });
+    return packed;
   }
-  return bytes;
+  WithWord(tensor.type, [&]<class Word>(auto type, Word /*size*/) {
+    ForEachElement(tensor, [=](int64_t logical, int64_t stored) {
+      const auto word = static_cast<Word>(Encode(type, values[logical]));
+      std::memcpy(bytes + stored * sizeof word, &word, sizeof word);
+    });
+  });
+  return packed;
 }
 
 std::vector<double> Unpack(const TensorSpec& spec, std::string_view bytes) {
   std::vector<double> values(ElementCount(spec.shape));
-  const int bits = Bits(spec.type);
-  if (bits == 32) UnpackWords<uint32_t>(spec, bytes.data(), values);
-  if (bits == 16) UnpackWords<uint16_t>(spec, bytes.data(), values);
-  if (bits == 8) UnpackWords<uint8_t>(spec, bytes.data(), values);
-  if (bits == 4) {
+  if (Bits(spec.type) == 4) {
     ForEachElement(spec, [&](int64_t logical, int64_t stored) {
       values[logical] = Decode(spec.type, bytes[stored / 2] >> (stored % 2 * 4) & 15);
     });
+    return values;
   }
+  WithWord(spec.type, [&](auto type, auto word) {
+    ForEachElement(spec, [&](int64_t logical, int64_t stored) {
+      std::memcpy(&word, &bytes[stored * sizeof word], sizeof word);
+      values[logical] = Decode(type, word);
+    });
+  });
   return values;
 }
 

@@ -85,8 +85,11 @@ class LinearOracle : public LinearExpectation {
  public:
   LinearOracle(const Params& params, const Signature& signature, const Inputs& inputs)
       : LinearExpectation(params, signature, inputs), geometry_(params, signature) {
-    for (int64_t i = 0; i < std::ssize(dots_); ++i) {
-      channels_[i] = static_cast<int32_t>(geometry_.Channel(i));
+    // Outputs of one channel come in runs of one length.
+    int64_t run = 1;
+    while (run < std::ssize(dots_) && geometry_.Channel(run) == 0) ++run;
+    for (int64_t i = 0; i < std::ssize(dots_); i += run) {
+      std::fill_n(&channels_[i], run, static_cast<int32_t>(geometry_.Channel(i)));
     }
     std::optional<Contraction> fast;
     if constexpr (requires { geometry_.AsContraction(); }) fast = geometry_.AsContraction();

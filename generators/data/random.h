@@ -1,6 +1,7 @@
 // The counter-based generator behind all tensor data. Its values are part of the case-line format.
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <string_view>
 
@@ -39,7 +40,9 @@ class Random {
   double Real(double low, double high) {
     return low + (high - low) * (static_cast<double>(Next() >> 11) * 0x1p-53);
   }
-  double WithSign(double magnitude) { return Next() >> 63 ? -magnitude : magnitude; }
+  double WithSign(double magnitude) {
+    return std::bit_cast<double>(std::bit_cast<uint64_t>(magnitude) ^ Next() >> 63 << 63);
+  }
 
  private:
   uint64_t key_;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "generators/schedule.h"
+#include "reference/encoding.h"
 #include "reference/input_error.h"
 #include "suites/runner/interrupt.h"
 #include "suites/runner/parallel.h"

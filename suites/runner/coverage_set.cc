@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "reference/encoding.h"
 #include "reference/input_error.h"
 
 namespace opcert {

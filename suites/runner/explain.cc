@@ -1,6 +1,7 @@
 #include "suites/runner/explain.h"
 
 #include "generators/case_line.h"
+#include "reference/encoding.h"
 #include "suites/report/text.h"
 #include "suites/runner/where.h"
 

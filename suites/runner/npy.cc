@@ -6,6 +6,7 @@
 #include <charconv>
 #include <cstring>
 
+#include "reference/encoding.h"
 #include "reference/input_error.h"
 #include "reference/layout.h"
 #include "suites/report/files.h"
