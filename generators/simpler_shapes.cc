@@ -37,7 +37,7 @@ void AddResets(const Params& params, std::vector<Params>& steps) {
 
 void AddSmallerNumbers(const Params& params, const Key& key, std::vector<Params>& steps) {
   const auto* ints = std::get_if<Shape>(&params[key]);
-  if (!ints || key.max == 1 || key.name == "seed") return;
+  if (!ints || params.IsDefault(key) || key.max == 1 || key.name == "seed") return;
   const auto* fallback = std::get_if<Shape>(&key.fallback);
   const std::string then = std::string(kThen) + key.name;
   for (size_t axis = 0; axis < ints->size(); ++axis) {
