@@ -1,7 +1,7 @@
 // The covering schedule: which generated case comes at which index.
 //
-// Each case is the one, of a few candidates, that adds the most triples of features that its block
-// has not yet met. Blocks are independent, so case i depends on the sweep and on i alone.
+// Each case is the one, of a few candidates, whose pairs of features its block has met least
+// often. Blocks are independent, so case i depends on the sweep and on i alone.
 #pragma once
 
 #include <cstdint>

@@ -126,6 +126,24 @@ TEST(Coverage, ShardsMergeIntoTheWholeRunThroughJson) {
   EXPECT_THROW(MergeCoverage(shards), InputError);
 }
 
+TEST(Coverage, TheScheduleReachesMoreThanChanceOnEveryOp) {
+  CoverageRecorder scheduled;
+  CoverageRecorder by_chance;
+  for (const CaseKind& kind : AllCaseKinds()) {
+    for (const Case& test : Generated(kind.op->name)) Record(scheduled, test);
+    DrawUnscheduled({&kind}, kScheduleBlock, [&](const Case& test) {
+      Record(by_chance, test);
+      return true;
+    });
+  }
+  const Coverage more = scheduled.Finish({});
+  const Coverage less = by_chance.Finish({});
+  for (size_t i = 0; i < AllCaseKinds().size(); ++i) {
+    EXPECT_GT(more.rows.at(i).exercised.triples, less.rows.at(i).exercised.triples)
+        << more.rows[i].op;
+  }
+}
+
 TEST(Coverage, EveryOpHasRoomForItsFeatures) {
   CoverageRecorder recorder;
   for (const CaseKind& kind : AllCaseKinds()) Record(recorder, Generated(kind.op->name, 1)[0]);
