@@ -1,0 +1,1 @@
+opcert_add_subdirectories()

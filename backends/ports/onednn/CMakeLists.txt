@@ -1,0 +1,11 @@
+if(OPCERT_SANITIZE OR CMAKE_CROSSCOMPILING)
+  return()
+endif()
+# oneDNN 3 has another API for descriptors and quantization.
+find_package(dnnl 2.6 CONFIG QUIET)
+if(NOT dnnl_FOUND OR dnnl_VERSION_MAJOR GREATER 2)
+  message(STATUS "The onednn port is left out: it needs oneDNN 2 (libdnnl-dev)")
+  return()
+endif()
+
+opcert_plugin(onednn ports SOURCES linear_ops.cc other_ops.cc plan.cc plugin.cc LINK DNNL::dnnl)
