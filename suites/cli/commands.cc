@@ -8,9 +8,11 @@ namespace opcert {
   X(Run)                   \
   X(Replay)                \
   X(Shrink)                \
-  X(Bench) \
+  X(Bench)                 \
   X(Export)                \
-  X(Judge)
+  X(Judge)                 \
+  X(Diff)                  \
+  X(Merge)
 
 #define OPCERT_DECLARE(name) std::unique_ptr<Command> name##Command();
 OPCERT_COMMANDS(OPCERT_DECLARE)

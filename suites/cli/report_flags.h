@@ -15,6 +15,8 @@ class ReportFlags {
 
  private:
   std::string json_;
+  std::string junit_;
+  std::string html_;
 };
 
 Exit ExitFor(const Report& report);

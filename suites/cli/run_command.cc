@@ -1,16 +1,35 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "generators/case_line.h"
 #include "reference/input_error.h"
 #include "suites/cli/backend_flags.h"
 #include "suites/cli/progress.h"
 #include "suites/cli/report_flags.h"
 #include "suites/cli/schedule_flags.h"
+#include "suites/report/digest.h"
+#include "suites/report/files.h"
 #include "suites/report/terminal_report.h"
-#include "suites/runner/waivers.h"
+#include "suites/runner/corpus.h"
+#include "suites/runner/verdict_table.h"
 
 namespace opcert {
 namespace {
+
+// Tells apart the shards of suites that share a name, or whose generators differ.
+std::string Fingerprint(const Suite& suite) {
+  std::string text;
+  for (const Source& source : suite.sources) {
+    text += std::to_string(source.count);
+    const int64_t count = std::min<int64_t>(source.count, source.generated ? 4 : 100'000);
+    for (int64_t first = 0; first < count; first += source.block) {
+      for (const Case& test : source.cases(first, std::min(source.block, count - first))) {
+        text += CaseLine(test);
+      }
+    }
+  }
+  return Sha256(text).substr(0, 16);
+}
 
 class RunSuiteCommand : public Command {
  public:
@@ -21,17 +40,22 @@ class RunSuiteCommand : public Command {
         "  opcert run\n"
         "  opcert run --backend cpu:avx2 --op conv2d --type f16 --seed 7\n"
         "  opcert run --backend ./my_port.so --suite standard --shard 2/4 --json shard2.json";
-    options = backends_.Declare(false) +
-              Options{{"--suite", "NAME|FILE", "A suite, or a file of case lines (quick)", &suite_},
-                      {"--op", "OP", "Only this op; may be repeated", &run_.ops},
-                      {"--type", "TYPE", "Only cases of this type; may be repeated", &run_.types},
-                      {"--seed", "N", "Chooses the generated cases (0)", &run_.seed},
-                      {"--cases", "N", "Generated cases per op, in place of the suite's", &cases_},
-                      {"--sample", "N", "Only about N cases of each list and grid", &run_.sample},
-                      {"--waivers", "FILE|NAME", "Known failures; may be repeated", &waivers_},
-                      {"--coverage", "", "Show what was exercised and missed", &run_.coverage_gaps},
-                      {"--no-shrink", "", "Report failures as they were found", &no_shrink_}} +
-              schedule_.Declare() + reports_.Declare();
+    options =
+        backends_.Declare(false) +
+        Options{
+            {"--suite", "NAME|FILE", "A suite, or a file of case lines (quick)", &suite_},
+            {"--op", "OP", "Only this op; may be repeated", &run_.ops},
+            {"--type", "TYPE", "Only cases of this type; may be repeated", &run_.types},
+            {"--seed", "N", "Chooses the generated cases (0)", &run_.seed},
+            {"--cases", "N", "Generated cases per op, in place of the suite's", &cases_},
+            {"--sample", "N", "Only about N cases of each list and grid", &run_.sample},
+            {"--waivers", "FILE|NAME", "Known failures; may be repeated", &waivers_},
+            {"--coverage", "", "Show what was exercised and missed", &run_.coverage_gaps},
+            {"--corpus", "DIR", "Replay the failures kept here first, and add new ones", &corpus_},
+            {"--time", "SECONDS", "Start no more cases after this long", &run_.seconds},
+            {"--results", "FILE", "Write every case's verdicts, tab-separated", &results_},
+            {"--no-shrink", "", "Report failures as they were found", &no_shrink_}} +
+        schedule_.Declare() + reports_.Declare();
   }
 
   Exit Run() override {
@@ -51,6 +75,12 @@ class RunSuiteCommand : public Command {
     for (const std::string& file : waivers_) waivers.Read(LocateWaivers(file), file);
     run_.waivers = &waivers;
     reports_.Check();
+    if (!corpus_.empty()) run_.corpus = OpenCorpus(corpus_);
+    VerdictTable verdicts;
+    if (!results_.empty()) {
+      CheckWritable(results_);
+      run_.observe = std::bind_front(&VerdictTable::Add, &verdicts);
+    }
     const std::vector<Variant> variants = backends_.Open(suite.notes);
 
     Progress progress;
@@ -58,13 +88,19 @@ class RunSuiteCommand : public Command {
     RunResult result = RunSuite(suite, variants, run_);
     progress.Clear();
     Report& report = result.report;
-    if (report.complete && report.shards == 1 && report.Summary().checks == 0) {
+    if (report.complete && report.shards == 1 && report.Summary().checks == 0 &&
+        run_.seconds == 0) {
       throw InputError(fmt::format("no case of {} matches --op and --type", suite_));
     }
     report.selection = Selection();
+    if (report.shards > 1) report.selection[std::string(kFingerprint)] = Fingerprint(suite);
     if (run_.coverage_gaps) fmt::print("{}", CoverageText(report.coverage));
     fmt::print("{}", ReportText(report, UseColor()));
     reports_.Write(report);
+    if (!results_.empty()) WriteFile(results_, verdicts.Text(variants));
+    if (const int64_t saved = corpus_.empty() ? 0 : SaveToCorpus(corpus_, report.failures)) {
+      fmt::print("added {} to the corpus\n", saved);
+    }
     return result.lost_backend ? Exit::kCannotStart : ExitFor(report);
   }
 
@@ -75,6 +111,7 @@ class RunSuiteCommand : public Command {
     if (!run_.types.empty()) selection["type"] = fmt::to_string(fmt::join(run_.types, ","));
     if (cases_ > 0) selection["cases"] = std::to_string(cases_);
     if (run_.sample > 0) selection["sample"] = std::to_string(run_.sample);
+    if (run_.seconds > 0) selection["time"] = fmt::to_string(run_.seconds);
     return selection;
   }
 
@@ -84,6 +121,8 @@ class RunSuiteCommand : public Command {
   RunOptions run_;
   std::string suite_ = "quick";
   std::vector<std::string> waivers_;
+  std::string corpus_;
+  std::string results_;
   int64_t cases_ = 0;
   bool no_shrink_ = false;
 };

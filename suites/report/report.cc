@@ -58,6 +58,20 @@ Counts VariantReport::Total() const {
   return total;
 }
 
+Cell& VariantReport::CellFor(std::string_view op, std::string_view type) {
+  using Key = std::pair<std::string_view, std::string_view>;
+  const auto cell = std::partition_point(
+      cells.begin(), cells.end(), [&](const Cell& c) { return Key(c.op, c.type) < Key(op, type); });
+  if (cell != cells.end() && cell->op == op && cell->type == type) return *cell;
+  return *cells.insert(cell, {std::string(op), std::string(type)});
+}
+
+bool FailureGroup::SameCause(const FailureGroup& other) const {
+  return backend == other.backend && kind == other.kind && Op() == other.Op() &&
+         (shrunk == other.shrunk || original == other.original ||
+          (!needs.empty() && needs == other.needs));
+}
+
 void WaiverUse::Add(const WaiverUse& other) {
   const auto rank = [](std::string_view line) { return std::pair(line.size(), line); };
   if (other.waived > 0 && (waived == 0 || rank(other.example) < rank(example))) {

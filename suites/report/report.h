@@ -62,6 +62,8 @@ struct VariantReport {
 
   std::string Label() const;
   Counts Total() const;
+  // Adds it, in order, if it is missing.
+  Cell& CellFor(std::string_view op, std::string_view type);
 };
 
 struct WrongElement {
@@ -106,6 +108,10 @@ struct FailureGroup {
   std::optional<WrongElement> worst;
   std::vector<TensorValues> tensors;  // Of a small case: its inputs, `expected` and `actual`.
   HeatMap heat;
+
+  std::string Op() const { return shrunk.substr(0, shrunk.find(' ')); }
+  // Whether a group from another run or shard is taken for the same fault.
+  bool SameCause(const FailureGroup& other) const;
 };
 
 // What one waiver did.
@@ -120,6 +126,9 @@ struct WaiverUse {
 
   void Add(const WaiverUse& other);
 };
+
+// In the selection of a shard: a digest of the suite's cases.
+inline constexpr std::string_view kFingerprint = "suite fingerprint";
 
 struct Report {
   static constexpr int kFormat = 1;
@@ -143,6 +152,11 @@ struct Report {
   // Backends on which nothing passed. A shard may hold too few cases to tell, and has none.
   std::vector<std::string> IdleBackends() const;
   bool Conforms() const;
+  // Neither a shard nor cut short.
+  bool Whole() const { return complete && shards == 1; }
+  const char* VerdictWord() const {
+    return !complete ? "INCOMPLETE" : Conforms() ? "PASS" : "FAIL";
+  }
 };
 
 }  // namespace opcert

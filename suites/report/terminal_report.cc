@@ -15,10 +15,6 @@ namespace {
 
 constexpr size_t kLogLines = 12;
 
-std::string Painted(std::string_view text, bool good, bool color) {
-  return color ? fmt::format("\x1b[1;{}m{}\x1b[0m", good ? 32 : 31, text) : std::string(text);
-}
-
 std::string Row(std::string_view label, std::string_view text) {
   return text.empty() ? "" : fmt::format("  {:<9} {}\n", label, Printable(text));
 }
@@ -62,6 +58,21 @@ bool UseColor() {
   return isatty(STDOUT_FILENO) && !(no_color && *no_color);
 }
 
+std::string Painted(std::string_view text, bool good, bool color) {
+  return color ? fmt::format("\x1b[1;{}m{}\x1b[0m", good ? 32 : 31, text) : std::string(text);
+}
+
+std::string CountsText(const Counts& counts) {
+  std::string text = fmt::format("{} of {} passed", counts.passed, counts.checks);
+  for (const auto& [count, name] : {std::pair(counts.failed, "failed"),
+                                    {counts.waived, "waived"},
+                                    {counts.unsupported, "unsupported"},
+                                    {counts.inconclusive, "inconclusive"}}) {
+    if (count > 0) text += fmt::format(", {} {}", count, name);
+  }
+  return text;
+}
+
 std::string FailureText(const FailureGroup& failure, bool color) {
   const std::string label = VariantReport{failure.backend, failure.variant}.Label();
   std::string text = fmt::format("{} {} {}: {}\n", Painted("FAIL", false, color), Printable(label),
@@ -96,16 +107,16 @@ std::string WaiverText(const std::vector<WaiverUse>& waivers, bool flag_unused) 
 std::string ReportText(const Report& report, bool color) {
   std::string text;
   for (const FailureGroup& failure : report.failures) text += FailureText(failure, color) + "\n";
-  text += Table(report) + WaiverText(report.waivers, report.shards == 1 && report.complete);
+  text += Table(report) + WaiverText(report.waivers, report.Whole());
   text += CoverageSummary(report.coverage);
   for (const std::string& note : report.notes) text += "note: " + Printable(note) + "\n";
   for (const std::string& backend : report.IdleBackends()) {
     text += fmt::format("note: nothing passed on {}, so it fails\n", Printable(backend));
   }
   const Counts total = report.Summary();
-  const char* verdict = !report.complete ? "INCOMPLETE" : report.Conforms() ? "PASS" : "FAIL";
-  text += fmt::format("{}: {} checks, {} failed", Painted(verdict, report.Conforms(), color),
-                      total.checks, total.failed);
+  text += fmt::format("{}: {} checks, {} failed",
+                      Painted(report.VerdictWord(), report.Conforms(), color), total.checks,
+                      total.failed);
   const size_t groups = report.failures.size();
   if (groups > 0) text += fmt::format(" in {} group{}", groups, groups == 1 ? "" : "s");
   return text + fmt::format(" (suite {}, seed {}, {:.1f} s)\n", Printable(report.suite),

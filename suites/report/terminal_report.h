@@ -10,6 +10,8 @@ namespace opcert {
 // Whether stdout is a terminal and NO_COLOR is not set.
 bool UseColor();
 
+std::string Painted(std::string_view text, bool good, bool color);
+std::string CountsText(const Counts& counts);
 std::string FailureText(const FailureGroup& failure, bool color);
 std::string WaiverText(const std::vector<WaiverUse>& waivers, bool flag_unused);
 std::string ReportText(const Report& report, bool color);

@@ -3,22 +3,42 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
+#include <cstdint>
 
 namespace opcert {
 
+namespace {
+
+// The length of the character at the start, or 0 if it is malformed or not safe to show.
+size_t ShownLength(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text[0]);
+  if (lead < 0x80) return lead >= 0x20 && lead != 0x7F ? 1 : 0;
+  const size_t length = std::countl_one(lead);
+  if (length < 2 || length > 4 || length > text.size()) return 0;
+  uint32_t code = lead & (0x7FU >> length);
+  for (const char next : text.substr(1, length - 1)) {
+    if ((next & 0xC0) != 0x80) return 0;
+    code = code << 6 | (next & 0x3F);
+  }
+  const auto within = [code](uint32_t low, uint32_t high) { return code >= low && code <= high; };
+  // Below these, a code is a control or has a shorter form.
+  constexpr uint32_t kLowest[] = {0xA0, 0x800, 0x10000};
+  const bool character =
+      within(kLowest[length - 2], 0x10FFFF) && !within(0xD800, 0xDFFF) && !within(0xFFFE, 0xFFFF);
+  const bool reorders_text = within(0x202A, 0x202E) || within(0x2066, 0x2069);
+  return character && !reorders_text ? length : 0;
+}
+
+}  // namespace
+
 std::string Printable(std::string_view text, bool keep_newlines) {
   std::string printable;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const auto byte = static_cast<unsigned char>(text[i]);
-    // U+0080 to U+009F are controls too.
-    const bool c1 = byte == 0xC2 && i + 1 < text.size() && (text[i + 1] & 0xE0) == 0x80;
-    if (c1) {
-      printable += fmt::format("\\xc2\\x{:02x}", static_cast<unsigned char>(text[++i]));
-    } else if ((byte < 0x20 || byte == 0x7F) && !(keep_newlines && byte == '\n')) {
-      printable += fmt::format("\\x{:02x}", byte);
-    } else {
-      printable += text[i];
-    }
+  while (!text.empty()) {
+    const size_t length = keep_newlines && text[0] == '\n' ? 1 : ShownLength(text);
+    if (length == 0) printable += fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
+    printable += text.substr(0, length);
+    text.remove_prefix(std::max<size_t>(length, 1));
   }
   return printable;
 }

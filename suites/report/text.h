@@ -6,7 +6,7 @@
 
 namespace opcert {
 
-// Writes control characters as \xNN, newlines too unless they are kept.
+// Writes control characters and malformed UTF-8 as \xNN, newlines too unless they are kept.
 std::string Printable(std::string_view text, bool keep_newlines = false);
 // One word of a POSIX shell command.
 std::string ShellWord(std::string_view text);

@@ -26,6 +26,8 @@ struct Outcome {
   double tolerance_used = 0;
   // Only the statistic objects, so the alarm needs confirming on fresh data.
   bool statistical = false;
+  // What the op declared by each of its runs, if RunOptions asks to keep that.
+  std::vector<worker::Settings> declarations;
 
   bool Failed() const { return verdict == Verdict::kFail; }
 };

@@ -30,7 +30,10 @@ struct Task {
 class Runner {
  public:
   Runner(const Suite& suite, const std::vector<Variant>& variants, const RunOptions& options)
-      : variants_(variants), options_(options), reports_(VariantReports(variants)) {
+      : variants_(variants),
+        options_(options),
+        corpus_(ListedSource(options.corpus)),
+        reports_(VariantReports(variants)) {
     int64_t offset = 0;
     for (const Source& source : suite.sources) {
       if (!source.kind || Admits(options.ops, source.kind->op->name)) {
@@ -40,6 +43,10 @@ class Runner {
       }
       offset += source.count;
     }
+    // One worker takes the corpus in order, since a failure may need the cases before it.
+    corpus_.block = std::max<int64_t>(1, corpus_.count);
+    corpus_offset_ = offset;
+    total_ += corpus_.count;
   }
 
   // Sources take turns, so that a run cut short has seen something of each.
@@ -47,6 +54,10 @@ class Runner {
     const auto connect = [&] {
       return std::vector<WorkerLink>(variants_.begin(), variants_.end());
     };
+    if (corpus_.count > 0) {
+      std::vector<WorkerLink> links = connect();
+      RunBlock({&corpus_, 0, corpus_offset_}, links);
+    }
     ParallelFor(options_.jobs, rounds_ * std::ssize(sources_), connect,
                 [&](std::vector<WorkerLink>& links, int64_t i) {
                   Task task = sources_[i % sources_.size()];
@@ -81,6 +92,8 @@ class Runner {
 
   bool Selected(const Task& task, int64_t position) const {
     const Source& source = *task.source;
+    // Shards may see different corpora, so they cannot share one out.
+    if (&source == &corpus_) return options_.shard == 1;
     const int64_t index = task.offset + position;
     const bool sampled = options_.sample > 0 && !source.generated;
     return index % options_.shards == options_.shard - 1 &&
@@ -131,9 +144,17 @@ class Runner {
   bool Recall(const Task& task, int64_t position, const Case& test) {
     if (!options_.recall) return false;
     const std::lock_guard lock(mutex_);
-    const std::optional<Outcomes> outcomes = options_.recall(task.offset + position);
-    if (outcomes) Record(task, position, test, *outcomes);
-    return outcomes.has_value();
+    std::optional<Outcomes> outcomes = options_.recall(task.offset + position);
+    if (!outcomes) return false;
+    Review(test, *outcomes);
+    Record(task, position, test, *outcomes);
+    return true;
+  }
+
+  void Review(const Case& test, Outcomes& outcomes) const {
+    for (size_t v = 0; v < variants_.size() && options_.waivers; ++v) {
+      if (outcomes[v]) options_.waivers->Review(test, variants_[v], *outcomes[v]);
+    }
   }
 
   void Flush(const Task& task, std::vector<WorkerLink>& links, Pending& pending) {
@@ -144,16 +165,20 @@ class Runner {
       size_t i = 0;
       for (Trial& trial : pending.trials) {
         outcomes[i][v] = Judge(trial, variants_[v].claims, answers[i]);
-        ConfirmStatistic(trial, links[v], *outcomes[i++][v]);
+        ConfirmStatistic(trial, links[v], *outcomes[i][v]);
+        if (options_.keep_declarations) {
+          for (const worker::StepResult& step : answers[i].reply.steps) {
+            outcomes[i][v]->declarations.push_back(step.declarations);
+          }
+        }
+        ++i;
       }
     }
     {
       const std::lock_guard lock(mutex_);
       size_t i = 0;
       for (const Trial& trial : pending.trials) {
-        for (size_t v = 0; v < variants_.size() && options_.waivers; ++v) {
-          if (outcomes[i][v]) options_.waivers->Review(trial.test, variants_[v], *outcomes[i][v]);
-        }
+        Review(trial.test, outcomes[i]);
         const int64_t position = pending.positions[i];
         if (options_.observe) options_.observe(task.offset + position, trial.test, outcomes[i]);
         Record(task, position, trial.test, outcomes[i++]);
@@ -189,12 +214,16 @@ class Runner {
 
   void Progress() const {
     if (!options_.progress) return;
-    options_.progress(static_cast<double>(done_) / static_cast<double>(total_), counts_);
+    const double time_used = options_.seconds > 0 ? SecondsSince(start_) / options_.seconds : 0;
+    const double done = static_cast<double>(done_) / static_cast<double>(total_);
+    options_.progress(std::min(1.0, std::max(done, time_used)), counts_);
   }
 
   const std::vector<Variant>& variants_;
   const RunOptions& options_;
   const Clock::time_point start_ = Clock::now();
+  Source corpus_;
+  int64_t corpus_offset_ = 0;
   std::vector<Task> sources_;
   int64_t rounds_ = 0;
   int64_t total_ = 0;
@@ -230,15 +259,9 @@ std::vector<VariantReport> VariantReports(const std::vector<Variant>& variants) 
 }
 
 void Count(const Case& test, const Outcome& outcome, VariantReport& report) {
-  using Name = std::pair<std::string_view, std::string_view>;
-  const Name name = {test.Definition().name, test.params.Word("type")};
-  auto cell = std::partition_point(report.cells.begin(), report.cells.end(),
-                                   [&](const Cell& c) { return Name(c.op, c.type) < name; });
-  if (cell == report.cells.end() || Name(cell->op, cell->type) != name) {
-    cell = report.cells.insert(cell, {std::string(name.first), std::string(name.second)});
-  }
-  cell->counts.Add(outcome.verdict);
-  cell->tolerance_used = std::max(cell->tolerance_used, outcome.tolerance_used);
+  Cell& cell = report.CellFor(test.Definition().name, test.params.Word("type"));
+  cell.counts.Add(outcome.verdict);
+  cell.tolerance_used = std::max(cell.tolerance_used, outcome.tolerance_used);
   if (outcome.verdict != Verdict::kUnsupported) return;
   auto& reasons = report.unsupported_reasons;
   ++reasons[reasons.size() < kMaxReasons || reasons.contains(outcome.message) ? outcome.message

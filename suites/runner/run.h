@@ -24,7 +24,9 @@ struct RunOptions {
   double seconds = 0;        // If set, no block of cases is started after this long.
   bool shrink = true;
   bool coverage_gaps = false;  // Whether to find what the run missed, which takes a reference draw.
+  bool keep_declarations = false;  // In each outcome.
   Waivers* waivers = nullptr;
+  std::vector<Case> corpus;        // Run first, by the first shard, and numbered after the suite.
   std::string program = "opcert";  // For replay commands.
 
   // The hooks below may be empty. They are never called at the same time.

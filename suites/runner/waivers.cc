@@ -144,6 +144,7 @@ bool Waivers::Excuse(const Case& test, const Variant& variant, const Outcome& ou
 }
 
 void Waivers::Review(const Case& test, const Variant& variant, Outcome& outcome) {
+  if (outcome.verdict == Verdict::kWaived) outcome.verdict = Verdict::kFail;
   if (!outcome.Failed() && outcome.verdict != Verdict::kPass) return;
   bool excused = false;
   for (size_t i = 0; i < waivers_.size(); ++i) {

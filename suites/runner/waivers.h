@@ -20,7 +20,8 @@ class Waivers {
 
   // Whether some waiver excuses this failure.
   bool Excuse(const Case& test, const Variant& variant, const Outcome& outcome) const;
-  // Turns an excused failure into Verdict::kWaived, and counts the check in Uses().
+  // Turns an excused failure into Verdict::kWaived, and counts the check in Uses(). An outcome
+  // that is already waived is examined again.
   void Review(const Case& test, const Variant& variant, Outcome& outcome);
   const std::vector<WaiverUse>& Uses() const { return uses_; }
 

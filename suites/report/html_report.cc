@@ -1,0 +1,123 @@
+#include "suites/report/html_report.h"
+
+#include <algorithm>
+
+#include "suites/report/html_failure.h"
+#include "suites/report/terminal_report.h"
+
+namespace opcert {
+namespace {
+
+constexpr size_t kOpenFailures = 3;
+constexpr size_t kFailuresWithEvidence = 200;
+
+Html CellHtml(const Cell& cell) {
+  const Counts& c = cell.counts;
+  const std::string tooltip = CountsText(c);
+  if (c.failed > 0)
+    return Gauge(Html::Of("{} of {} failed", c.failed, c.checks), 1, "bad", tooltip);
+  if (c.passed == 0 && c.waived == 0) {
+    return Gauge(c.unsupported > 0 ? "unsupported" : "inconclusive", 0, "none", tooltip);
+  }
+  Html label = Html::Of("{} · {}%", c.passed, fmt::format("{:.0f}", 100 * cell.tolerance_used));
+  if (c.waived > 0) label += Html::Of(" · {} waived", c.waived);
+  return Gauge(label, cell.tolerance_used, c.waived > 0 ? "warn" : "good", tooltip);
+}
+
+Html FailuresSection(const std::vector<FailureGroup>& failures) {
+  Html list;
+  for (size_t i = 0; i < failures.size(); ++i) {
+    list += FailureHtml(failures[i], i < kOpenFailures, i < kFailuresWithEvidence);
+  }
+  if (failures.size() > kFailuresWithEvidence) {
+    list += Html::Of(
+        "<p class=dim>Values and heat maps are shown for the first {} causes; the JSON "
+        "report has all.</p>",
+        int64_t{kFailuresWithEvidence});
+  }
+  return Section("Failures", "One entry for each cause, shown by its smallest case.", list);
+}
+
+Html RunFacts(const Report& report) {
+  std::string run =
+      fmt::format("seed {}, {:.1f} s, opcert {}", report.seed, report.seconds, report.version);
+  if (report.shards > 1) run += fmt::format(", shard {}/{}", report.shard, report.shards);
+  for (const auto& [name, value] : report.selection) {
+    if (name != kFingerprint) run += fmt::format(", --{} {}", name, value);
+  }
+  std::vector<std::pair<std::string, Html>> facts = {{"checks", CountsText(report.Summary())},
+                                                     {"run", run}};
+  for (const std::string& backend : report.IdleBackends()) {
+    facts.emplace_back("fails", "nothing passed on " + backend);
+  }
+  for (const std::string& note : report.notes) facts.emplace_back("note", note);
+  return Facts(facts);
+}
+
+}  // namespace
+
+Html MatrixSection(const std::vector<VariantReport>& variants) {
+  HtmlRow heads = {"op", "type"};
+  std::map<std::pair<std::string, std::string>, HtmlRow> by_name;
+  for (size_t v = 0; v < variants.size(); ++v) {
+    heads.push_back(Html::Of("{}<br>{}", variants[v].backend,
+                             variants[v].variant == "default" ? "" : variants[v].variant));
+    for (const Cell& cell : variants[v].cells) {
+      HtmlRow& row = by_name[{cell.op, cell.type}];
+      row.resize(2 + variants.size());
+      row[2 + v] = CellHtml(cell);
+    }
+  }
+  std::vector<HtmlRow> rows;
+  std::string_view op;
+  for (auto& [name, row] : by_name) {
+    if (name.first != op) row[0] = Html::Of("<b>{}</b>", name.first);
+    op = name.first;
+    row[1] = name.second;
+    rows.push_back(std::move(row));
+  }
+  return Section("Results",
+                 "Checks passed, and the largest share of its tolerance that any of them used. "
+                 "Point at a cell for all its counts.",
+                 Table(heads, rows));
+}
+
+Html VariantsSection(const std::vector<VariantReport>& variants) {
+  Html list;
+  for (const VariantReport& variant : variants) {
+    std::vector<HtmlRow> refusals;
+    for (const auto& [reason, count] : variant.unsupported_reasons)
+      refusals.push_back({count, reason});
+    list +=
+        Html::Of("<details><summary><b>{}</b> <span class=dim>{}</span></summary>{}{}</details>\n",
+                 variant.Label(), CountsText(variant.Total()),
+                 Facts({variant.declarations.begin(), variant.declarations.end()}),
+                 Table({"checks", "unsupported because"}, refusals));
+  }
+  return Section("Variants", "What each declares, and what it does not support.", list);
+}
+
+Html WaiversSection(const std::vector<WaiverUse>& waivers, bool flag_unused) {
+  std::vector<HtmlRow> rows;
+  for (const WaiverUse& use : waivers) {
+    rows.push_back(
+        {Html::Of("{}<br><span class=dim>{}</span>", use.name, use.source),
+         use.waived == 0 && flag_unused ? Html::Of("<span class=\"badge warn\">unused</span>")
+                                        : Html(use.waived),
+         use.passed, Html::Of("{} {}<br><code>{}</code>", use.reason, use.link, use.example)});
+  }
+  return Section("Waivers",
+                 "Known failures. Many passes mean that a waiver is broader than its bug.",
+                 Table({"waiver", "waived", "passed", "reason"}, rows));
+}
+
+std::string ReportHtml(const Report& report) {
+  Html body = RunFacts(report);
+  body += FailuresSection(report.failures);
+  body += MatrixSection(report.variants);
+  body += WaiversSection(report.waivers, report.Whole());
+  body += VariantsSection(report.variants);
+  return Page("opcert: " + report.suite, report.VerdictWord(), report.Conforms(), body);
+}
+
+}  // namespace opcert
