@@ -12,7 +12,7 @@ using kernels::opencl::Checked;
 using kernels::opencl::Device;
 using kernels::opencl::Executor;
 using kernels::opencl::Job;
-using kernels::opencl::Storage;
+using kernels::opencl::Variant;
 
 struct Kernel {
   Executor& executor;
@@ -30,12 +30,15 @@ class Session {
         Checked([&] { return Device::Choose(host.device).getInfo<CL_DEVICE_IMAGE_SUPPORT>(); });
     host.add_variant(&host, "buffer", kEnvironment);
     if (images) host.add_variant(&host, "image", kEnvironment);
+    host.add_variant(&host, "large_tile", kEnvironment);
   }
 
   Session(opcert_host& host, std::string_view variant)
       : device_(Checked([&] { return Device(host.device); })),
         executor_(device_),
-        storage_(variant == "image" ? Storage::kImages : Storage::kBuffers) {
+        variant_(variant == "image"        ? Variant::kImage
+                 : variant == "large_tile" ? Variant::kLargeTile
+                                           : Variant::kBuffer) {
     DeclareDevice(host, device_);
     host.declare(&host, "engine_version", device_.version.c_str());
     host.declare(&host, "nonfinite", "propagate");
@@ -48,7 +51,7 @@ class Session {
 
   std::unique_ptr<Kernel> Create(const Problem& problem, const opcert_call& call) {
     auto kernel =
-        std::make_unique<Kernel>(Kernel{executor_, {MakePlan(problem, device_.traits, storage_)}});
+        std::make_unique<Kernel>(Kernel{executor_, {MakePlan(problem, device_.traits, variant_)}});
     const kernels::opencl::Plan& plan = kernel->job.plan;
     opcert_host* host = call.host;
     host->declare(host, "implementation", plan.implementation.c_str());
@@ -62,7 +65,7 @@ class Session {
  private:
   Device device_;
   Executor executor_;
-  Storage storage_;
+  Variant variant_;
 };
 
 }  // namespace

@@ -36,13 +36,13 @@ class Running : public testing::Test {
 };
 
 TEST_F(Running, GivesTheOutputAndTheDevicesTime) {
-  EXPECT_GT(Run(MakePlan(problem_, device_.traits, Storage::kBuffers)), 0);
+  EXPECT_GT(Run(MakePlan(problem_, device_.traits, Variant::kBuffer)), 0);
   EXPECT_THAT(y_, ElementsAre(5, 5, 2));
 }
 
 TEST_F(Running, AWritePastTheOutputHitsACanary) {
   problem_.y.bytes -= sizeof(float);
-  EXPECT_THAT([&] { Run(MakePlan(problem_, device_.traits, Storage::kBuffers)); },
+  EXPECT_THAT([&] { Run(MakePlan(problem_, device_.traits, Variant::kBuffer)); },
               ThrowsMessage<CanaryHit>(HasSubstr("past the end of y")));
 }
 
@@ -67,10 +67,10 @@ TEST_F(Running, AProgramThatDoesNotBuildShowsTheCompilersLog) {
 }
 
 TEST_F(Running, WhatPassesTheDevicesLimitsIsUnsupported) {
-  EXPECT_NO_THROW(MakePlan(problem_, {.image_width = 4, .image_height = 1}, Storage::kImages));
-  EXPECT_THAT([&] { MakePlan(problem_, {.image_width = 3, .image_height = 1}, Storage::kImages); },
+  EXPECT_NO_THROW(MakePlan(problem_, {.image_width = 4, .image_height = 1}, Variant::kImage));
+  EXPECT_THAT([&] { MakePlan(problem_, {.image_width = 3, .image_height = 1}, Variant::kImage); },
               ThrowsMessage<Unsupported>(HasSubstr("3x1 texels")));
-  EXPECT_THAT([&] { MakePlan(problem_, {.largest_buffer = 1000}, Storage::kBuffers); },
+  EXPECT_THAT([&] { MakePlan(problem_, {.largest_buffer = 1000}, Variant::kBuffer); },
               ThrowsMessage<Unsupported>(HasSubstr("1000 bytes")));
 }
 

@@ -37,18 +37,18 @@ Ref Plan::Add(Region region, Type type) {
   return {static_cast<int>(regions_.emplace_back(std::move(region)).at), static_cast<int>(type)};
 }
 
-Plan MakePlan(const Problem& problem, const DeviceTraits& device, Storage storage) {
+Plan MakePlan(const Problem& problem, const DeviceTraits& device, Variant variant) {
   Plan plan(device);
   const OpKind op = problem.op;
   const bool pools = op == OpKind::kMaxPool2d || op == OpKind::kAvgPool2d;
-  if (storage == Storage::kImages && !pools && op != OpKind::kConv2d &&
+  if (variant == Variant::kImage && !pools && op != OpKind::kConv2d &&
       op != OpKind::kFullyConnected) {
     throw Unsupported("images are for conv2d, fully_connected and pooling");
   }
   if (pools) {
-    PlanPooling(problem, storage, plan);
+    PlanPooling(problem, variant, plan);
   } else if (problem.w) {
-    PlanLinear(problem, storage, plan);
+    PlanLinear(problem, variant, plan);
   } else if (op == OpKind::kAttention) {
     PlanAttention(problem, plan);
   } else if (op == OpKind::kQuantize || op == OpKind::kDequantize) {
@@ -57,6 +57,9 @@ Plan MakePlan(const Problem& problem, const DeviceTraits& device, Storage storag
     PlanRange(problem, plan);
   } else {
     PlanRuns(problem, plan);
+  }
+  if (variant == Variant::kLargeTile && !plan.implementation.starts_with("gemm 128")) {
+    throw Unsupported("the large tile is for f32 ops that run as a GEMM");
   }
   return plan;
 }

@@ -100,9 +100,15 @@ class Plan {
   size_t bytes_ = kCanaryBytes;
 };
 
-enum class Storage : uint8_t { kBuffers, kImages };
+enum class Variant : uint8_t {
+  kBuffer,
+  kImage,
+  // kBuffer takes the large GEMM tile only when it fills the device, which on a GPU no small case
+  // does. This takes it at any size, so that sweeps reach it.
+  kLargeTile,
+};
 
-// Throws Unsupported if the problem is too large for the device, or is not for this storage.
-Plan MakePlan(const Problem& problem, const DeviceTraits& device, Storage storage);
+// Throws Unsupported if the problem is too large for the device, or is not for this variant.
+Plan MakePlan(const Problem& problem, const DeviceTraits& device, Variant variant);
 
 }  // namespace opcert::kernels::opencl

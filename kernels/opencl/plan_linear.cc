@@ -15,8 +15,9 @@ int64_t Taps(const Linear& op) { return int64_t{op.window.height} * op.window.wi
 // Each method adds the launches for one convolution and names what it chose.
 class Planner {
  public:
-  Planner(const Problem& problem, Plan& plan)
+  Planner(const Problem& problem, Variant variant, Plan& plan)
       : p_(problem),
+        variant_(variant),
         plan_(plan),
         defines_(IsFloat(problem.x.type) ? TypeDefines(problem, plan) : " -DINTEGER") {}
 
@@ -96,9 +97,10 @@ class Planner {
     const int64_t units = plan_.Device().compute_units;
     const int64_t steps = op.packed.rows.value / kLongestStep;
     // The large tile is faster if it wastes little and, split if need be, still fills the device.
+    const bool pays = 4 * tiles(128) * 4 <= 5 * tiles(64) &&
+                      tiles(128) * std::max<int64_t>(steps / 16, 1) >= units;
     const bool large = p_.x.type == Type::kF32 && p_.w.type == Type::kF32 &&
-                       4 * tiles(128) * 4 <= 5 * tiles(64) &&
-                       tiles(128) * std::max<int64_t>(steps / 16, 1) >= units;
+                       (pays || variant_ == Variant::kLargeTile);
     const int64_t tile = large ? 128 : 64;
     // Splitting the reduction costs a second launch, which only a long one repays.
     const int64_t room = (large ? 2 : 4) * units / tiles(tile);
@@ -173,17 +175,18 @@ class Planner {
   }
 
   const Problem& p_;
+  Variant variant_;
   Plan& plan_;
   std::string defines_;
 };
 
 }  // namespace
 
-void PlanLinear(const Problem& problem, Storage storage, Plan& plan) {
-  Planner planner(problem, plan);
+void PlanLinear(const Problem& problem, Variant variant, Plan& plan) {
+  Planner planner(problem, variant, plan);
   for (const Linear& op : Lower(problem, plan)) {
     const std::string chosen =
-        storage == Storage::kImages ? planner.OnImages(op) : planner.OnBuffers(op);
+        variant == Variant::kImage ? planner.OnImages(op) : planner.OnBuffers(op);
     if (plan.implementation.empty() || Taps(op) > 0) plan.implementation = chosen;
   }
   if (!IsFloat(problem.x.type)) {

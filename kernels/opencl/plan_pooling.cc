@@ -5,7 +5,7 @@
 
 namespace opcert::kernels::opencl {
 
-void PlanPooling(const Problem& p, Storage storage, Plan& plan) {
+void PlanPooling(const Problem& p, Variant variant, Plan& plan) {
   const int64_t channels = p.x.shape[1];
   const Window window = WindowOf(p);
   PoolArguments a{.x = ViewOf(p.x, plan.Input(p, &Problem::x, "x")),
@@ -18,7 +18,7 @@ void PlanPooling(const Problem& p, Storage storage, Plan& plan) {
                   .bottom = Narrow(p.pad[2]),
                   .right = Narrow(p.pad[3]),
                   .zero_point = p.x_zero_point ? *p.x_zero_point.As<int32_t>() : 0};
-  if (storage == Storage::kImages) {
+  if (variant == Variant::kImage) {
     a.y.channels_fastest = false;
     PlanToImage(a.x, window, {1, channels}, 0, plan);
     plan.Run({"pool.cl", "pool", " -DIMAGES"}, a, GroupsFor(a.sites.count)).images = Images::kBoth;

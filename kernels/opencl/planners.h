@@ -5,8 +5,8 @@
 
 namespace opcert::kernels::opencl {
 
-void PlanLinear(const Problem& problem, Storage storage, Plan& plan);
-void PlanPooling(const Problem& problem, Storage storage, Plan& plan);
+void PlanLinear(const Problem& problem, Variant variant, Plan& plan);
+void PlanPooling(const Problem& problem, Variant variant, Plan& plan);
 void PlanRuns(const Problem& problem, Plan& plan);
 void PlanAttention(const Problem& problem, Plan& plan);
 void PlanConversion(const Problem& problem, Plan& plan);
