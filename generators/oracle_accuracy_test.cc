@@ -1,6 +1,6 @@
 // The double oracles, fast paths included, against their own plain loops in multiprecision.
 #include <gtest/gtest.h>
-#include <rapidcheck.h>
+#include <rapidcheck/Random.h>
 
 #include "generators/case_line.h"
 #include "generators/draw.h"
@@ -23,25 +23,16 @@ void CheckOracle(const Case& test, Dice& dice) {
     const double error = std::abs(values[i] - expectation->PreciseValue(0, i));
     const double room = IsFloat(signature.outputs[0].type) ? allowed[i].high - allowed[i].low : 1;
     // A clamp can close the interval, though the bound behind it is open.
-    RC_ASSERT(error <= kShareOfTolerance * room + 1e-13 * std::abs(values[i]));
+    ASSERT_LE(error, kShareOfTolerance * room + 1e-13 * std::abs(values[i])) << CaseLine(test);
   }
 }
 
 TEST(Oracles, ErrFarLessThanAnyTolerance) {
   for (const CaseKind& kind : AllCaseKinds()) {
-    rc::detail::TestParams params;
-    params.seed = 1;
-    params.maxSuccess = 150;
-    const auto result = rc::detail::checkTestable(
-        [&](uint64_t seed) {
-          rc::Random random(seed);
-          Dice dice(random);
-          const Case test = DrawCase(kind, SweepMode::kPlain, {20'000}, dice);
-          RC_LOG() << CaseLine(test);
-          CheckOracle(test, dice);
-        },
-        rc::detail::TestMetadata{}, params);
-    EXPECT_TRUE(result.is<rc::detail::SuccessResult>()) << rc::toString(result);
+    rc::Random random(1);
+    Dice dice(random);
+    for (int i = 0; i < 150; ++i)
+      CheckOracle(DrawCase(kind, SweepMode::kPlain, {20'000}, dice), dice);
   }
 }
 

@@ -100,7 +100,7 @@ Tolerance LinearExpectation::AllowInteger(const Declarations& declared) const {
   tolerance.allowed.reserve(dots_.size());
   for (size_t i = 0; i < dots_.size(); ++i) {
     const double accumulator = dots_[i] + Bias(channels_[i]);
-    const bool overflows = std::max(std::abs(accumulator), std::abs(dots_[i])) > INT32_MAX;
+    const bool overflows = std::abs(dots_[i]) > INT32_MAX;
     tolerance.allowed.push_back(overflows ? Interval::Anything()
                                           : requantizers_[channels_[i]]
                                                 .Allow(accumulator, declared.requantization)

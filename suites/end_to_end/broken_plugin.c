@@ -1,0 +1,110 @@
+/* A float fully_connected. Each variant but "sound" misbehaves when there are 3 outputs or more. */
+#include <opcert/backend.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+typedef struct {
+  char variant[32];
+  int runs;
+  int tainted;
+} session;
+
+static opcert_status list_variants(opcert_host* host) {
+  static const char* const names[] = {
+      "sound",    "wrong",    "unwritten", "over_read", "under_read", "over_write",
+      "scratch",  "modifies", "segfault",  "abort",     "exit",       "hang",
+      "chatty",   "flood",    "shape",     "unsteady",  "stateful",   "error",
+      "gullible", "nothing",  "lax",       "no_device"};
+  for (size_t i = 0; i < sizeof names / sizeof *names; ++i) host->add_variant(host, names[i], NULL);
+  return OPCERT_OK;
+}
+
+static opcert_status open_variant(opcert_host* host, const char* variant, void** opened) {
+  if (strcmp(variant, "no_device") == 0)
+    return opcert_refuse(host, OPCERT_UNSUPPORTED, "plug it in");
+  if (strcmp(variant, "lax") == 0) host->declare(host, "epsilon", "0.1");
+  session* self = calloc(1, sizeof *self);
+  snprintf(self->variant, sizeof self->variant, "%s", variant);
+  *opened = self;
+  return OPCERT_OK;
+}
+
+static int is(const session* self, const char* variant) {
+  return strcmp(self->variant, variant) == 0;
+}
+
+static void multiply(const opcert_call* call, int64_t terms, int64_t outputs) {
+  const opcert_tensor* x = call->inputs[0];
+  const opcert_tensor* w = call->inputs[1];
+  const opcert_tensor* bias = opcert_input(call, "bias");
+  const char* act = opcert_word(call, "act");
+  for (int64_t n = 0; n < x->shape[0]; ++n) {
+    for (int64_t f = 0; f < outputs; ++f) {
+      float sum = bias ? (float)opcert_load(bias, f) : 0;
+      for (int64_t k = 0; k < (f < 2 ? w->shape[1] : terms); ++k) {
+        sum +=
+            (float)opcert_load(x, n * w->shape[1] + k) * (float)opcert_load(w, f * w->shape[1] + k);
+      }
+      if (act[0] == 'r' && sum < 0) sum = 0;
+      if (strcmp(act, "relu6") == 0 && sum > 6) sum = 6;
+      opcert_store(call->outputs[0], n * w->shape[0] + f, sum);
+    }
+  }
+}
+
+static void misuse_memory(const session* self, const opcert_call* call) {
+  volatile char* x = call->inputs[0]->data;
+  volatile char* y = call->outputs[0]->data;
+  if (is(self, "over_read")) (void)x[call->inputs[0]->bytes];
+  if (is(self, "under_read")) (void)x[-1];
+  if (is(self, "over_write")) y[call->outputs[0]->bytes] = 0;
+  if (is(self, "scratch")) ((volatile char*)call->host->scratch(call->host, 10))[10] = 0;
+  if (is(self, "modifies")) x[0] ^= 1;
+}
+
+static void misuse_process(const session* self) {
+  if (is(self, "segfault")) raise(SIGSEGV);
+  if (is(self, "abort")) {
+    puts("last words \x1b[31m\xff");
+    abort();
+  }
+  if (is(self, "exit")) exit(0);
+  while (is(self, "hang")) pause();
+  for (int i = 0; is(self, "flood") || (is(self, "chatty") && i < 20); ++i) printf("%8000d\n", i);
+}
+
+static opcert_status run(void* op, const opcert_call* call) {
+  session* self = op;
+  if (is(self, "nothing") || strcmp(call->op, "fully_connected") != 0 ||
+      call->inputs[1]->type > OPCERT_BF16) {
+    return opcert_refuse(call->host, OPCERT_UNSUPPORTED, "float fully_connected only");
+  }
+  const int64_t outputs = call->inputs[1]->shape[0];
+  const int64_t terms = call->inputs[1]->shape[1];
+  if (outputs < 1 || terms < 1 || call->inputs[0]->shape[0] < 1) {
+    return is(self, "gullible") ? OPCERT_OK : OPCERT_INVALID;
+  }
+  const int triggered = outputs >= 3;
+  const int drops = is(self, "wrong") || (is(self, "stateful") && self->tainted);
+  self->tainted |= outputs == 1;
+  multiply(call, terms - drops, outputs - (triggered && is(self, "unwritten")));
+  if (!triggered) return OPCERT_OK;
+  misuse_memory(self, call);
+  misuse_process(self);
+  if (is(self, "shape")) call->host->report_shape(call->host, 0, 2, (int64_t[]){1, 2});
+  if (is(self, "unsteady") && ++self->runs % 2 == 0) *(char*)call->outputs[0]->data ^= 1;
+  return is(self, "error") ? opcert_refuse(call->host, OPCERT_ERROR, "no luck") : OPCERT_OK;
+}
+
+const opcert_backend* opcert_backend_entry(void) {
+  static const opcert_backend backend = {.size = sizeof backend,
+                                         .abi_version = OPCERT_ABI_VERSION,
+                                         .name = "broken",
+                                         .list_variants = list_variants,
+                                         .open = open_variant,
+                                         .close = free,
+                                         .run = run};
+  return &backend;
+}
