@@ -1,28 +1,57 @@
 """An ONNX model under construction, whose inputs are those of a call."""
 
+import importlib.util
+import runpy
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
 from opcert import Array, Call, require
 
-ELEMENT_TYPES = {
-    "f32": TensorProto.FLOAT,
-    "f16": TensorProto.FLOAT16,
-    "bf16": TensorProto.BFLOAT16,
-    "u8": TensorProto.UINT8,
-    "s8": TensorProto.INT8,
-    "s32": TensorProto.INT32,
-    "u4": TensorProto.UINT4,
-    "s4": TensorProto.INT4,
-    "bool": TensorProto.BOOL,
+
+def _onnx_messages() -> dict[str, Any]:
+    """The protobuf classes alone. Importing onnx takes a second, and each crash starts a worker."""
+    package = importlib.util.find_spec("onnx")
+    if package is None or package.origin is None:
+        raise ModuleNotFoundError("No module named 'onnx'", name="onnx")
+    return runpy.run_path(str(Path(package.origin).with_name("onnx_ml_pb2.py")))
+
+
+_MESSAGES = _onnx_messages()
+_TENSOR, _ATTRIBUTE = _MESSAGES["TensorProto"], _MESSAGES["AttributeProto"]
+# ONNX's number for each type, and the NumPy type that holds its values.
+_TYPES = {
+    "f32": (_TENSOR.FLOAT, np.float32),
+    "f16": (_TENSOR.FLOAT16, np.float16),
+    "bf16": (_TENSOR.BFLOAT16, np.float32),
+    "u8": (_TENSOR.UINT8, np.uint8),
+    "s8": (_TENSOR.INT8, np.int8),
+    "s32": (_TENSOR.INT32, np.int32),
+    "s64": (_TENSOR.INT64, np.int64),
+    "u4": (_TENSOR.UINT4, np.uint8),
+    "s4": (_TENSOR.INT4, np.int8),
+    "bool": (_TENSOR.BOOL, np.bool_),
 }
 CONTRIB = "com.microsoft"
 
 
-def as_type(values: Any, element_type: str) -> Array:
-    return np.asarray(values).astype(helper.tensor_dtype_to_np_dtype(ELEMENT_TYPES[element_type]))
+def pack_nibbles(values: Array) -> Array:
+    """Two to a byte along the last axis, low nibble first."""
+    nibbles = values.astype(np.uint8) & 15
+    packed: Array = nibbles[..., ::2].copy()
+    packed[..., : values.shape[-1] // 2] |= nibbles[..., 1::2] << 4
+    return packed
+
+
+def _attribute(name: str, value: Any) -> dict[str, Any]:
+    if isinstance(value, str):
+        return {"name": name, "type": _ATTRIBUTE.STRING, "s": value.encode()}
+    if isinstance(value, float):
+        return {"name": name, "type": _ATTRIBUTE.FLOAT, "f": value}
+    if isinstance(value, int):
+        return {"name": name, "type": _ATTRIBUTE.INT, "i": value}
+    return {"name": name, "type": _ATTRIBUTE.INTS, "ints": value}
 
 
 class Graph:
@@ -37,13 +66,20 @@ class Graph:
         self.fed: dict[str, tuple[int | str, ...]] = {}
         # The attributes that the model depends on, if it can take another shape of x.
         self.resizable_with: tuple[str, ...] | None = None
-        self._nodes: list[NodeProto] = []
-        self._constants: list[TensorProto] = []
+        self._model = _MESSAGES["ModelProto"](ir_version=11, graph={"name": call.op})
+        self._graph = self._model.graph
 
-    def constant(self, values: Any, element_type: str | None = None) -> str:
-        name = f"c{len(self._constants)}"
-        array = as_type(values, element_type) if element_type else np.asarray(values)
-        self._constants.append(numpy_helper.from_array(array, name))
+    def constant(self, values: Any, element_type: str) -> str:
+        number, dtype = _TYPES[element_type]
+        array = data = np.asarray(values, dtype)
+        if element_type == "bf16":
+            data = (array.view(np.uint32) >> 16).astype(np.uint16)
+        elif element_type in ("u4", "s4"):
+            data = pack_nibbles(array.ravel())
+        name = f"c{len(self._graph.initializer)}"
+        self._graph.initializer.add(
+            name=name, data_type=number, dims=array.shape, raw_data=data.tobytes()
+        )
         return name
 
     def input(self, name: str, shape: tuple[int, ...] | None = None) -> str:
@@ -59,37 +95,34 @@ class Graph:
 
     def node(self, op: str, *inputs: str, domain: str = "", outputs: int = 1, **fields: Any) -> str:
         """Adds a node. Its outputs after the first have the suffixes _1, _2 and so on."""
-        name = f"{op}{len(self._nodes)}"
-        names = [name, *(f"{name}_{i}" for i in range(1, outputs))]
+        name = f"{op}{len(self._graph.node)}"
         given = list(inputs)
         while not given[-1]:
             given.pop()
-        self._nodes.append(helper.make_node(op, given, names, name, domain=domain, **fields))
+        self._graph.node.add(
+            op_type=op,
+            domain=domain,
+            name=name,
+            input=given,
+            output=[name, *(f"{name}_{i}" for i in range(1, outputs))],
+            attribute=[_attribute(*field) for field in fields.items()],
+        )
         return name
 
     def cast(self, value: str, source: str, target: str) -> str:
-        return value if source == target else self.node("Cast", value, to=ELEMENT_TYPES[target])
+        return value if source == target else self.node("Cast", value, to=_TYPES[target][0])
 
-    def model(self, outputs: list[str]) -> ModelProto:
-        """The outputs have no shapes: those are for the engine to work out."""
-        require(
-            all(y.type != "bf16" for y in self.call.outputs), "Python cannot fetch bf16 from it"
-        )
-        describe = helper.make_tensor_value_info
-        graph = helper.make_graph(
-            self._nodes,
-            self.call.op,
-            [
-                describe(name, ELEMENT_TYPES[self.call.inputs[name].type], shape)
-                for name, shape in self.fed.items()
-            ],
-            [
-                describe(name, ELEMENT_TYPES[tensor.type], None)
-                for name, tensor in zip(outputs, self.call.outputs, strict=True)
-            ],
-            self._constants,
-        )
-        opsets = [helper.make_opsetid("", self.opset)]
-        if any(node.domain == CONTRIB for node in self._nodes):
-            opsets.append(helper.make_opsetid(CONTRIB, 1))
-        return helper.make_model(graph, opset_imports=opsets, ir_version=11)
+    def finish(self, outputs: list[str]) -> bytes:
+        """The model's file. The outputs have no shapes: those are for the engine to work out."""
+        for name, shape in self.fed.items():
+            described = self._graph.input.add(name=name).type.tensor_type
+            described.elem_type = _TYPES[self.call.inputs[name].type][0]
+            for size in shape:
+                described.shape.dim.add(**{"dim_param" if isinstance(size, str) else "dim_value": size})
+        for name, tensor in zip(outputs, self.call.outputs, strict=True):
+            require(tensor.type != "bf16", "Python cannot fetch bf16 from it")
+            self._graph.output.add(name=name).type.tensor_type.elem_type = _TYPES[tensor.type][0]
+        self._model.opset_import.add(domain="", version=self.opset)
+        if any(node.domain == CONTRIB for node in self._graph.node):
+            self._model.opset_import.add(domain=CONTRIB, version=1)
+        return bytes(self._model.SerializeToString())

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from opcert import require
-from opcert.ports.onnx_graph import CONTRIB, Graph
+from opcert import Array, require
+from opcert.ports.onnx_graph import CONTRIB, Graph, pack_nibbles
 from opcert.ports.onnx_window import window_fields
 
 
@@ -15,7 +15,7 @@ def quantization(graph: Graph, name: str, element_type: str) -> tuple[str, str]:
     if scale.size == 1:
         scale = scale[0]
         zero_point = zero_point[0]
-    return graph.constant(scale), graph.constant(zero_point, element_type)
+    return graph.constant(scale, "f32"), graph.constant(zero_point, element_type)
 
 
 def _float_weights(graph: Graph, channel_axis: int = 0) -> str:
@@ -31,13 +31,13 @@ def _float_weights(graph: Graph, channel_axis: int = 0) -> str:
         weights = graph.node(
             "DequantizeLinear",
             graph.input("w", (w.shape[0], math.prod(w.shape[1:]))),
-            graph.constant(scale),
+            graph.constant(scale, "f32"),
             graph.constant(zero_point, w.type),
             axis=1 - channel_axis,
             block_size=block,
         )
         if len(w.shape) > 2:
-            weights = graph.node("Reshape", weights, graph.constant(w.shape))
+            weights = graph.node("Reshape", weights, graph.constant(w.shape, "s64"))
     else:
         parameters = quantization(graph, "w", w.type)
         weights = graph.node("DequantizeLinear", graph.input("w"), *parameters, axis=channel_axis)
@@ -85,17 +85,17 @@ def _matmul_nbits(graph: Graph, x: str, channel_axis: int) -> str:
     shift = 1 << (bits - 1) if kind[0] == "s" else 0
     w = np.moveaxis(call["w"], channel_axis, 0)
 
-    def pack(values: np.ndarray, multiple: int) -> np.ndarray:
+    def pack(values: Array, multiple: int) -> Array:
         padding = [(0, 0), (0, -values.shape[1] % multiple)]
         unsigned = np.pad(values.astype(np.int32) + shift, padding).astype(np.uint8)
-        return unsigned if bits == 8 else unsigned[:, ::2] | unsigned[:, 1::2] << 4
+        return unsigned if bits == 8 else pack_nibbles(unsigned)
 
     return graph.node(
         "MatMulNBits",
         x,
-        graph.constant(pack(w, block).reshape(len(w), -1, block * bits // 8)),
-        graph.constant(call["w_scale"]),
-        graph.constant(pack(call["w_zero_point"], 8 // bits)),
+        graph.constant(pack(w, block).reshape(len(w), -1, block * bits // 8), "u8"),
+        graph.constant(call["w_scale"], "f32"),
+        graph.constant(pack(call["w_zero_point"], 8 // bits), "u8"),
         domain=CONTRIB,
         N=w.shape[0],
         K=w.shape[1],

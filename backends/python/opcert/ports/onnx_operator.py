@@ -24,7 +24,7 @@ class OnnxOperator(Operator):
         self._resizable_with = graph.resizable_with
         self._attributes = call.attributes
         with self._stated_limits():
-            self.load(graph.model(outputs).SerializeToString(), list(self._fed), outputs)
+            self.load(graph.finish(outputs), list(self._fed), outputs)
 
     def load(self, model: bytes, inputs: list[str], outputs: list[str]) -> None:
         raise NotImplementedError

@@ -6,7 +6,7 @@ import numpy as np
 
 from opcert import require
 from opcert.ports import onnx_linear
-from opcert.ports.onnx_graph import CONTRIB, Graph, as_type
+from opcert.ports.onnx_graph import CONTRIB, Graph
 from opcert.ports.onnx_linear import quantization
 from opcert.ports.onnx_window import window_fields
 
@@ -71,7 +71,7 @@ def _attention(graph: Graph) -> str:
         return graph.node("Attention", x, key, value, mask, domain="", outputs=1, **fields)
     # ONNX moves the diagonal by the length of the cache.
     require(keys > queries, "Attention cannot align more queries than keys at the bottom right")
-    lengths = graph.constant([keys - queries, queries])
+    lengths = graph.constant([keys - queries, queries], "s64")
     past = [graph.node("Split", whole, lengths, axis=2, outputs=2) for whole in (key, value)]
     new = [f"{name}_1" for name in past]
     return graph.node("Attention", x, *new, mask, *past, domain="", outputs=3, **fields)
@@ -83,7 +83,7 @@ def _exact_scales(graph: Graph, name: str, float_type: str) -> tuple[str, str, s
     integer_type = graph.type if name == "x" else call.outputs[0].type
     scale, zero_point = call[f"{name}_scale"].squeeze(), call[f"{name}_zero_point"].squeeze()
     with np.errstate(over="ignore"):
-        if np.any(as_type(scale, float_type).astype(np.float32) != scale):
+        if float_type != "f16" or np.any(scale.astype(np.float16) != scale):
             float_type = "f32"
     return float_type, graph.constant(scale, float_type), graph.constant(zero_point, integer_type)
 
