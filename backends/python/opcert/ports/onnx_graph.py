@@ -2,6 +2,7 @@
 
 import importlib.util
 import runpy
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -57,9 +58,9 @@ def _attribute(name: str, value: Any) -> dict[str, Any]:
 class Graph:
     """Every method that adds a value returns its name."""
 
-    def __init__(self, call: Call, contrib: bool) -> None:
+    def __init__(self, call: Call, known: Collection[str]) -> None:
         self.call = call
-        self.contrib = contrib  # The engine has ONNX Runtime's own operators.
+        self.known = known  # The engine's operators, of those that a model can do without.
         self.type = call.inputs["x"].type
         self.opset = 21
         # The shapes in which inputs are fed. A word stands for a size that may change.
@@ -118,7 +119,9 @@ class Graph:
             described = self._graph.input.add(name=name).type.tensor_type
             described.elem_type = _TYPES[self.call.inputs[name].type][0]
             for size in shape:
-                described.shape.dim.add(**{"dim_param" if isinstance(size, str) else "dim_value": size})
+                described.shape.dim.add(
+                    **{"dim_param" if isinstance(size, str) else "dim_value": size}
+                )
         for name, tensor in zip(outputs, self.call.outputs, strict=True):
             require(tensor.type != "bf16", "Python cannot fetch bf16 from it")
             self._graph.output.add(name=name).type.tensor_type.elem_type = _TYPES[tensor.type][0]

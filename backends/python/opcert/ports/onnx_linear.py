@@ -69,7 +69,7 @@ def _integer_operands(graph: Graph, x: str) -> list[str]:
 def _fits_matmul_nbits(graph: Graph) -> bool:
     call = graph.call
     return (
-        graph.contrib
+        "MatMulNBits" in graph.known
         and graph.type == "f32"
         and call.integer("block") in (16, 32, 64, 128, 256)
         and call.inputs["w"].constant

@@ -14,11 +14,12 @@ from opcert.ports.onnx_ops import add_op
 class OnnxOperator(Operator):
     """One op, as a model that an engine has loaded."""
 
-    contrib = False  # The engine has ONNX Runtime's own operators.
+    # Without one of these, the model spells the op out as older exporters do.
+    known: Sequence[str] = ("GroupNormalization", "MatMulNBits", "RMSNormalization")
     limits: Sequence[str] = ()  # Patterns of the errors in which the engine states a limit.
 
     def __init__(self, call: Call) -> None:
-        graph = Graph(call, self.contrib)
+        graph = Graph(call, self.known)
         outputs = add_op(graph)
         self._fed = graph.fed
         self._resizable_with = graph.resizable_with

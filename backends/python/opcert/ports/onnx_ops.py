@@ -33,9 +33,25 @@ def _gamma(graph: Graph, shape: tuple[int, ...]) -> str:
     return graph.input("gamma") or graph.constant(np.ones(shape), graph.type)
 
 
+def _spelled_group_norm(graph: Graph) -> str:
+    call = graph.call
+    shape, groups = call.inputs["x"].shape, call.integer("groups")
+    y = graph.node("Reshape", graph.input("x"), graph.constant([shape[0], groups, -1], "s64"))
+    identity = (graph.constant(np.full(groups, value), graph.type) for value in (1, 0))
+    y = graph.node("InstanceNormalization", y, *identity, epsilon=call.real("eps"))
+    y = graph.node("Reshape", y, graph.constant(shape, "s64"))
+    if "gamma" not in call:
+        return y
+    channels = (shape[1], *[1] * (len(shape) - 2))
+    y = graph.node("Mul", y, graph.input("gamma", channels))
+    return graph.node("Add", y, graph.input("beta", channels))
+
+
 def _group_norm(graph: Graph) -> str:
     call = graph.call
     channels = call.inputs["x"].shape[1:2]
+    if "GroupNormalization" not in graph.known:
+        return _spelled_group_norm(graph)
     return graph.node(
         "GroupNormalization",
         graph.input("x"),
@@ -53,8 +69,15 @@ def _trailing_norm(graph: Graph, op: str) -> str:
 
 
 def _rms_norm(graph: Graph) -> str:
-    graph.opset = 23
-    return _trailing_norm(graph, "RMSNormalization")
+    if "RMSNormalization" in graph.known:
+        graph.opset = 23
+        return _trailing_norm(graph, "RMSNormalization")
+    call, x = graph.call, graph.input("x")
+    axes = graph.constant(range(call.integer("axis") - len(call.inputs["x"].shape), 0), "s64")
+    mean = graph.node("ReduceMean", graph.node("Pow", x, graph.constant(2, graph.type)), axes)
+    root = graph.node("Sqrt", graph.node("Add", mean, graph.constant(call.real("eps"), graph.type)))
+    y = graph.node("Mul", x, graph.node("Div", graph.constant(1, graph.type), root))
+    return graph.node("Mul", graph.input("gamma"), y) if "gamma" in call else y
 
 
 def _softmax(graph: Graph) -> str:

@@ -12,7 +12,6 @@ import onnxruntime
 
 
 class Session(OnnxOperator):
-    contrib = True
     limits = (
         r"Could not find an implementation for \w+",
         r"Dilation not supported for AutoPadType::SAME_UPPER or AutoPadType::SAME_LOWER",

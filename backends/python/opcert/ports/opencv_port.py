@@ -9,7 +9,7 @@ from opcert.ports.winograd import declare_winograd
 
 
 class Net(OnnxOperator):
-    limits = ()
+    limits = ("GroupNorm: input dimension >= 3 is required",)
 
     def load(self, model: bytes, inputs: list[str], outputs: list[str]) -> None:
         self._net = cv2.dnn.readNetFromONNX(np.frombuffer(model, np.uint8))
