@@ -9,6 +9,7 @@ namespace opcert {
   X(Replay)                \
   X(Shrink)                \
   X(Bench)                 \
+  X(Import)                \
   X(Export)                \
   X(Judge)                 \
   X(Diff)                  \

@@ -18,6 +18,7 @@ using TableReader = void (*)(const toml::table&, const std::string&, const Suite
 constexpr std::pair<std::string_view, TableReader> kTableReaders[] = {
     {"sweep", ReadSweep},
     {"grid", ReadGrid},
+    {"near", ReadNear},
 };
 
 fs::path Locate(const std::string& name, const fs::path& folder) {

@@ -33,5 +33,7 @@ void ReadGrid(const toml::table& table, const std::string& name, const SuiteOpti
               Suite& suite);
 void ReadSweep(const toml::table& table, const std::string& name, const SuiteOptions& options,
                Suite& suite);
+void ReadNear(const toml::table& table, const std::string& name, const SuiteOptions& options,
+              Suite& suite);
 
 }  // namespace opcert

@@ -1,0 +1,1 @@
+"""Finds the layers of an ONNX model that opcert can check. docs/import.md has the rules."""

@@ -1,0 +1,28 @@
+#include "generators/near.h"
+#include "suites/runner/suite_file.h"
+
+namespace opcert {
+
+void ReadNear(const toml::table& table, const std::string& /*name*/, const SuiteOptions& options,
+              Suite& suite) {
+  CheckKeys(table, {"cases"});
+  const auto centres = std::make_shared<std::vector<Case>>();
+  for (const Source& source : suite.sources) {
+    if (source.generated) continue;
+    for (int64_t first = 0; first < source.count; first += source.block) {
+      for (Case& test : source.cases(first, std::min(source.block, source.count - first))) {
+        if (!test.ExpectsRefusal()) centres->push_back(std::move(test));
+      }
+    }
+  }
+  if (centres->empty()) throw InputError("[[near]] needs valid cases, listed or included");
+  // Real layers are large, so each is a block of its own.
+  suite.sources.push_back({.count = options.cases.value_or(CountIn(table, "cases", 200)),
+                           .generated = true,
+                           .cases = [centres, seed = options.seed](int64_t index, int64_t) {
+                             const Case& centre = (*centres)[index % centres->size()];
+                             return std::vector{DrawNear(centre, seed, index)};
+                           }});
+}
+
+}  // namespace opcert
