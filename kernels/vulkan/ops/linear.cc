@@ -7,7 +7,7 @@ namespace opcert::kernels::vulkan {
 namespace {
 
 // The most steps of a reduction that one thread takes, well inside the loop budget.
-constexpr int64_t kLongestShare = 16'384;
+constexpr int64_t kLongestShare = 8192;
 
 // The largest of each over all jobs.
 struct Extent {
@@ -54,6 +54,26 @@ bool HasWeightQuads(const Jobs& all) {
   return true;
 }
 
+int InputFetch(const Jobs& all) {
+  if (HasInputQuads(all)) return kTapQuads;
+  // Four rows are neighbours in a transposed matrix, and in the planes of a pointwise convolution.
+  const LinearParams& p = all.params;
+  const int pixels = p.x_height * p.x_width;
+  const bool planes = p.x_column == 1 && p.stride_y == 1 && p.stride_x == 1;
+  int bits = pixels == 1 && p.x_image == 1 ? p.images : planes ? pixels | p.x_image : 1;
+  for (const Job& job : all.jobs) bits |= job.x | (job.height != p.x_height || job.width != p.x_width);
+  for (const Tap& tap : all.taps) bits |= tap.x | (tap.dy != 0 || tap.dx != 0);
+  return bits % 4 == 0 ? kLineQuads : kGather;
+}
+
+int WeightFetch(const Jobs& all) {
+  if (HasWeightQuads(all)) return kTapQuads;
+  int bits = all.params.w_column != 1;
+  for (const Job& job : all.jobs) bits |= job.w | job.columns;
+  for (const Tap& tap : all.taps) bits |= tap.w;
+  return bits % 4 == 0 ? kLineQuads : kGather;
+}
+
 int OutputQuads(const Problem& problem, const Jobs& all) {
   const LinearParams& p = all.params;
   int bits = p.y_image | p.y_row | p.y_column;
@@ -65,7 +85,7 @@ int OutputQuads(const Problem& problem, const Jobs& all) {
 
 void Split(int64_t depth, int64_t wanted, int64_t longest, LinearParams& params) {
   const int64_t share = std::min(CeilDiv(depth, std::max<int64_t>(wanted, 1)), longest);
-  params.split_depth = Index(CeilDiv(share, kTileDepth) * kTileDepth);
+  params.split_depth = Index(CeilDiv(share, kDeepestTile) * kDeepestTile);
   params.splits = Index(CeilDiv(depth, params.split_depth));
 }
 
@@ -75,27 +95,40 @@ int ChooseTile(const Extent& extent, bool native) {
     return extent.Tiles(tile) * tile * tile * 4 <= extent.Tiles(32) * 32 * 32 * 5 &&
            extent.Tiles(tile) * extent.depth >= least_work;
   };
-  if (native && extent.depth >= 128 && fits(128, 1 << 16)) return 128;
+  if (native && extent.Tiles(128) >= 96 && fits(128, 1 << 16)) return 128;
   return fits(64, 1 << 13) ? 64 : 32;
 }
 
-// Each returns its number of groups.
-int64_t SizeTiles(const Extent& extent, Kernel& kernel, LinearParams& params) {
-  const int tile = ChooseTile(extent, kernel.constants[1] == kNativeLoads);
-  const int blocks = tile == 128 ? 2 : 1;
-  const int side = tile / (4 * blocks);
-  kernel.shader = "gemm";
-  kernel.constants[0] = side * side;
-  kernel.constants.insert(kernel.constants.end(), {tile, blocks});
-  params.row_tiles = Index(CeilDiv(extent.rows, tile));
-  params.column_tiles = Index(CeilDiv(extent.columns, tile));
-  const int64_t idle = kBusyThreads / (extent.Tiles(tile) * side * side);
-  Split(extent.depth, extent.depth < 256 ? 1 : std::min(idle, extent.depth / 64), kLongestShare,
+struct Shape {
+  int fetch_x = kGather, fetch_w = kGather;
+  int tile = 0;  // 0 for direct.comp.
+  int blocks = 1, tile_depth = kDeepestTile;
+  int threads = 0;
+  int64_t groups = 0;
+};
+
+void SizeTiles(const Extent& extent, bool native, Shape& shape, LinearParams& params) {
+  shape.tile = ChooseTile(extent, native);
+  if (shape.tile == 128) {
+    shape.blocks = 2;
+    shape.tile_depth = 8;
+  }
+  // On small problems, quads on one side alone do not pay for another pipeline.
+  if (shape.tile == 32 && (shape.fetch_x == kGather || shape.fetch_w == kGather)) {
+    shape.fetch_x = shape.fetch_w = kGather;
+  }
+  const int side = shape.tile / (4 * shape.blocks);
+  shape.threads = side * side;
+  params.row_tiles = Index(CeilDiv(extent.rows, shape.tile));
+  params.column_tiles = Index(CeilDiv(extent.columns, shape.tile));
+  const int64_t tiles = extent.Tiles(shape.tile);
+  const int64_t idle = kBusyThreads / shape.blocks / (tiles * shape.threads);
+  Split(extent.depth, extent.depth < 384 ? 1 : std::min(idle, extent.depth / 64), kLongestShare,
         params);
-  return extent.Tiles(tile) * params.splits;
+  shape.groups = tiles * params.splits;
 }
 
-int64_t SizeDirect(const Extent& extent, Kernel& kernel, LinearParams& params) {
+void SizeDirect(const Extent& extent, Shape& shape, LinearParams& params) {
   params.row_tiles = Index(extent.rows);
   params.column_tiles = Index(CeilDiv(extent.columns, 4));
   const int64_t items = extent.jobs * params.row_tiles * params.column_tiles;
@@ -105,18 +138,16 @@ int64_t SizeDirect(const Extent& extent, Kernel& kernel, LinearParams& params) {
   params.lanes = shares ? Lanes(std::min(std::max<int64_t>(idle, 8), extent.depth / 8)) : 1;
   Split(extent.depth, std::min(idle / params.lanes, extent.depth / params.lanes / 64),
         kLongestShare * params.lanes, params);
-  kernel.shader = "direct";
-  kernel.constants[0] = params.lanes > 64 ? kThreads : 64;
-  // Without quads of weights, it reads a tap at a time.
-  kernel.constants[2] &= kernel.constants[3];
-  return CeilDiv(Index(items * params.splits * params.lanes), kernel.constants[0]);
+  // A thread has one row, and takes four taps at once only if the weights allow it.
+  if (shape.fetch_x == kLineQuads || shape.fetch_w != kTapQuads) shape.fetch_x = kGather;
+  shape.threads = params.lanes > kFewThreads ? kThreads : kFewThreads;
+  shape.groups = CeilDiv(Index(items * params.splits * params.lanes), shape.threads);
 }
 
-std::string NameOf(const Kernel& kernel, const Jobs& all) {
+std::string NameOf(const Shape& shape, const Jobs& all) {
   std::string name = all.skips_zeros ? "sparse_" : "";
-  name += kernel.shader;
-  if (kernel.shader == "gemm") name += std::to_string(kernel.constants[4]);
-  if (kernel.constants[2] || kernel.constants[3]) name += "_vec4";
+  name += shape.tile ? "gemm" + std::to_string(shape.tile) : "direct";
+  if (shape.fetch_x != kGather || shape.fetch_w != kGather) name += "_vec4";
   return all.params.splits > 1 ? name + "_split" : name;
 }
 
@@ -133,13 +164,17 @@ void PlanLinear(Planning& planning) {
   const bool weight_only = IsFloat(p.x.type) && !IsFloat(p.w.type);
   const bool same_type = native && p.w.type == p.x.type;
   const int loads = weight_only ? kQuantizedWeights : same_type ? kNativeLoads : kDecodedLoads;
-  Kernel kernel{
-      .constants = {0, loads, same_type && HasInputQuads(all), same_type && HasWeightQuads(all)}};
+  Shape shape;
+  if (same_type) shape = {InputFetch(all), WeightFetch(all)};
   params.lanes = 1;
-  const bool thin = extent.rows < 8 || extent.columns <= 8;
-  const int64_t groups = (thin ? SizeDirect : SizeTiles)(extent, kernel, params);
-  kernel.flavour = planning.FlavourFor(params.lanes, true);
-  plan.implementation = NameOf(kernel, all);
+  if (extent.rows < 8 || extent.columns <= 8) {
+    SizeDirect(extent, shape, params);
+  } else {
+    SizeTiles(extent, same_type, shape, params);
+  }
+  const Kernel kernel{shape.tile ? "gemm" : "direct", planning.FlavourFor(params.lanes, true),
+                      {shape.threads, loads, shape.fetch_x, shape.fetch_w, shape.tile, shape.blocks, shape.tile_depth}};
+  plan.implementation = NameOf(shape, all);
 
   const bool direct = native && params.splits == 1;
   params.x_type = Code(p.x.type);
@@ -155,9 +190,9 @@ void PlanLinear(Planning& planning) {
   params.low = direct ? p.clamp_low : -std::numeric_limits<float>::infinity();
   params.high = direct ? p.clamp_high : std::numeric_limits<float>::infinity();
 
-  all.taps.resize(all.taps.size() + kTileDepth);
+  all.taps.resize(all.taps.size() + 3 * kDeepestTile);
   const RegionId results = ResultRegion(planning, direct, params.splits);
-  plan.Add(kernel, groups, params, results,
+  plan.Add(kernel, shape.groups, params, results,
            {plan.Input(&Problem::x), plan.Input(&Problem::w),
             params.has_bias ? plan.Input(&Problem::bias) : kNoRegion, plan.Table(all.jobs),
             plan.Table(all.taps), p.w_scale ? plan.Table(WeightScales(p)) : kNoRegion});

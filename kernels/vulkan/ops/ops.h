@@ -10,6 +10,7 @@
 namespace opcert::kernels::vulkan {
 
 inline constexpr int kThreads = 256;
+inline constexpr int kFewThreads = 64;
 // Threads that keep a large GPU busy. With fewer, a reduction is shared out.
 inline constexpr int64_t kBusyThreads = 1 << 16;
 // lavapipe ends a thread's loops after 65,535 iterations in all, and says nothing.

@@ -43,10 +43,16 @@ bool HasQuads(const RunParams& p) {
 }
 
 // Returns the number of groups.
-int64_t CutIntoChunks(int per_lane, RunParams& params) {
-  params.lanes = Lanes(CeilDiv(params.size, per_lane));
+int64_t CutIntoChunks(int per_lane, int threads, RunParams& params) {
+  params.lanes = Lanes(CeilDiv(params.size, per_lane), threads);
   params.chunks = Index(CeilDiv(params.size, int64_t{params.lanes} * per_lane));
-  return GroupsFor(int64_t{params.runs} * params.chunks * params.lanes);
+  return CeilDiv(Index(int64_t{params.runs} * params.chunks * params.lanes), threads);
+}
+
+// Small groups wait less at their barriers. A large one pays only if it saves the second reading.
+int ThreadsFor(const RunParams& params, bool vector) {
+  const int lanes = Index(CeilDiv(params.size, kValuesPerLane));
+  return vector && lanes > kFewThreads && lanes <= kThreads ? kThreads : kFewThreads;
 }
 
 // Returns one summary for each run.
@@ -54,7 +60,7 @@ RegionId MergeSummaries(Planning& planning, int statistic, RunParams params, Reg
   const Flavour flavour = planning.wanted == Flavour::kSubgroup ? planning.wanted : Flavour::kPlain;
   while (params.chunks > 1) {
     params.size = params.chunks;
-    const int64_t groups = CutIntoChunks(kSummariesPerLane, params);
+    const int64_t groups = CutIntoChunks(kSummariesPerLane, kThreads, params);
     const RegionId merged = planning.plan.Written(kSummaryBytes * params.runs * params.chunks);
     planning.plan.Add({"merge_runs", flavour, {kThreads, kNativeLoads, statistic}}, groups, params,
                       merged, {summaries});
@@ -78,12 +84,12 @@ void PlanRuns(Planning& planning) {
                         : p.op == OpKind::kQuantParams ? kRange
                                                        : kMoments;
   RunParams params = Geometry(p);
-  int64_t groups = CutIntoChunks(kValuesPerLane, params);
-  const Flavour flavour = planning.FlavourFor(params.lanes);
-  const bool native = planning.IsNative(flavour);
+  const bool native = planning.IsNative(planning.FlavourFor(1));
   const bool vector = native && HasQuads(params);
-  const Kernel kernel{
-      "runs", flavour, {kThreads, vector ? kNativeLoads : kDecodedLoads, statistic, vector}};
+  const int threads = ThreadsFor(params, vector);
+  const int64_t groups = CutIntoChunks(kValuesPerLane, threads, params);
+  const Kernel kernel{"runs", planning.FlavourFor(params.lanes),
+                      {threads, vector ? kNativeLoads : kDecodedLoads, statistic, vector}};
   plan.implementation =
       std::string(params.chunks > 1 ? "chunked" : "fused") + (vector ? "_vec4" : "");
 

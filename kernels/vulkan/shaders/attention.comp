@@ -8,6 +8,8 @@
 layout(constant_id = 2) const int kTile = 32;
 layout(constant_id = 3) const int kValueTiles = 1;
 const int kSide = kTile / 4;
+const int kTileDepth = kDeepestTile;
+const int kSteps = kTileDepth;
 
 #include "tile.glsl"
 
@@ -40,14 +42,14 @@ void Score(int first_key, out vec4 scores[4]) {
   scores = vec4[](vec4(0), vec4(0), vec4(0), vec4(0));
   for (int d = 0; d < p.depth; d += kTileDepth) {
     for (int f = 0; f < kFetches; ++f) {
-      const ivec2 place = FetchPlace(f, true);
+      const ivec2 place = FetchPlace(f, kTapQuads, true);
       const int query = first_query + place.x;
       const int key = first_key + place.x;
       const int at = d + place.y;
       const vec4 queries = FetchQuery(head * p.queries + query, at, p.depth, query < p.queries);
       const vec4 keys = FetchKey(kv_head * p.keys + key, at, p.depth, key < key_end);
-      STAGE(row_tile, place, queries)
-      STAGE(column_tile, place, keys)
+      STAGE(row_tile, kTapQuads, place, queries)
+      STAGE(column_tile, kTapQuads, place, keys)
     }
     barrier();
     [[unroll]] for (int step = 0; step < kTileDepth; ++step) {
@@ -140,7 +142,7 @@ void main() {
     vec4 grown = maxima;
     [[unroll]] for (int j = 0; j < 4; ++j) {
       scores[j] = Masked(scores[j], first_key + 4 * column_quad + j);
-      grown = Larger(grown, scores[j]);
+      grown = max(grown, scores[j]);
     }
     grown = Reduce(kMax, grown, kSide);
     const vec4 base = mix(grown, vec4(0), equal(grown, vec4(-kInfinity)));

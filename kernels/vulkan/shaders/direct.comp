@@ -14,11 +14,12 @@ void main() {
   const ivec3 anchor = Anchor(row);
 
   Sum4 sums = Sum4(0);
-  if (kVectorW) {
+  if (kFetchW == kTapQuads) {
     for (int k = k_begin + 4 * lane; k < k_end; k += 4 * p.lanes) {
-      const Sum4 w0 = Weights(column, k), w1 = Weights(column + 1, k);
-      const Sum4 w2 = Weights(column + 2, k), w3 = Weights(column + 3, k);
-      const Sum4 inputs = Inputs(anchor, k);
+      const ivec4 tap = TapAt(k);
+      const Sum4 w0 = Weights(column, tap, k), w1 = Weights(column + 1, tap, k);
+      const Sum4 w2 = Weights(column + 2, tap, k), w3 = Weights(column + 3, tap, k);
+      const Sum4 inputs = Inputs(anchor, tap, k);
       [[unroll]] for (int i = 0; i < 4; ++i) {
         sums = MultiplyAdd(Sum4(inputs[i]), Sum4(w0[i], w1[i], w2[i], w3[i]), sums);
       }
@@ -26,8 +27,10 @@ void main() {
   } else {
     for (int k = k_begin + lane; k < k_end; k += p.lanes) {
       const ivec4 tap = TapAt(k);
-      const Sum4 weights = Sum4(Weight(column, tap, k), Weight(column + 1, tap, k),
-                                Weight(column + 2, tap, k), Weight(column + 3, tap, k));
+      const Sum4 weights = kFetchW == kLineQuads
+                               ? Weights(column, tap, k)
+                               : Sum4(Weight(column, tap, k), Weight(column + 1, tap, k),
+                                      Weight(column + 2, tap, k), Weight(column + 3, tap, k));
       sums = MultiplyAdd(Sum4(Input(anchor, tap, k)), weights, sums);
     }
   }

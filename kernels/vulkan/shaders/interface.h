@@ -30,8 +30,13 @@ struct WeightScale {
   float scale, zero_point, offset, unused;
 };
 
-// Taps that a tile takes at once. The table has this many spare entries.
-const int kTileDepth = 16;
+// The most taps that a tile takes at once. The table has three times this many spare entries.
+const int kDeepestTile = 16;
+
+// Which four values of an operand are one aligned vector. A line is a row of x or a column of w.
+const int kGather = 0;
+const int kTapQuads = 1;
+const int kLineQuads = 2;
 
 // Which four outputs are one aligned vector.
 const int kNoQuads = 0;

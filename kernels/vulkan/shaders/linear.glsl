@@ -1,9 +1,8 @@
 // The operands and results of a job (see interface.h), for gemm.comp and direct.comp.
 // Nothing is unfolded or repacked: x and w are read where they lie, through the taps.
 
-// Whether four taps in a row are one aligned vector.
-layout(constant_id = 2) const bool kVectorX = false;
-layout(constant_id = 3) const bool kVectorW = false;
+layout(constant_id = 2) const int kFetchX = kGather;
+layout(constant_id = 3) const int kFetchW = kGather;
 
 PARAMS(LinearParams)
 TENSOR(2, X)
@@ -20,7 +19,7 @@ int split, k_begin, k_end;
 bool TakeJob(int index) {
   job = jobs[Peel(index, p.jobs)];
   split = index;
-  k_begin = split * p.split_depth;
+  k_begin = min(split * p.split_depth, job.depth);
   k_end = split < p.splits ? min(job.depth, k_begin + p.split_depth) : 0;
   return split < p.splits;
 }
@@ -71,24 +70,21 @@ Sum Weight(int column, ivec4 tap, int k) {
 #endif
 }
 
-// Taps k to k + 3.
-Sum4 Inputs(ivec3 anchor, int k) {
-  if (kVectorX) {
-    const ivec4 tap = TapAt(k);
-    return Inside(anchor, tap, k) ? Sum4(XQuad(anchor.x + tap.x)) : Sum4(0);
-  }
-  const ivec4 a = TapAt(k), b = TapAt(k + 1), c = TapAt(k + 2), d = TapAt(k + 3);
-  return Sum4(Input(anchor, a, k), Input(anchor, b, k + 1), Input(anchor, c, k + 2),
+// Taps k to k + 3 of one line, or with kLineQuads, tap k of four lines. `tap` is TapAt(k).
+Sum4 Inputs(ivec3 anchor, ivec4 tap, int k) {
+  if (kFetchX != kGather) return Inside(anchor, tap, k) ? Sum4(XQuad(anchor.x + tap.x)) : Sum4(0);
+  const ivec4 b = TapAt(k + 1), c = TapAt(k + 2), d = TapAt(k + 3);
+  return Sum4(Input(anchor, tap, k), Input(anchor, b, k + 1), Input(anchor, c, k + 2),
               Input(anchor, d, k + 3));
 }
 
-Sum4 Weights(int column, int k) {
-  if (kVectorW) {
-    const int at = job.w + column * p.w_column + k;
+Sum4 Weights(int column, ivec4 tap, int k) {
+  if (kFetchW != kGather) {
+    const int at = job.w + column * p.w_column + (kFetchW == kTapQuads ? k : tap.y);
     return column < job.columns && k < k_end ? Sum4(WQuad(at)) : Sum4(0);
   }
-  const ivec4 a = TapAt(k), b = TapAt(k + 1), c = TapAt(k + 2), d = TapAt(k + 3);
-  return Sum4(Weight(column, a, k), Weight(column, b, k + 1), Weight(column, c, k + 2),
+  const ivec4 b = TapAt(k + 1), c = TapAt(k + 2), d = TapAt(k + 3);
+  return Sum4(Weight(column, tap, k), Weight(column, b, k + 1), Weight(column, c, k + 2),
               Weight(column, d, k + 3));
 }
 

@@ -1,8 +1,9 @@
 // Tree reductions over `lanes` neighbouring threads, a power of two. Every thread of the group
 // must call Reduce, and each gets the result of its own lanes after log2(lanes) steps.
 
-const bool kAdd = false;
-const bool kMax = true;
+const int kAdd = 0;
+const int kMax = 1;
+const int kMaxOrNan = 2;
 
 // max() may drop NaN.
 Wide4 Larger(Wide4 a, Wide4 b) {
@@ -13,11 +14,13 @@ Wide4 Larger(Wide4 a, Wide4 b) {
 #endif
 }
 
-Wide4 Combine(bool op, Wide4 a, Wide4 b) { return op == kMax ? Larger(a, b) : a + b; }
+Wide4 Combine(int op, Wide4 a, Wide4 b) {
+  return op == kAdd ? a + b : op == kMax ? max(a, b) : Larger(a, b);
+}
 
 shared Wide4 reduction[kThreads];
 
-Wide4 Reduce(bool op, Wide4 value, int lanes) {
+Wide4 Reduce(int op, Wide4 value, int lanes) {
 #ifdef SUBGROUP
   const int combined = min(lanes, int(gl_SubgroupSize));
   for (int step = 1; step < combined; step *= 2) {

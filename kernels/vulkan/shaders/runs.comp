@@ -91,9 +91,13 @@ void main() {
   } else if (kStatistic == kRange) {
     if (lane == 0 && size > 0) EmitRange(min(-summary.z, 0.0), max(summary.x, 0.0));
   } else if (kVector) {
+    // A store would hold back the loads of gamma and beta that follow it.
     [[unroll]] for (int q = 0; q < kQuads; ++q) {
-      const ivec2 place = Locate(Element(q, 0));
-      if (Element(q, 0) < size) StoreQuad(place.x, Affine(Normalized(values[q], summary), place.y));
+      const int channel = Element(q, 0) < size ? Locate(Element(q, 0)).y : 0;
+      values[q] = Affine(Normalized(values[q], summary), channel);
+    }
+    [[unroll]] for (int q = 0; q < kQuads; ++q) {
+      if (Element(q, 0) < size) StoreQuad(Locate(Element(q, 0)).x, values[q]);
     }
   } else {
     for (int i = 0; i < kValuesPerLane && Element(0, i) < size; ++i) {

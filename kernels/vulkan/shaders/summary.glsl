@@ -6,7 +6,7 @@
 //   kExponentials   maximum  sum of exp(x - maximum)
 //   kRange          maximum                          -minimum
 //
-// All sums are pairwise, so a run of 2^31 values has a depth of 31.
+// All sums are pairwise, so the depth is log2 of the length, rounded up.
 
 layout(constant_id = 2) const int kStatistic = kMoments;
 
@@ -14,7 +14,7 @@ vec4 values[kQuads], weights[kQuads], spreads[kQuads];
 
 float UnusedValue() { return kStatistic == kExponentials ? -kInfinity : 0.0; }
 
-float Fold(bool op, vec4 terms[kQuads]) {
+float Fold(int op, vec4 terms[kQuads]) {
   [[unroll]] for (int step = kQuads / 2; step > 0; step /= 2) {
     [[unroll]] for (int q = 0; q < step; ++q) terms[q] = Combine(op, terms[q], terms[q + step]);
   }
@@ -22,7 +22,7 @@ float Fold(bool op, vec4 terms[kQuads]) {
   return Combine(op, pairs, pairs.yxwz).x;
 }
 
-vec2 Total(bool op, vec4 first[kQuads], vec4 second[kQuads]) {
+vec2 Total(int op, vec4 first[kQuads], vec4 second[kQuads]) {
   return Reduce(op, vec4(Fold(op, first), Fold(op, second), 0, 0), p.lanes).xy;
 }
 

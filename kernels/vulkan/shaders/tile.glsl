@@ -1,23 +1,29 @@
-// Two operand tiles in shared memory, each kTileDepth steps of the reduction by kTile lines.
-// The includer defines kTile. A spare quad in each step spreads the stores over the banks.
+// Two operand tiles in shared memory, each kSteps steps of the reduction by kTile lines.
+// The includer defines kTile, kTileDepth and kSteps. A spare quad in each step spreads the stores
+// over the banks.
 
 const int kPitch = kTile / 4 + 1;
 const int kFetches = kTile * (kTileDepth / 4) / kThreads;
 
-shared Sum4 row_tile[kTileDepth * kPitch];
-shared Sum4 column_tile[kTileDepth * kPitch];
+shared Sum4 row_tile[kSteps * kPitch];
+shared Sum4 column_tile[kSteps * kPitch];
 
-// The line and first step of the four values that this thread fetches. Neighbouring threads
+// The first line and step of the four values that this thread fetches. Neighbouring threads
 // follow whichever of the two is contiguous in memory.
-ivec2 FetchPlace(int fetch, bool along_k) {
+ivec2 FetchPlace(int fetch, int kind, bool along_k) {
   const int index = fetch * kThreads + Thread();
-  return along_k ? ivec2(index >> 2, (index & 3) * 4)
-                 : ivec2(index & (kTile - 1), index / kTile * 4);
+  if (kind == kLineQuads) return ivec2(index % (kTile / 4) * 4, index / (kTile / 4));
+  return along_k ? ivec2(index / (kTileDepth / 4), index % (kTileDepth / 4) * 4)
+                 : ivec2(index % kTile, index / kTile * 4);
 }
 
-#define STAGE(tile, place, values) \
-  [[unroll]] for (int j = 0; j < 4; ++j) { \
-    tile[(place.y + j) * kPitch + (place.x >> 2)][place.x & 3] = values[j]; \
+#define STAGE(tile, kind, place, values) \
+  if (kind == kLineQuads) { \
+    tile[place.y * kPitch + (place.x >> 2)] = values; \
+  } else { \
+    [[unroll]] for (int j = 0; j < 4; ++j) { \
+      tile[(place.y + j) * kPitch + (place.x >> 2)][place.x & 3] = values[j]; \
+    } \
   }
 
 // sums[i] holds four columns of row i.

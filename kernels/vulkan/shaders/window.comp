@@ -7,6 +7,7 @@
 layout(constant_id = 2) const int kWindow = kMaxWindow;
 layout(constant_id = 3) const bool kVector = false;
 layout(constant_id = 4) const bool kThreeByThree = false;
+const int kOp = kWindow == kMaxWindow ? kMaxOrNan : kAdd;
 // Taps that are loaded together, to keep memory busy.
 const int kBatch = kThreeByThree ? 3 : kLoads == kNativeLoads ? 4 : 1;
 
@@ -48,7 +49,7 @@ void AddTaps(int ky, int first_kx, int step) {
   [[unroll]] for (int i = 0; i < kBatch; ++i) {
     const int kx = first_kx + i * step;
     if (kWindow != kDepthwiseWindow) {
-      total = Sum4(Combine(kWindow == kMaxWindow, Wide4(total), values[i]));
+      total = Sum4(Combine(kOp, Wide4(total), values[i]));
     } else if (kThreeByThree || kx < p.kernel_x) {
       total = MultiplyAdd(Sum4(values[i]), Sum4(Weights(ky * p.kernel_x + kx, channel)), total);
     }
@@ -108,7 +109,7 @@ void main() {
       }
     }
   }
-  const Wide4 result = Result(Reduce(kWindow == kMaxWindow, Wide4(total), lanes));
+  const Wide4 result = Result(Reduce(kOp, Wide4(total), lanes));
   if (item >= p.items || lane != 0) return;
   if (kVector) {
     StoreQuad(at, result);
