@@ -102,7 +102,8 @@ void FillIntegerLinear(const Params& params, double terms, Inputs& inputs) {
   inputs.Find("y_zero_point")->values = {ZeroPointOf(params, "y", x.type)};
   std::vector<double>& w_zeros = inputs.Find("w_zero_point")->values;
   for (size_t i = 0; i < w_zeros.size(); ++i) {
-    w_zeros[i] = w_zero + (w_zero == Middle(w.type) ? 0 : static_cast<double>(i % 3));
+    const double step = w_zero == Middle(w.type) ? 0 : static_cast<double>(i % 3);
+    w_zeros[i] = std::min(w_zero + step, Highest(w.type));
   }
 
   const double size =
