@@ -75,10 +75,13 @@ struct WindowBlock {
   Epilogue epilogue;
 };
 
-// One or four filters that share their non-zero positions.
+// A stretch of the reduction of one or four filters that share their non-zero positions. Sums wait
+// in y from one stretch to the next.
 struct SparseFilters {
+  int64_t first;
+  int64_t count;  // Of non-zero blocks.
   int32_t height;
-  int64_t count;
+  bool opens, closes;
 };
 
 // Planar pixels times block-sparse filters. `x` needs slack if the pixels do not fill a vector.

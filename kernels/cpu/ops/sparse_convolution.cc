@@ -9,6 +9,7 @@
 namespace opcert::kernels::cpu {
 namespace {
 
+constexpr int64_t kCachedInputs = 128;
 constexpr int64_t kTaskPixels = 192;  // Whole strips on every target.
 
 class SparseConvolution : public Kernel {
@@ -47,19 +48,27 @@ class SparseConvolution : public Kernel {
     blocks_.clear();
     offsets_.clear();
     weights_.clear();
-    for (int64_t first = 0; first < filters; first += blocks_.back().height) {
-      SparseFilters block = {first + height_ <= filters ? height_ : 1, 0};
-      for (int64_t k = 0; k < length; ++k) {
-        const float* column = w + first * length + k;
-        bool zero = true;
-        for (int64_t f = 0; f < block.height; ++f) zero = zero && column[f * length] == 0;
-        if (zero) continue;
-        for (int64_t f = 0; f < block.height; ++f) weights_.push_back(column[f * length]);
-        offsets_.push_back(places[k]);
-        ++block.count;
+    // Single filters reuse nothing in registers, so their inputs must stay in the level 1 cache.
+    const int64_t stretch = height_ == 1 ? kCachedInputs : length;
+    for (int64_t begin = 0; begin < length; begin += stretch) {
+      const int64_t end = std::min(begin + stretch, length);
+      for (int64_t first = 0; first < filters; first += blocks_.back().height) {
+        blocks_.push_back(
+            {first, 0, first + height_ <= filters ? height_ : 1, begin == 0, end == length});
+        for (int64_t k = begin; k < end; ++k)
+          AddUnlessZero(w + first * length + k, length, places[k]);
       }
-      blocks_.push_back(block);
     }
+  }
+
+  void AddUnlessZero(const float* block, int64_t stride, int64_t place) {
+    SparseFilters& filters = blocks_.back();
+    bool zero = true;
+    for (int64_t f = 0; f < filters.height; ++f) zero = zero && block[f * stride] == 0;
+    if (zero) return;
+    for (int64_t f = 0; f < filters.height; ++f) weights_.push_back(block[f * stride]);
+    offsets_.push_back(place);
+    ++filters.count;
   }
 
   void StagePlane(const float* channel, int64_t tap, float* plane) const {

@@ -44,8 +44,8 @@ struct PairProduct {
 #define OPCERT_HAS_QUAD_DOT
 struct QuadProduct : PairProduct {
   static HWY_INLINE Ints Step(Ints a, Ints b, Ints sum) {
-    return hn::SumOfMulQuadAccumulate(S32(), hn::BitCast(hn::Repartition<uint8_t, S32>(), a),
-                                      hn::BitCast(hn::Repartition<int8_t, S32>(), b), sum);
+    return Pinned(hn::SumOfMulQuadAccumulate(S32(), hn::BitCast(hn::Repartition<uint8_t, S32>(), a),
+                                             hn::BitCast(hn::Repartition<int8_t, S32>(), b), sum));
   }
 };
 #endif

@@ -3,14 +3,17 @@
 namespace opcert::kernels::cpu::HWY_NAMESPACE {
 
 template <int kFilters, int kVectors>
-HWY_INLINE void SparseTile(const SparseBlock& s, int64_t count) {
+HWY_INLINE void SparseTile(const SparseBlock& s, const SparseFilters filters) {
+  float* const y = s.y + filters.first * s.y_stride;
+  const float* bias = static_cast<const float*>(s.epilogue.bias) + filters.first;
+  const int64_t n = kVectors > 1 ? kLanes : s.pixels;
   Floats sums[kFilters][kVectors];
   OPCERT_UNROLL for (int f = 0; f < kFilters; ++f) {
-    OPCERT_UNROLL for (Floats& sum : sums[f]) {
-      sum = Splat(static_cast<const float*>(s.epilogue.bias)[f]);
+    OPCERT_UNROLL for (int v = 0; v < kVectors; ++v) {
+      sums[f][v] = filters.opens ? Splat(bias[f]) : LoadSome(y + f * s.y_stride + v * kLanes, n);
     }
   }
-  for (int64_t i = 0; i < count; ++i) {
+  for (int64_t i = 0; i < filters.count; ++i) {
     const float* pixels = s.x + s.offsets[i];
     Floats x[kVectors];
     OPCERT_UNROLL for (int v = 0; v < kVectors; ++v) x[v] = LoadAll(pixels + v * kLanes);
@@ -23,8 +26,8 @@ HWY_INLINE void SparseTile(const SparseBlock& s, int64_t count) {
   }
   OPCERT_UNROLL for (int f = 0; f < kFilters; ++f) {
     OPCERT_UNROLL for (int v = 0; v < kVectors; ++v) {
-      StoreSome(Activate(sums[f][v], s.epilogue), s.y + f * s.y_stride + v * kLanes,
-                kVectors > 1 ? kLanes : s.pixels);
+      StoreSome(filters.closes ? Activate(sums[f][v], s.epilogue) : sums[f][v],
+                y + f * s.y_stride + v * kLanes, n);
     }
   }
 }
@@ -37,14 +40,12 @@ void SparseStrip(SparseBlock s, int64_t pixel) {
   for (int64_t i = 0; i < s.filter_blocks; ++i) {
     const SparseFilters filters = s.filters[i];
     if (filters.height == 4) {
-      SparseTile<4, kVectors>(s, filters.count);
+      SparseTile<4, kVectors>(s, filters);
     } else {
-      SparseTile<1, kVectors>(s, filters.count);
+      SparseTile<1, kVectors>(s, filters);
     }
     s.offsets += filters.count;
     s.weights += filters.count * filters.height;
-    s.y += filters.height * s.y_stride;
-    s.epilogue = s.epilogue.From(filters.height);
   }
 }
 
