@@ -44,15 +44,20 @@ struct PairProduct {
 #define OPCERT_HAS_QUAD_DOT
 struct QuadProduct : PairProduct {
   static HWY_INLINE Ints Step(Ints a, Ints b, Ints sum) {
-    return Pinned(hn::SumOfMulQuadAccumulate(S32(), hn::BitCast(hn::Repartition<uint8_t, S32>(), a),
-                                             hn::BitCast(hn::Repartition<int8_t, S32>(), b), sum));
+    return hn::SumOfMulQuadAccumulate(S32(), hn::BitCast(hn::Repartition<uint8_t, S32>(), a),
+                                      hn::BitCast(hn::Repartition<int8_t, S32>(), b), sum);
   }
 };
 #endif
 
 // The rows from `first` on, of which there must be at least kRows.
 template <class Product, int kRows, int kVectors>
-HWY_NOINLINE void GemmTile(const GemmBlock& g, int64_t first) {
+#if HWY_COMPILER_GCC_ACTUAL
+// With that pass, GCC 12 keeps half of an integer tile on the stack.
+[[gnu::optimize("no-tree-coalesce-vars")]]
+#endif
+HWY_NOINLINE void
+GemmTile(const GemmBlock& g, int64_t first) {
   using Word = typename Product::Word;
   const hn::Rebind<Word, F32> d;
   const int64_t y_stride = g.y_stride;

@@ -103,15 +103,6 @@ HWY_INLINE Ints Requantize(Ints sum, Floats multiplier, const Epilogue& epilogue
   return hn::Add(rounded, hn::Set(S32(), epilogue.zero_point - 0x4B400000));
 }
 
-// GCC 12 otherwise carries a running sum through its loop twice, once for each integer type that
-// the intrinsics cast it to, and spills half the tile.
-HWY_INLINE Ints Pinned(Ints sum) {
-#if HWY_ARCH_X86
-  __asm__("" : "+v"(sum.raw));
-#endif
-  return sum;
-}
-
 // sum + the dot product of the two s16 in each word.
 HWY_INLINE Ints DotPairs(Ints a, Ints b, Ints sum) {
   const hn::Repartition<int16_t, S32> halves;
@@ -121,7 +112,7 @@ HWY_INLINE Ints DotPairs(Ints a, Ints b, Ints sum) {
   const Ints first = hn::ReorderWidenMulAccumulate(S32(), hn::BitCast(halves, a),
                                                    hn::BitCast(halves, b), start, other);
   const Ints dots = hn::RearrangeToOddPlusEven(first, other);
-  return HWY_ARCH_X86 ? Pinned(dots) : hn::Add(sum, dots);
+  return HWY_ARCH_X86 ? dots : hn::Add(sum, dots);
 }
 
 // Long sums take this many terms in f32, then move to f64, so their depth does not grow with
