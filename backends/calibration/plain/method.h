@@ -47,7 +47,6 @@ struct Method {
   Averaging averaging = Averaging::kDivide;
   bool counts_overhang = false;
   double first_maximum = -INFINITY;
-  bool maximum_drops_nan = false;
 
   // Normalization.
   Variance variance = Variance::kTwoPass;

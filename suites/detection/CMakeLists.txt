@@ -1,0 +1,8 @@
+find_package(CLI11 REQUIRED)
+
+opcert_library(opcert_detection PUBLIC opcert_runner)
+
+# Not installed. It lies beside opcert, where it finds the plugins and suites.
+add_executable(opcert-detection main.cc)
+target_link_libraries(opcert-detection PRIVATE opcert_detection CLI11::CLI11)
+set_target_properties(opcert-detection PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

@@ -1,0 +1,32 @@
+// The sections of the detection benchmark. Each prints Markdown, and says whether its targets hold.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "suites/runner/variant.h"
+
+namespace opcert::detection {
+
+struct Plan {
+  std::vector<Variant> faults;
+  std::vector<Variant> correct;
+  int64_t jobs = 1;
+  int64_t first_seed = 0;
+  int64_t seeds = 5;
+  int64_t alarm_checks = 1'000'000;
+  int64_t cases = 2000;  // Per op, where a section runs a whole sweep.
+  bool verbose = false;
+};
+
+// How soon `quick` and `standard` catch each fault.
+bool MeasureCatching(const Plan& plan);
+// Whether the correct backends ever fail.
+bool MeasureAlarms(const Plan& plan);
+// How well single faults, and three at once, are shrunk, grouped and explained.
+bool MeasureReports(const Plan& plan);
+// The same backends under other projects' rules and data. It has no target.
+bool MeasurePeers(const Plan& plan);
+
+}  // namespace opcert::detection

@@ -1,0 +1,66 @@
+// The program behind `ci/bench detection`.
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <csignal>
+
+#include "suites/detection/detection.h"
+#include "suites/runner/catalog.h"
+
+namespace opcert::detection {
+namespace {
+
+constexpr std::pair<const char*, bool (*)(const Plan&)> kSections[] = {
+    {"catching", MeasureCatching},
+    {"alarms", MeasureAlarms},
+    {"reports", MeasureReports},
+    {"peers", MeasurePeers},
+};
+
+int Main(int argc, char** argv) {
+  Plan plan;
+  std::vector<std::string> names;
+  for (const auto& section : kSections) names.emplace_back(section.first);
+  std::vector<std::string> chosen = names;
+  std::vector<std::string> faults = {"faulty"};
+  std::vector<std::string> correct = {"correct"};
+  CLI::App app("Measures opcert on the calibration backends. Exits with 1 if a target is missed.");
+  app.option_defaults()->always_capture_default();
+  app.add_option("sections", chosen, "What to measure")->check(CLI::IsMember(names));
+  app.add_option("--faults", faults, "The faulty backends, such as faulty:NAME");
+  app.add_option("--correct", correct, "The correct backends");
+  app.add_option("--seed", plan.first_seed, "The first seed")->check(CLI::NonNegativeNumber);
+  app.add_option("--seeds", plan.seeds, "Seeds for catching")->check(CLI::PositiveNumber);
+  app.add_option("--checks", plan.alarm_checks, "Checks for alarms")->check(CLI::PositiveNumber);
+  app.add_option("--cases", plan.cases, "Cases an op for reports and peers")
+      ->check(CLI::PositiveNumber);
+  app.add_option("--jobs", plan.jobs, "Cores to use")->check(CLI::PositiveNumber);
+  app.add_flag("--verbose", plan.verbose, "List every fault, not only those that fall short");
+  CLI11_PARSE(app, argc, argv);
+
+  std::vector<std::string> notes;
+  plan.faults = OpenBackends(faults, {}, notes);
+  plan.correct = OpenBackends(correct, {}, notes);
+  bool all_hold = true;
+  for (const auto& [name, measure] : kSections) {
+    if (std::count(chosen.begin(), chosen.end(), name) == 0) continue;
+    const bool holds = measure(plan);
+    fmt::print("\n{}", holds ? "" : "**A target of this section is missed.**\n\n");
+    all_hold = all_hold && holds;
+  }
+  return all_hold ? 0 : 1;
+}
+
+}  // namespace
+}  // namespace opcert::detection
+
+int main(int argc, char** argv) {
+  std::signal(SIGPIPE, SIG_IGN);
+  std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);
+  try {
+    return opcert::detection::Main(argc, argv);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "opcert-detection: %s\n", error.what());
+    return 2;
+  }
+}
