@@ -3,6 +3,7 @@
 
 #include "reference/op.h"
 #include "reference/precise.h"
+#include "reference/rules/arithmetic.h"
 #include "reference/rules/requantization.h"
 
 namespace opcert {
@@ -37,8 +38,11 @@ class Oracle : public Expectation {
     const Interval range = {Lowest(type_), Highest(type_)};
     // A subtraction, then a division or a product with a rounded reciprocal.
     const double relative = (2 + 2 * declared.division_ulps) * kF32.Roundoff();
-    Interval scales = Interval::Around(scale, relative * scale);
-    Interval zero_points = RoundingBand(values_[1][0] - range.low, range.low, 255 * relative);
+    // Either end of the range may be a subnormal that is flushed.
+    const double flushed = 2 * Arithmetic(declared, x_, x_.type).flushed_input;
+    Interval scales = Interval::Around(scale, relative * scale + flushed / 255);
+    Interval zero_points =
+        RoundingBand(values_[1][0] - range.low, range.low, 255 * relative + flushed / scale);
     if (largest == 0) {
       // Engines differ on an empty range. What matters is that dividing by the scale is safe.
       scales = {kF32.Tiny(), kF32.Largest()};
