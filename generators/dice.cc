@@ -22,12 +22,15 @@ Shape Dice::Sizes(Budget budget, const Shape& limits) {
   std::vector<size_t> order(limits.size());
   std::iota(order.begin(), order.end(), 0);
   for (int64_t i = std::ssize(order) - 1; i > 0; --i) std::swap(order[i], order[Between(0, i)]);
+  // Beside a very long axis most sizes are 1, which makes such cases cheap enough to draw often.
+  const int percent_of_ones =
+      budget.long_size > 2048 && budget.work < 32 * budget.long_size ? 60 : 6;
   Shape sizes(limits.size(), 1);
   for (const size_t axis : order) {
     if (limits[axis] == 1) continue;
     if (budget.long_size) {
       sizes[axis] = std::exchange(budget.long_size, 0);
-    } else if (!Chance(6)) {
+    } else if (!Chance(percent_of_ones)) {
       // A floor of 3 keeps the sizes that are drawn last from all being 1.
       sizes[axis] = EdgeSize(std::min(limits[axis], std::max<int64_t>(budget.work, 3)));
     }

@@ -68,9 +68,9 @@ Budget DrawBudget(Dice& dice, SweepMode mode) {
   if (mode == SweepMode::kInvalid || mode == SweepMode::kSpecial) return {8'000};
   const bool stress = mode == SweepMode::kStress;
   const int64_t roll = dice.Between(0, 9999);
-  if (roll < (stress ? 2000 : 6)) return {stress ? 4'000'000 : 0, 65536 + dice.Between(0, 600)};
-  if (roll < (stress ? 6000 : 150)) {
-    const int64_t edge = int64_t{256} << dice.Between(0, stress ? 6 : 4);
+  if (roll < (stress ? 2000 : 18)) return {stress ? 4'000'000 : 0, 65536 + dice.Between(0, 600)};
+  if (roll < (stress ? 6000 : 200)) {
+    const int64_t edge = int64_t{256} << dice.Between(0, stress ? 6 : 5);
     const int64_t beyond = dice.Pick<int64_t>({-1, 0, 1, dice.Between(2, edge / 2)});
     return {stress ? 4'000'000 : 100'000, edge + beyond};
   }

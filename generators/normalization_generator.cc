@@ -59,15 +59,21 @@ void DrawNormalizationData(Dice& dice, const Signature& signature, Params& param
   // A tiny eps needs a spread that f16 cannot hold, and makes a zero variance ill-conditioned.
   const int usual_eps = params.Real("eps") >= 1e-6 ? 1 : 0;
   const int several = signature.reduction > 3 ? 1 : 0;
-  params.SetWord("data", dice.Weighted<const char*>({{36, "uniform"},
-                                                     {14 * several, "offset"},
-                                                     {14 * usual_eps, "near_eps"},
-                                                     {8, "ints"},
-                                                     {6, "positive"},
-                                                     {3, "negative"},
-                                                     {6, "wide"},
-                                                     {4, "large"},
-                                                     {4 * usual_eps, "zero_rows"}}));
+  params.SetWord(
+      "data", dice.Weighted<const char*>(
+                  {{36, "uniform"},
+                   {14 * several, "offset"},
+                   {14 * usual_eps, "near_eps"},
+                   {8, "ints"},
+                   {6, "positive"},
+                   {3, "negative"},
+                   {6, "wide"},
+                   {4, "large"},
+                   {signature.reduction > 500 ? 25 : 0, "outlier"},
+                   {signature.reduction > 500 && signature.inputs.size() > 2 ? 12 * usual_eps : 0,
+                    "constant"},
+                   {2 * several, "ramp"},
+                   {4 * usual_eps, "zero_rows"}}));
 }
 
 void FillNormalization(const Params& params, const Signature& signature, Inputs& inputs) {

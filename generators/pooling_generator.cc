@@ -55,6 +55,9 @@ void Fill(const Params& params, const Signature& signature, Inputs& inputs) {
   } else if (pattern == "rounding") {
     const double top = std::min(exact_limit, 2048.0);
     FillWith(x, [&] { return random.Whole(top / 2, top); });
+  } else if (pattern == "lowest") {
+    // Below anything that stands in for minus infinity.
+    FillWith(x, [&] { return Lowest(x.type) * random.Real(0.5, 1); });
   } else if (pattern == "large") {
     // Three of these leave f16's range.
     const double sign = random.WithSign(1);
@@ -88,7 +91,7 @@ void Simpler(const Params& params, std::vector<Params>& steps) {
 
 OpGenerator PoolingGenerator(std::string_view op,
                              void (*draw_data)(Dice&, const Signature&, Params&)) {
-  return {op,      Schema{DataKey({"rounding", "large"})} + QuantizationKeys("x"),
+  return {op,      Schema{DataKey({"rounding", "large", "lowest"})} + QuantizationKeys("x"),
           Draw,    draw_data,
           Fill,    AddFeatures,
           Simpler, SpoilWindow};

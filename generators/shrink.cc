@@ -9,12 +9,29 @@
 namespace opcert {
 namespace {
 
+constexpr int64_t kOtherSeeds = 4;
+
 using Steps = std::vector<Case> (*)(const Case&);
 
 Case LocalMinimum(const Case& start, Steps simpler, const std::function<bool(const Case&)>& fails) {
   const auto tree = rc::shrinkable::shrinkRecur(
       start, [simpler](const Case& test) { return rc::seq::fromContainer(simpler(test)); });
   return rc::shrinkable::findLocalMin(tree, fails).first;
+}
+
+// A failure that depends on its values may survive a step only with other ones.
+std::vector<Case> SimplerOnOtherData(const Case& test) {
+  std::vector<Case> steps = SimplerShapes(test);
+  if (!test.values.empty() || test.ExpectsRefusal()) return steps;
+  const size_t count = steps.size();
+  for (int64_t seed = 1; seed <= kOtherSeeds; ++seed) {
+    for (size_t i = 0; i < count; ++i) {
+      if (steps[i].params["seed"] != test.params["seed"]) continue;
+      steps.push_back(Case(steps[i]));
+      steps.back().params.SetInt("seed", seed);
+    }
+  }
+  return steps;
 }
 
 }  // namespace
@@ -28,6 +45,7 @@ Case Shrink(const Case& test, const std::function<bool(const Case&)>& still_fail
            still_fails(candidate);
   };
   Case smallest = LocalMinimum(test, SimplerShapes, fails);
+  smallest = LocalMinimum(smallest, SimplerOnOtherData, fails);
   while (values_too) {
     const Case plainer = LocalMinimum(smallest, SimplerValues, fails);
     // With its values fixed, a case that depends on them may now lose more of its shape.

@@ -30,8 +30,10 @@ void AddResets(const Params& params, std::vector<Params>& steps) {
       steps.back().SetInt("rerun", 1);
     }
   }
-  if (params.Word("data") != "uniform" && params.Word("data") != "ints") {
-    steps.emplace_back(params).SetWord("data", "ints");
+  // Failures that several patterns expose all end on the first of them.
+  for (const std::string& pattern : params.FindKey("data")->words) {
+    if (pattern == params.Word("data")) break;
+    steps.emplace_back(params).SetWord("data", pattern);
   }
 }
 

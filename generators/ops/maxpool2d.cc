@@ -14,6 +14,7 @@ void DrawData(Dice& dice, const Signature& /*signature*/, Params& params) {
                                                      {3, "zero_rows"},
                                                      {real ? 7 : 0, "wide"},
                                                      {real ? 5 : 0, "large"},
+                                                     {real ? 4 : 0, "lowest"},
                                                      {real ? 0 : 5, "extremes"}}));
   if (!real) DrawZeroPoint(dice, "xzero", params.Type(), params);
 }
