@@ -10,6 +10,8 @@ namespace {
 
 constexpr int kConfirmAttempts = 3;
 constexpr int64_t kShrinkBudget = 4000;
+constexpr int64_t kRoomyWork = 1 << 20;
+constexpr double kSlightError = 0x1p-6;
 
 bool FailsAs(FailureKind kind, const Case& test, WorkerLink& link,
              const Waivers* waivers = nullptr) {
@@ -33,8 +35,8 @@ std::optional<FailureGroup> Confirm(const Case& test, const Variant& variant, Fa
   return std::nullopt;
 }
 
-// A default is needed if the case passes with every other value that the key can take.
-bool NeedsDefault(const Case& shrunk, const Key& key, FailureKind kind, WorkerLink& link) {
+// Whether the case passes with every other value that a word or a flag can take.
+bool NeedsValue(const Case& shrunk, const Key& key, FailureKind kind, WorkerLink& link) {
   std::vector<Value> others;
   if (key.kind == Key::Kind::kWord) others.assign(key.words.begin(), key.words.end());
   if (key.max == 1) others = {Shape{0}, Shape{1}};
@@ -60,8 +62,6 @@ void AddSizeNeeds(const Key& key, const Signature& signature, Diagnosis& diagnos
                                  ? Plural(signature.axes[axis])
                                  : fmt::format("along axis {}", axis);
     diagnosis.group.needs.push_back(fmt::format("{} {} in {}", shape[axis], noun, key.name));
-    // One fault often shows along rows and along columns.
-    diagnosis.cause.insert(fmt::format("{} {}", key.name, std::min<size_t>(axis, 2)));
   }
 }
 
@@ -80,24 +80,118 @@ void FindNeeds(const Case& shaped, WorkerLink& link, Diagnosis& diagnosis) {
     const bool of_the_op = static_cast<size_t>(&key - params.Keys().data()) < op_keys;
     const auto* ints = std::get_if<Shape>(&params[key]);
     if (key.required && ints && ElementCount(*ints) == 1) continue;
-    if (params.IsDefault(key)) {
-      if (!of_the_op || !params.Has(key.name) || !NeedsDefault(shaped, key, kind, link)) continue;
-    } else if (of_the_op) {
-      diagnosis.cause.insert(key.name);
+    if (params.IsDefault(key) &&
+        (!of_the_op || !params.Has(key.name) || !NeedsValue(shaped, key, kind, link))) {
+      continue;
     }
     diagnosis.group.needs.push_back(key.name + "=" + ValueText(key, params[key]));
   }
 }
 
+// Whether the output is nearly right, as after a loss of precision.
+bool IsSlight(const Case& test, WorkerLink& link) {
+  Trial trial(test);
+  Evidence evidence;
+  if (!Check(trial, link, &evidence).Failed() || !evidence.stage) return false;
+  const std::vector<double>& expected = evidence.stage->Expected().Values()[evidence.output];
+  const bool real = IsFloat(evidence.stage->signature.outputs[evidence.output].type);
+  const double limit = real ? kSlightError * LargestMagnitude(expected) : 1.5;
+  return std::all_of(evidence.wrong.begin(), evidence.wrong.end(),
+                     [&](int64_t i) { return std::abs(evidence.actual[i] - expected[i]) < limit; });
+}
+
+// A fault of arithmetic shows in any shape that has enough terms, so there the geometry of the
+// shrunk case is chance. It is known by a slight error, or by needing special data.
+Cause CauseOf(const Case& original, const Case& shaped, FailureKind kind, WorkerLink& link) {
+  const Params& params = shaped.params;
+  const std::string_view data = params.Word("data");
+  const bool plain_data = data == "uniform" || data == "ints";
+  const bool arithmetic = kind == FailureKind::kMismatch &&
+                          (!plain_data || IsSlight(original, link) || IsSlight(shaped, link));
+  const Signature signature = shaped.Describe();
+  Cause cause = {arithmetic ? "arithmetic" : "indexing"};
+  // The patterns of a dot product all probe its precision; other ops' aim at one thing each.
+  if (arithmetic && !plain_data && !signature.FindInput("w")) cause.emplace(data);
+  for (const Key& op_key : shaped.Definition().keys) {
+    const Key& key = *params.FindKey(op_key.name);
+    const auto* ints = std::get_if<Shape>(&params[key]);
+    if (params.IsDefault(key) || (key.required && ints && ElementCount(*ints) == 1)) continue;
+    if (arithmetic) {
+      if (key.name.ends_with("type") || key.name == "layout" || key.name == "groups") {
+        cause.insert(key.name);
+      }
+    } else if (key.kind == Key::Kind::kShape) {
+      // One fault often shows along rows and along columns, or along any axis of a flat walk.
+      const size_t apart = params.FindKey("k") || params.FindKey("groups") ? 2 : 0;
+      for (size_t axis = 0; axis < ints->size(); ++axis) {
+        if ((*ints)[axis] > 1) cause.insert(fmt::format("{} {}", key.name, std::min(axis, apart)));
+      }
+    } else {
+      const bool this_word = key.kind == Key::Kind::kWord && NeedsValue(shaped, key, kind, link);
+      cause.insert(key.name + (this_word ? "=" + ValueText(key, params[key]) : ""));
+    }
+  }
+  return cause;
+}
+
+// Shrinking can slip from one fault into another that simpler cases have. It has, if the result
+// needs a word or flag that the original lacked; then it starts again with that key held.
+Case ShrinkShape(const Case& test, const std::function<bool(const Case&)>& fails, FailureKind kind,
+                 WorkerLink& link) {
+  std::vector<const Key*> held;
+  const auto fails_as_held = [&](const Case& candidate) {
+    const auto kept = [&](const Key* key) { return candidate.params[*key] == test.params[*key]; };
+    return std::all_of(held.begin(), held.end(), kept) && fails(candidate);
+  };
+  for (;;) {
+    Case shaped = Shrink(test, fails_as_held, kShrinkBudget, false);
+    const auto keys = std::span(test.kind->keys).first(test.Definition().keys.size());
+    const auto gained = std::find_if(keys.begin(), keys.end(), [&](const Key& key) {
+      return shaped.params[key] != test.params[key] && NeedsValue(shaped, key, kind, link);
+    });
+    if (gained == keys.end() || kind == FailureKind::kTimeout || IsSlight(shaped, link))
+      return shaped;
+    held.push_back(&*gained);
+  }
+}
+
+// In a shrunk case most axes have one element, and say nothing of where a fault lies. This grows
+// each by a step that keeps the failure, and so its remainders.
+std::string WhereWithRoom(Case test, const std::function<bool(const Case&)>& fails,
+                          WorkerLink& link) {
+  const int64_t groups = test.params.Has("groups") ? test.params.Int("groups") : 1;
+  for (const char* key : {"x", "oc", "w"}) {
+    for (size_t axis = test.params.Has(key) ? test.params.Ints(key).size() : 0; axis-- > 0;) {
+      for (const int64_t step : {int64_t{2}, int64_t{4}, 2 * groups, int64_t{8}, int64_t{16}}) {
+        Case grown = test;
+        Shape sizes = test.params.Ints(key);
+        sizes[axis] += step;
+        grown.params.Set(key, sizes);
+        if (!Runnable(grown) || grown.Describe().work > kRoomyWork || !fails(grown)) continue;
+        test = std::move(grown);
+        break;
+      }
+    }
+  }
+  Trial trial(test);
+  Evidence evidence;
+  FailureGroup group;
+  if (Check(trial, link, &evidence).Failed()) AddEvidence(evidence, group);
+  return group.where;
+}
+
 }  // namespace
 
 std::optional<Diagnosis> Diagnose(const Case& test, const Variant& variant, FailureKind kind,
-                                  std::string_view program, const Waivers* waivers) {
+                                  std::string_view program, const Waivers* waivers,
+                                  std::span<const Cause> known) {
   const std::optional<FailureGroup> original = Confirm(test, variant, kind, program, false);
   if (!original) return std::nullopt;
   WorkerLink link(variant);
   const auto fails = [&](const Case& candidate) { return FailsAs(kind, candidate, link, waivers); };
-  const Case shaped = Shrink(test, fails, kShrinkBudget, false);
+  const Case shaped = ShrinkShape(test, fails, kind, link);
+  const Cause cause = CauseOf(test, shaped, kind, link);
+  if (std::count(known.begin(), known.end(), cause)) return Diagnosis{*original, shaped, cause};
   // Values are worth simplifying only where it is a value that is wrong.
   const Case shrunk =
       kind == FailureKind::kMismatch ? Shrink(shaped, fails, kShrinkBudget) : shaped;
@@ -107,11 +201,12 @@ std::optional<Diagnosis> Diagnose(const Case& test, const Variant& variant, Fail
     if (kind == FailureKind::kTimeout && !Confirm(test, variant, kind, program, true)) return {};
     return Diagnosis{*original, test};
   }
-  Diagnosis diagnosis{*confirmed, shrunk};
+  Diagnosis diagnosis{*confirmed, shrunk, cause};
   FailureGroup& group = diagnosis.group;
   group.original = original->shrunk;
-  if (group.where.empty() && !original->where.empty()) {
-    group.where = "in the original case, " + original->where;
+  const std::string roomy = group.worst ? WhereWithRoom(shaped, fails, link) : "";
+  if (!roomy.empty() && roomy != group.where) {
+    group.where += (group.where.empty() ? "in a larger case, " : "; in a larger case, ") + roomy;
   }
   if (group.where.empty() && group.worst) group.where = "throughout the output";
   FindNeeds(shaped, link, diagnosis);

@@ -9,17 +9,21 @@
 
 namespace opcert {
 
+// What sets a shrunk failure apart. Failures with the same one are taken for one fault.
+using Cause = std::set<std::string>;
+
 struct Diagnosis {
   FailureGroup group;
   Case shrunk;
-  // The keys and axes behind group.needs. Failures with the same ones are taken for one cause.
-  std::set<std::string> cause;
+  Cause cause;
 };
 
 // Empty if the case does not fail in this way in a fresh worker. Shrinking avoids the
-// failures that `waivers` excuse, which have another cause.
+// failures that `waivers` excuse, which have another cause. A failure whose cause is among `known`
+// is not explained any further.
 std::optional<Diagnosis> Diagnose(const Case& test, const Variant& variant, FailureKind kind,
-                                  std::string_view program, const Waivers* waivers = nullptr);
+                                  std::string_view program, const Waivers* waivers = nullptr,
+                                  std::span<const Cause> known = {});
 
 // The fewest of `earlier` after which, in one fresh worker, the case fails; empty if it does not.
 std::vector<Case> NeededHistory(const Case& test, std::vector<Case> earlier, const Variant& variant,

@@ -1,7 +1,7 @@
 #include "suites/runner/triage.h"
 
 #include "generators/case_line.h"
-#include "generators/shrink.h"
+#include "generators/data/random.h"
 #include "suites/report/text.h"
 #include "suites/runner/diagnose.h"
 #include "suites/runner/explain.h"
@@ -17,19 +17,48 @@ int MaxDiagnoses(FailureKind kind) {
   return kind == FailureKind::kCrash || kind == FailureKind::kMemory ? 6 : 24;
 }
 
-Features SortedFeatures(const Case& test) {
-  Features features = FeaturesOf(test, test.Describe());
-  std::sort(features.begin(), features.end());
-  return features;
+// Sorted hashes of what a fault may need of a case: its features, that a key is set at all, and
+// that a size is above a power of two.
+using Traits = std::vector<uint64_t>;
+
+Traits TraitsOf(const Case& test) {
+  const Signature signature = test.Describe();
+  Traits traits;
+  const auto add = [&](std::string_view name, uint64_t level) {
+    traits.push_back(Mix(Mix(Hash(name)) + level));
+  };
+  const auto add_size = [&](std::string_view name, size_t axis, int64_t size) {
+    for (int64_t edge = 1; edge < size; edge *= 2) add(name, Mix(edge) + axis);
+  };
+  for (const Feature& feature : FeaturesOf(test, signature))
+    add(feature.dimension, Hash(feature.level));
+  add_size("terms", 0, signature.reduction);
+  for (const Key& key : test.kind->keys) {
+    if (test.params.IsDefault(key) || key.name == "seed") continue;
+    add(key.name, 0);
+    const auto* ints = std::get_if<Shape>(&test.params[key]);
+    for (size_t axis = 0; ints && axis < ints->size(); ++axis)
+      add_size(key.name, axis, (*ints)[axis]);
+  }
+  std::sort(traits.begin(), traits.end());
+  return traits;
 }
 
-// The failures of one backend, op and kind.
+Traits Common(const Traits& a, const Traits& b) {
+  Traits common;
+  std::set_intersection(a.begin(), a.end(), b.begin(), b.end(), std::back_inserter(common));
+  return common;
+}
+
+// The failures of one backend, op and kind. A group's profile is what all the cases traced to it
+// have in common. The failure that fits any profile worst is traced next: it either starts a group
+// or loosens a profile, so a frequent fault soon explains its own and leaves the rare ones.
 class Bucket {
  public:
   Bucket(std::span<const FailedCheck> checks, const TriageOptions& options) : options_(options) {
     for (const FailedCheck& check : checks) {
       const Case test = ParseUnchecked(check.line);
-      suspects_.push_back({&check, SortedFeatures(test), test.Describe().work});
+      suspects_.push_back({&check, TraitsOf(test), test.Describe().work});
     }
   }
 
@@ -60,19 +89,21 @@ class Bucket {
  private:
   struct Suspect {
     const FailedCheck* check;
-    Features features;
+    Traits traits;
     int64_t work;
-    int64_t group = -1;  // The best guess so far.
-    double match = 0;    // The share of that group's telling features that it has.
+    int64_t group = -1;         // The best guess so far.
+    size_t lacking = SIZE_MAX;  // Traits of that group's profile.
     bool investigated = false;
   };
 
   Suspect* LeastExplained() {
-    const auto rank = [](const Suspect& s) { return std::tuple(s.investigated, s.match, s.work); };
+    const auto rank = [](const Suspect& s) {
+      return std::tuple(s.investigated, SIZE_MAX - s.lacking, s.work);
+    };
     Suspect& least =
         *std::min_element(suspects_.begin(), suspects_.end(),
                           [&](const auto& a, const auto& b) { return rank(a) < rank(b); });
-    return least.investigated || least.match == 1 ? nullptr : &least;
+    return least.investigated || least.lacking == 0 ? nullptr : &least;
   }
 
   int64_t AddUnshrunk(const FailedCheck& check, bool reproduced) {
@@ -126,7 +157,7 @@ class Bucket {
     // The same case on other variants is taken to have the same cause.
     for (Suspect& other : suspects_) other.investigated |= other.check->index == check.index;
     std::optional<Diagnosis> diagnosis =
-        Diagnose(test, *check.variant, check.kind, options_.program, options_.waivers);
+        Diagnose(test, *check.variant, check.kind, options_.program, options_.waivers, causes_);
     if (!diagnosis) return InvestigateHistory(suspect, test);
     const int64_t group =
         std::find(causes_.begin(), causes_.end(), diagnosis->cause) - causes_.begin();
@@ -135,34 +166,32 @@ class Bucket {
       groups_.back().count = 0;
       causes_.push_back(diagnosis->cause);
     }
-    // Telling features are those that shrinking could not take away.
-    const Features kept = SortedFeatures(diagnosis->shrunk);
-    const Features plain = SortedFeatures(Shrink(
-        diagnosis->shrunk, [](const Case&) { return true; }, 1000, false));
-    Features telling;
-    std::set_difference(kept.begin(), kept.end(), plain.begin(), plain.end(),
-                        std::back_inserter(telling));
+    const auto [profile, added] = profiles_.try_emplace(group, TraitsOf(diagnosis->shrunk));
+    profile->second = Common(profile->second, suspect.traits);
     for (Suspect& other : suspects_) {
-      const auto has = [&](const Feature& feature) {
-        return std::binary_search(other.features.begin(), other.features.end(), feature);
-      };
-      const double match =
-          other.check->index == check.index
-              ? 1
-              : static_cast<double>(1 + std::count_if(telling.begin(), telling.end(), has)) /
-                    static_cast<double>(1 + telling.size());
-      if (match <= other.match || (other.investigated && other.check->index != check.index))
-        continue;
-      other.match = match;
-      other.group = group;
+      if (other.check->index == check.index) other.group = group;
+      if (!other.investigated) Fit(other);
     }
-    suspect.group = group;
+  }
+
+  // Of the profiles that fit equally well, the one that asks most is the likeliest.
+  void Fit(Suspect& suspect) const {
+    std::pair<size_t, size_t> best = {SIZE_MAX, 0};
+    for (const auto& [group, profile] : profiles_) {
+      const size_t met = Common(profile, suspect.traits).size();
+      const std::pair fit = {profile.size() - met, SIZE_MAX - met};
+      if (best <= fit) continue;
+      best = fit;
+      suspect.group = group;
+    }
+    suspect.lacking = best.first;
   }
 
   const TriageOptions& options_;
   std::vector<Suspect> suspects_;
   std::vector<FailureGroup> groups_;
-  std::vector<std::set<std::string>> causes_;
+  std::vector<Cause> causes_;
+  std::map<int64_t, Traits> profiles_;
   int64_t unshrunk_ = -1;
   int64_t unreproduced_ = -1;
 };
