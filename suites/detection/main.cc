@@ -2,9 +2,9 @@
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
-#include <csignal>
 
 #include "suites/detection/detection.h"
+#include "suites/detection/sweep.h"
 #include "suites/runner/catalog.h"
 
 namespace opcert::detection {
@@ -40,7 +40,12 @@ int Main(int argc, char** argv) {
 
   std::vector<std::string> notes;
   plan.faults = OpenBackends(faults, {}, notes);
-  plan.correct = OpenBackends(correct, {}, notes);
+  plan.correct = OpenBackends(correct, {.in_process = true}, notes);
+  // Only faults of memory need a process of their own, and most cases are shorter than a round
+  // trip.
+  for (Variant& fault : plan.faults) {
+    if (Info(fault, "class") != "memory") fault.command.clear();
+  }
   bool all_hold = true;
   for (const auto& [name, measure] : kSections) {
     if (std::count(chosen.begin(), chosen.end(), name) == 0) continue;
@@ -55,7 +60,6 @@ int Main(int argc, char** argv) {
 }  // namespace opcert::detection
 
 int main(int argc, char** argv) {
-  std::signal(SIGPIPE, SIG_IGN);
   std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);
   try {
     return opcert::detection::Main(argc, argv);

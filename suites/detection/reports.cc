@@ -148,7 +148,8 @@ bool MeasureTrios(const Plan& plan, const Suite& suite, const std::vector<Checks
     const std::optional<Trio> trio = ChooseTrio(kind, failures);
     if (!trio) continue;
     const auto [a, b, c] = *trio;
-    Variant mixed = OpenBackend(fmt::format("faulty:{}+{}+{}", a->name, b->name, c->name), {})[0];
+    Variant mixed = OpenBackend(fmt::format("faulty:{}+{}+{}", a->name, b->name, c->name),
+                                {.in_process = true})[0];
     mixed.declarations.push_back({"info.ops", std::string(kind.op->name)});
     const Checks checks = Failures(suite, {&mixed}, false, 1)[0];
     const std::vector<FailureGroup> groups = Triage(checks, {plan.jobs});

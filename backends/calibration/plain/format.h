@@ -16,6 +16,8 @@ struct Format {
   bool truncates = false;
   bool flushes = false;
 
+  bool operator==(const Format&) const = default;
+
   double operator()(double value) const {
     if (!std::isfinite(value)) return value;
     if (std::abs(value) < tiny) return flushes || value == 0 ? 0 : Subnormal(value);

@@ -6,22 +6,21 @@
 namespace opcert::calibration {
 namespace {
 
-template <class Term>
-double Serial(Format round, int64_t begin, int64_t end, double sum, Term term) {
+template <class Round, class Term>
+double Serial(Round round, int64_t begin, int64_t end, double sum, Term term) {
   for (int64_t i = begin; i < end; ++i) sum = round(sum + term(i));
   return sum;
 }
 
-template <class Term>
-double Pairwise(Format round, int64_t begin, int64_t end, Term term) {
+template <class Round, class Term>
+double Pairwise(Round round, int64_t begin, int64_t end, Term term) {
   if (end - begin <= 2) return Serial(round, begin, end, 0, term);
   const int64_t middle = (begin + end) / 2;
   return round(Pairwise(round, begin, middle, term) + Pairwise(round, middle, end, term));
 }
 
-template <class Term>
-double Add(const Method& method, int64_t count, double first, Term term) {
-  const Format round = method.round;
+template <class Round, class Term>
+double Add(const Method& method, Round round, int64_t count, double first, Term term) {
   const int64_t n = method.Kept(count);
   switch (method.order) {
     case Order::kSerial:
@@ -42,7 +41,8 @@ double Add(const Method& method, int64_t count, double first, Term term) {
       const int64_t part = std::max<int64_t>(8, (n + 3) / 4);
       for (int64_t begin = 0; begin < n; begin += part) {
         const double partial = Serial(round, begin, std::min(begin + part, n), 0, term);
-        first = round(first + (n > part ? method.split_partials.value_or(round) : round)(partial));
+        const bool narrowed = method.split_partials && n > part;
+        first = round(first + (narrowed ? (*method.split_partials)(partial) : partial));
       }
       return first;
   }
@@ -56,11 +56,16 @@ int64_t RoundingShift(int64_t value, int shift) {
 }  // namespace
 
 double Method::Sum(std::span<const double> terms, double first) const {
-  return Add(*this, std::ssize(terms), first, [&](int64_t i) { return terms[i]; });
+  return Add(*this, round, std::ssize(terms), first, [&](int64_t i) { return terms[i]; });
 }
 
 double Method::Dot(std::span<const double> a, const double* b, double first) const {
-  return Add(*this, std::ssize(a), first, [&](int64_t i) { return Term(a[i], b[i]); });
+  if (round == kSingle) {  // Most of the time goes here, and the machine's own f32 is faster.
+    const auto single = [](double value) -> double { return static_cast<float>(value); };
+    return Add(*this, single, std::ssize(a), first,
+               [&](int64_t i) { return fma ? a[i] * b[i] : single(a[i] * b[i]); });
+  }
+  return Add(*this, round, std::ssize(a), first, [&](int64_t i) { return Term(a[i], b[i]); });
 }
 
 double Method::Requantize(double value, double multiplier) const {
