@@ -53,7 +53,7 @@ char* Execution::Place(const WireTensor& tensor, bool input) {
                                       .bytes = static_cast<size_t>(tensor.bytes),
                                       .alignment = skewed ? kVectorBytes : step,
                                       .skew = skewed ? placement.misalign * step % kVectorBytes : 0,
-                                      .over_read = input ? over_read_ : 0,
+                                      .over_read = over_read_,
                                       .guard_before = placement.guard_before,
                                       .canary = input ? placement.poison : kOutputCanary});
   if (input) {

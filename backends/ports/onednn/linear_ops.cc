@@ -15,6 +15,8 @@ struct Operands {
 
 Operands OperandsOf(const Call& call, const Desc& w) {
   Support(IsInteger(call.X()) || !IsInteger(call["w"]), "oneDNN 2 has no weight-only quantization");
+  Support(call["w"].type == (IsInteger(call.X()) ? OPCERT_S8 : call.X().type),
+          "weights are s8 for an integer input, and else have its type");
   const opcert_tensor* bias = call.Find("bias");
   return {Describe(call.X()), w, bias ? Describe(*bias) : Desc(), Describe(call.Y())};
 }
@@ -168,6 +170,10 @@ void PlanConvolution(const Call& call, Plan& plan) {
 }
 
 void PlanTransposedConvolution(const Call& call, Plan& plan) {
+  for (const int32_t axis : {0, 1}) {
+    Support(call.Int("output_padding", axis) < call.Int("pad", 2 + axis) + call.Int("stride", axis),
+            "the padding at the end must stay above minus one stride");
+  }
   PlanWindow<dnnl::deconvolution_forward>(call, dnnl::algorithm::deconvolution_direct, true, plan);
 }
 

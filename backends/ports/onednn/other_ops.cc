@@ -8,7 +8,11 @@ constexpr auto kInference = dnnl::prop_kind::forward_inference;
 
 dnnl::algorithm PoolingAlgorithm(const Call& call) {
   if (call.Op() == "maxpool2d") return dnnl::algorithm::pooling_max;
-  if (!call.Int("count_pad")) return dnnl::algorithm::pooling_avg_exclude_padding;
+  if (!call.Int("count_pad")) {
+    Support(call.Int("dilation", 0) <= call.X().shape[2] && call.Int("dilation", 1) <= call.X().shape[3],
+            "an average that leaves padding out takes no dilation beyond the input's size");
+    return dnnl::algorithm::pooling_avg_exclude_padding;
+  }
   Support(!call.Overhangs(), "oneDNN has no ceil mode, so it would count the overhang");
   Support(!IsInteger(call.X()) || !call.Padded() || call.ZeroPoint("x_zero_point") == 0,
           "pooling has no zero point to count padding as");

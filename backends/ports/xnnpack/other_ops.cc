@@ -45,7 +45,8 @@ Window::Window(const Call& call)
       dilation_x(call.Int("dilation", 1)),
       channels(call.X().shape[1]),
       global(height == call.X().shape[2] && width == call.X().shape[3] && !call.Padded()) {
-  if (call.Word("pad_mode") == "same_upper") {
+  // The deconvolution operator has no SAME mode.
+  if (call.Word("pad_mode") == "same_upper" && call.Op() != "conv_transpose2d") {
     flags = XNN_FLAG_TENSORFLOW_SAME_PADDING;
     return;
   }
