@@ -9,3 +9,6 @@ if(NOT dnnl_FOUND OR dnnl_VERSION_MAJOR GREATER 2)
 endif()
 
 opcert_plugin(onednn ports SOURCES linear_ops.cc other_ops.cc plan.cc plugin.cc LINK DNNL::dnnl)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  opcert_test(onednn_findings_test SOURCES findings_test.cc LINK DNNL::dnnl)
+endif()

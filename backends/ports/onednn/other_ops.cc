@@ -9,7 +9,8 @@ constexpr auto kInference = dnnl::prop_kind::forward_inference;
 dnnl::algorithm PoolingAlgorithm(const Call& call) {
   if (call.Op() == "maxpool2d") return dnnl::algorithm::pooling_max;
   if (!call.Int("count_pad")) {
-    Support(call.Int("dilation", 0) <= call.X().shape[2] && call.Int("dilation", 1) <= call.X().shape[3],
+    Support(call.Int("dilation", 0) <= call.X().shape[2] &&
+                call.Int("dilation", 1) <= call.X().shape[3],
             "an average that leaves padding out takes no dilation beyond the input's size");
     return dnnl::algorithm::pooling_avg_exclude_padding;
   }

@@ -22,3 +22,5 @@ opcert_plugin(xnnpack ports SOURCES linear_ops.cc other_ops.cc plugin.cc
 execute_process(COMMAND dpkg-query --show "--showformat=\${Version}" libxnnpack-dev
   OUTPUT_VARIABLE version ERROR_QUIET)
 set_source_files_properties(plugin.cc PROPERTIES COMPILE_DEFINITIONS XNNPACK_VERSION="${version}")
+
+opcert_test(xnnpack_findings_test SOURCES findings_test.cc LINK ${OPCERT_XNNPACK})

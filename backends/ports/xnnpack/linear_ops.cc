@@ -120,10 +120,10 @@ Operator MakeTransposedConvolution(const Call& call) {
   std::vector<char> weights = ChannelsLast(call, true);
   o.w = {weights.data()};
   const Window window(call);
-  Support(call.Int("output_padding", 0) < window.stride_y &&
-              call.Int("output_padding", 1) < window.stride_x,
-          "output padding must be below the stride");
   const auto sizes = [](const Call& now) {
+    Support(now.Int("output_padding", 0) < now.Int("stride", 0) &&
+                now.Int("output_padding", 1) < now.Int("stride", 1),
+            "output padding must be below the stride");
     const auto [batch, height, width] = ImageSizes(now);
     return std::array{batch, height, width, now.Int("output_padding", 0),
                       now.Int("output_padding", 1)};

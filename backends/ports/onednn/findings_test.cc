@@ -1,0 +1,91 @@
+// Shows each bug of docs/findings-native.md through oneDNN's own API, with nothing of opcert.
+// A test here fails when its bug is fixed, and its waiver should then go.
+#include <gtest/gtest.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <dnnl.hpp>
+#include <vector>
+
+namespace {
+
+using Desc = dnnl::memory::desc;
+using enum dnnl::memory::data_type;
+using Tag = dnnl::memory::format_tag;
+
+constexpr auto kInference = dnnl::prop_kind::forward_inference;
+
+class OnednnBug : public testing::Test {
+ protected:
+  // Each death test starts afresh, so it can still choose its instruction set.
+  OnednnBug() { GTEST_FLAG_SET(death_test_style, "threadsafe"); }
+
+  static bool HasAvx512() { return __builtin_cpu_supports("avx512bw"); }
+
+  void Execute(const dnnl::primitive_desc_base& primitive, void* x, void* y, void* w = nullptr) {
+    dnnl::stream stream(engine_);
+    std::unordered_map<int, dnnl::memory> arguments = {
+        {DNNL_ARG_SRC, {primitive.src_desc(0), engine_, x}},
+        {DNNL_ARG_DST, {primitive.dst_desc(0), engine_, y}}};
+    if (w) arguments[DNNL_ARG_WEIGHTS] = {primitive.weights_desc(0), engine_, w};
+    dnnl::primitive(primitive.get()).execute(stream, arguments);
+    stream.wait();
+  }
+
+  dnnl::engine engine_{dnnl::engine::kind::cpu, 0};
+};
+
+// The second output is 0.106507, whose nearest bf16 is 0x3DDA.
+TEST_F(OnednnBug, Bf16SoftmaxMissesTheNearestValue) {
+  if (!HasAvx512()) GTEST_SKIP() << "bf16 needs AVX-512";
+  uint16_t x[] = {0x3F80, 0xBF80, 0xBF80};  // 1, -1, -1
+  uint16_t y[3];
+  const Desc row({3}, bf16, Tag::a);
+  Execute(dnnl::softmax_v2_forward::primitive_desc(
+              {kInference, dnnl::algorithm::softmax_accurate, row, row, 0}, engine_),
+          x, y);
+  EXPECT_EQ(y[1], 0x3DDB);
+}
+
+TEST_F(OnednnBug, Sse41AveragePoolingDiesOnAnInputNotAlignedTo16Bytes) {
+  const auto pool = [&](int offset) {
+    dnnl::set_max_cpu_isa(dnnl::cpu_isa::sse41);
+    alignas(64) float x[16] = {};
+    alignas(64) float y[8];
+    const Desc pixel({1, 8, 1, 1}, f32, Tag::nhwc);
+    const dnnl::pooling_forward::desc desc(kInference, dnnl::algorithm::pooling_avg_exclude_padding,
+                                           pixel, pixel, {1, 1}, {1, 1}, {0, 0}, {0, 0});
+    Execute(dnnl::pooling_forward::primitive_desc(desc, engine_), x + offset, y);
+    std::exit(0);
+  };
+  EXPECT_EXIT(pool(0), testing::ExitedWithCode(0), "");
+  EXPECT_EXIT(pool(1), testing::KilledBySignal(SIGSEGV), "");
+}
+
+TEST_F(OnednnBug, DeconvolutionReadsPastItsOutput) {
+  if (!HasAvx512()) GTEST_SKIP() << "the kernel is for AVX-512";
+  const auto deconvolve = [&](int64_t channels) {
+    const size_t page = getpagesize();
+    auto* pages = static_cast<char*>(
+        mmap(nullptr, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    mprotect(pages + page, page, PROT_NONE);
+    const dnnl::deconvolution_forward::primitive_desc primitive(
+        {kInference,
+         dnnl::algorithm::deconvolution_direct,
+         Desc({1, channels, 1, 1}, f32, Tag::nhwc),
+         Desc({1, channels, 1, 2}, f32, Tag::any),
+         Desc({1, 1, 1, 2}, f32, Tag::nhwc),
+         {1, 1},
+         {0, 0},
+         {0, 0}},
+        engine_);
+    std::vector<float> zeros(primitive.weights_desc().get_size());
+    Execute(primitive, zeros.data(), pages + page - 2 * sizeof(float), zeros.data());
+    std::exit(0);
+  };
+  EXPECT_EXIT(deconvolve(16), testing::ExitedWithCode(0), "");
+  EXPECT_EXIT(deconvolve(513), testing::KilledBySignal(SIGSEGV), "");
+}
+
+}  // namespace

@@ -1,0 +1,91 @@
+// Shows each bug of docs/findings-native.md through XNNPACK's own API, with nothing of opcert.
+// A test here fails when its bug is fixed, and its waiver should then go.
+#include <gmock/gmock.h>
+#include <xnnpack.h>
+
+#include <cmath>
+#include <vector>
+
+namespace {
+
+using testing::ElementsAre;
+
+constexpr float kUntouched = -7;
+
+class XnnpackBug : public testing::Test {
+ protected:
+  XnnpackBug() { xnn_initialize(nullptr); }
+  ~XnnpackBug() override { xnn_delete_operator(op_); }
+
+  // The first `count` outputs.
+  std::vector<float> Compute(xnn_status setup, int count) {
+    EXPECT_EQ(setup, xnn_status_success);
+    EXPECT_EQ(xnn_run_operator(op_, nullptr), xnn_status_success);
+    return {y_, y_ + count};
+  }
+
+  void CreateDeconvolution(uint32_t pad, uint32_t height, uint32_t width, uint32_t stride_y,
+                           uint32_t stride_x) {
+    ASSERT_EQ(xnn_create_deconvolution2d_nhwc_f32(pad, 0, pad, 0, height, width, stride_y, stride_x,
+                                                  1, 1, 1, 1, 1, 1, 1, ones_.data(), nullptr,
+                                                  -INFINITY, INFINITY, 0, &op_),
+              xnn_status_success);
+  }
+
+  std::vector<float> Deconvolve(size_t width, uint32_t adjustment, int count) {
+    return Compute(xnn_setup_deconvolution2d_nhwc_f32(op_, 1, 1, width, adjustment, adjustment, x_,
+                                                      y_, nullptr),
+                   count);
+  }
+
+  xnn_operator_t op_ = nullptr;
+  float x_[64] = {1, 2, 3};
+  std::vector<float> ones_ = std::vector<float>(64, 1);
+  std::vector<float> outputs_ = std::vector<float>(64, kUntouched);
+  float* y_ = outputs_.data();
+};
+
+TEST_F(XnnpackBug, SameConvolutionOfOneTwoThreeGivesZeroForThree) {
+  ASSERT_EQ(xnn_create_convolution2d_nhwc_f32(0, 0, 0, 0, 1, 2, 1, 3, 1, 1, 1, 1, 1, 1, 1,
+                                              ones_.data(), nullptr, -INFINITY, INFINITY,
+                                              XNN_FLAG_TENSORFLOW_SAME_PADDING, &op_),
+            xnn_status_success);
+  EXPECT_THAT(Compute(xnn_setup_convolution2d_nhwc_f32(op_, 1, 1, 3, x_, y_, nullptr), 1),
+              ElementsAre(0));
+}
+
+TEST_F(XnnpackBug, SameAverageOfOneTwoThreeIsNotOneAndAHalf) {
+  ASSERT_EQ(xnn_create_average_pooling2d_nhwc_f32(0, 0, 0, 0, 1, 2, 1, 3, 1, 1, 1, -INFINITY,
+                                                  INFINITY, XNN_FLAG_TENSORFLOW_SAME_PADDING, &op_),
+            xnn_status_success);
+  EXPECT_NE(Compute(xnn_setup_average_pooling2d_nhwc_f32(op_, 1, 1, 3, x_, y_, nullptr), 1)[0],
+            1.5);
+}
+
+// The first window holds two pads and the 1.
+TEST_F(XnnpackBug, DilatedMaxPoolingTakesAnElementOutsideItsWindow) {
+  ASSERT_EQ(xnn_create_max_pooling2d_nhwc_f32(0, 0, 0, 2, 1, 3, 1, 1, 2, 1, 1, 1, 1, -INFINITY,
+                                              INFINITY, 0, &op_),
+            xnn_status_success);
+  EXPECT_THAT(Compute(xnn_setup_max_pooling2d_nhwc_f32(op_, 1, 1, 2, x_, y_, nullptr), 2),
+              ElementsAre(2, 2));
+}
+
+TEST_F(XnnpackBug, DeconvolutionWritesPastAnOutputShorterThanItsStride) {
+  CreateDeconvolution(1, 5, 3, 5, 1);
+  const std::vector<float> y = Deconvolve(1, 0, 64);
+  EXPECT_THAT(std::vector(y.begin() + 3 * 3, y.end()), testing::Contains(testing::Ne(kUntouched)));
+}
+
+// Debian builds XNNPACK with its assertions.
+TEST_F(XnnpackBug, DeconvolutionDiesWhenOnlyItsAdjustmentChanges) {
+  CreateDeconvolution(0, 1, 1, 2, 2);
+  EXPECT_THAT(Deconvolve(2, 0, 3), ElementsAre(1, 0, 2));
+  const auto again = [&] {
+    const bool right = Deconvolve(2, 1, 8) == std::vector<float>{1, 0, 2, 0, 0, 0, 0, 0};
+    std::exit(right ? 0 : 1);
+  };
+  EXPECT_DEATH(again(), "");
+}
+
+}  // namespace
