@@ -12,6 +12,7 @@ set(CMAKE_COMPILE_WARNING_AS_ERROR ${OPCERT_WERROR})
 
 set(OPCERT_LIB_DIR lib/opcert)
 set(OPCERT_DATA_DIR share/opcert)
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME core)
 
 # Designated initializers leave members at their defaults on purpose.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
@@ -80,7 +81,11 @@ function(opcert_plugin name kind)
   target_link_libraries(${target} PRIVATE opcert::backend ${arg_LINK})
   set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME ${name}
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${OPCERT_LIB_DIR}/${kind})
-  install(TARGETS ${target} DESTINATION ${OPCERT_LIB_DIR}/${kind})
+  set(component core)
+  if(kind STREQUAL "ports")
+    set(component ports)
+  endif()
+  install(TARGETS ${target} DESTINATION ${OPCERT_LIB_DIR}/${kind} COMPONENT ${component})
   add_dependencies(opcert_runtime ${target})
 endfunction()
 

@@ -1,4 +1,8 @@
-find_package(hwy CONFIG REQUIRED)
+find_package(hwy CONFIG QUIET)
+if(NOT hwy_FOUND)
+  message(STATUS "No cpu backend: it needs Highway (libhwy-dev)")
+  return()
+endif()
 opcert_library(opcert_kernels_cpu PUBLIC opcert_kernels_common Threads::Threads PRIVATE hwy::hwy)
 
 # The kernels need real vectors, so the x86 baseline is SSSE3 rather than Highway's scalar target.

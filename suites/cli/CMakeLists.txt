@@ -6,4 +6,3 @@ opcert_library(opcert_cli PUBLIC opcert_runner PRIVATE nlohmann_json::nlohmann_j
 add_executable(opcert main.cc)
 target_link_libraries(opcert PRIVATE opcert_cli CLI11::CLI11)
 set_target_properties(opcert PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-install(TARGETS opcert DESTINATION bin)
