@@ -49,10 +49,13 @@ TEST(CoverageSet, ReachableCombinationsHaveEveryPartMet) {
 
 TEST(Coverage, CountsAgreeWithPlainSets) {
   CoverageRecorder recorder;
-  std::set<std::set<Feature>> plain;
+  std::set<std::set<std::string>> plain;
   for (const Case& test : Generated("maxpool2d", 15)) {
     Record(recorder, test);
-    const Features all = FeaturesOf(test, test.Describe());
+    std::vector<std::string> all;
+    for (const Feature& feature : FeaturesOf(test, test.Describe())) {
+      all.emplace_back(feature.dimension).append("=").append(feature.level);
+    }
     for (size_t a = 0; a < all.size(); ++a) {
       for (size_t b = 0; b <= a; ++b) {
         for (size_t c = 0; c <= b; ++c) plain.insert({all[a], all[b], all[c]});
@@ -60,7 +63,7 @@ TEST(Coverage, CountsAgreeWithPlainSets) {
     }
   }
   std::array<int64_t, 4> sizes{};
-  for (const std::set<Feature>& combination : plain) ++sizes.at(combination.size());
+  for (const auto& combination : plain) ++sizes.at(combination.size());
   EXPECT_EQ(recorder.Finish({}).rows.at(0).exercised, (Combinations{sizes[1], sizes[2], sizes[3]}));
 }
 

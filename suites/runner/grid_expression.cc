@@ -103,9 +103,9 @@ class Parser {
   GridText Text() {
     std::vector<GridText> parts;
     while (!rest_.empty()) {
-      const std::string literal(rest_.substr(0, rest_.find('{')));
+      const std::string_view literal = rest_.substr(0, rest_.find('{'));
       rest_.remove_prefix(literal.size());
-      parts.emplace_back([literal](const GridPoint&) { return literal; });
+      parts.emplace_back([text = std::string(literal)](const GridPoint&) { return text; });
       if (Take("{")) parts.push_back(Placeholder());
     }
     return [parts = std::move(parts)](const GridPoint& point) {
