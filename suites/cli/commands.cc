@@ -13,7 +13,9 @@ namespace opcert {
   X(Export)                \
   X(Judge)                 \
   X(Diff)                  \
-  X(Merge)
+  X(Merge)                 \
+  X(Certify)               \
+  X(Verify)
 
 #define OPCERT_DECLARE(name) std::unique_ptr<Command> name##Command();
 OPCERT_COMMANDS(OPCERT_DECLARE)

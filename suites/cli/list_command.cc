@@ -3,6 +3,7 @@
 
 #include "generators/case_line.h"
 #include "reference/input_error.h"
+#include "suites/certify/profile.h"
 #include "suites/cli/backend_flags.h"
 #include "suites/report/text.h"
 #include "suites/runner/suite.h"
@@ -32,6 +33,13 @@ void ListSuites() {
   }
 }
 
+void ListProfiles() {
+  for (const std::string& label : ProfileLabels()) {
+    const Profile profile = LoadProfile(label);
+    fmt::print("{:<14} {:>5} cases  {}\n", label, profile.CaseCount(), profile.description);
+  }
+}
+
 void ListBackend(const std::string& spec, const LaunchOptions& launch) {
   for (const Variant& variant : OpenBackend(spec, launch)) {
     std::vector<std::string> facts;
@@ -54,9 +62,9 @@ class ListThingsCommand : public Command {
  public:
   ListThingsCommand() {
     name = "list";
-    summary = "List backends with their devices, ops with their keys, or suites";
+    summary = "List backends with their devices, ops with their keys, suites or profiles";
     examples = "  opcert list backends --all\n  opcert list backends --backend ./my_port.so";
-    options = Options{{"what", "backends|ops|suites", "What to list", &what_, true},
+    options = Options{{"what", "backends|ops|suites|profiles", "What to list", &what_, true},
                       {"--all", "", "Add the faulty: and correct: calibration backends", &all_}} +
               backends_.Declare(false);
   }
@@ -66,10 +74,12 @@ class ListThingsCommand : public Command {
       ListOps();
     } else if (what_ == "suites") {
       ListSuites();
+    } else if (what_ == "profiles") {
+      ListProfiles();
     } else if (what_ == "backends") {
       ListBackends();
     } else {
-      throw InputError(UnknownName("list", what_, {"backends", "ops", "suites"}));
+      throw InputError(UnknownName("list", what_, {"backends", "ops", "suites", "profiles"}));
     }
     return Exit::kConforms;
   }

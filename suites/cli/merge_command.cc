@@ -1,9 +1,13 @@
 #include <fmt/core.h>
 
+#include "reference/input_error.h"
+#include "suites/certify/certify.h"
+#include "suites/certify/presentation.h"
 #include "suites/cli/report_flags.h"
 #include "suites/report/json_report.h"
 #include "suites/report/merge.h"
 #include "suites/report/terminal_report.h"
+#include "suites/runner/coverage.h"
 
 namespace opcert {
 namespace {
@@ -12,23 +16,44 @@ class MergeShardsCommand : public Command {
  public:
   MergeShardsCommand() {
     name = "merge";
-    summary = "Join the shards of a run";
-    examples = "  opcert merge shard*.json --json report.json --html report.html";
-    options = Options{{"shards", "REPORT", "Every shard's JSON report", &shards_, true}} +
+    summary = "Join the shards of a run or of a certification";
+    examples =
+        "  opcert merge shard*.json --json report.json --html report.html\n"
+        "  opcert merge part1 part2 part3 --out certificate";
+    options = Options{{"shards", "REPORT|DIR", "Every shard's JSON report, or its folder", &shards_,
+                       true},
+                      {"--out", "DIR", "Where to write the certificate, for folders", &out_}} +
               reports_.Declare();
   }
 
   Exit Run() override {
+    if (!out_.empty() || std::filesystem::is_directory(shards_[0])) return MergeFolders();
     reports_.Check();
     std::vector<std::pair<std::string, Report>> parts;
     for (const std::string& path : shards_) parts.emplace_back(path, ReadReport(path));
-    const Report report = MergeReports(std::move(parts));
+    Report report = MergeReports(parts);
+    if (parts.size() > 1) {
+      std::vector<Report> reports;
+      reports.reserve(parts.size());
+      for (auto& part : parts) reports.push_back(std::move(part.second));
+      report.coverage = MergeCoverage(reports);
+    }
     fmt::print("{}", ReportText(report, UseColor()));
     reports_.Write(report);
     return ExitFor(report);
   }
 
  private:
+  Exit MergeFolders() const {
+    if (out_.empty() || reports_.Any()) {
+      throw InputError("the folders of a certification are merged with --out DIR alone");
+    }
+    const Certificate certificate = MergeCertifications(shards_, out_);
+    fmt::print("{}", CertificateText(certificate, UseColor()));
+    return certificate.Granted() ? Exit::kConforms : Exit::kDoesNotConform;
+  }
+
+  std::string out_;
   std::vector<std::string> shards_;
   ReportFlags reports_;
 };

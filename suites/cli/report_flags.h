@@ -9,6 +9,7 @@ namespace opcert {
 class ReportFlags {
  public:
   Options Declare();
+  bool Any() const { return !(json_.empty() && junit_.empty() && html_.empty()); }
   // Call before the work, so that a bad path costs none.
   void Check() const;
   void Write(const Report& report) const;

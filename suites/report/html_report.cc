@@ -38,6 +38,37 @@ Html FailuresSection(const std::vector<FailureGroup>& failures) {
   return Section("Failures", "One entry for each cause, shown by its smallest case.", list);
 }
 
+Html CoverageCell(const CoverageRow& row, int64_t Combinations::*count) {
+  const int64_t exercised = row.exercised.*count;
+  if (!row.feasible) return exercised;
+  const int64_t feasible = std::max<int64_t>(1, *row.feasible.*count);
+  return Gauge(Html::Of("{} · {}%", exercised, 100 * exercised / feasible),
+               static_cast<double>(exercised) / static_cast<double>(feasible), "none", "");
+}
+
+Html CoverageSection(const Coverage& coverage) {
+  std::vector<HtmlRow> rows;
+  for (const CoverageRow& row : coverage.rows) {
+    Html missed;
+    for (const std::vector<std::string>& features : row.missed) {
+      if (features.size() == 1) missed += Html::Of("<code>{}</code> ", features[0]);
+    }
+    rows.push_back({row.implementation.empty() ? Html::Of("<b>{} {}</b>", row.backend, row.op)
+                                               : Html::Of("&emsp;{}", row.implementation),
+                    row.checks, CoverageCell(row, &Combinations::features),
+                    CoverageCell(row, &Combinations::pairs),
+                    CoverageCell(row, &Combinations::triples), missed});
+  }
+  const bool gaps = coverage.reference_cases > 0;
+  return Section("Coverage",
+                 gaps ? "Features of cases exercised alone and together, as shares of those that "
+                        "can be generated."
+                      : "Features of cases exercised alone and together. --coverage adds the gaps.",
+                 Table({"op and kernel", "checks", "features", "pairs", "triples",
+                        gaps ? "missed features" : ""},
+                       rows));
+}
+
 Html RunFacts(const Report& report) {
   std::string run =
       fmt::format("seed {}, {:.1f} s, opcert {}", report.seed, report.seconds, report.version);
@@ -116,6 +147,7 @@ std::string ReportHtml(const Report& report) {
   body += FailuresSection(report.failures);
   body += MatrixSection(report.variants);
   body += WaiversSection(report.waivers, report.Whole());
+  body += CoverageSection(report.coverage);
   body += VariantsSection(report.variants);
   return Page("opcert: " + report.suite, report.VerdictWord(), report.Conforms(), body);
 }

@@ -1,0 +1,57 @@
+// opcert-freeze OP=COUNT... prints a must-pass list: cheap generated cases that prove something
+// even under the loosest declarations that the profiles accept.
+#include <cstdio>
+
+#include "generators/case_line.h"
+#include "generators/schedule.h"
+#include "suites/runner/trial.h"
+
+namespace opcert {
+namespace {
+
+constexpr int64_t kMaxListedWork = 2'000'000;
+
+Declarations Loosest(const Case& test) {
+  Declarations declared;
+  declared.Set("accumulator_rounding", "any");
+  declared.Set("softmax", "online");
+  declared.Set("division_ulps", "4");
+  declared.Set("winograd", "4");
+  declared.Set("quantize_ties", "any");
+  const std::string_view type = test.params.Word("type");
+  if (type == "f16" || type == "bf16") declared.Set("operands", type);
+  return declared;
+}
+
+bool Qualifies(const Case& test) {
+  if (test.Describe().work > kMaxListedWork) return false;
+  Trial trial(test);
+  return !trial.stages.front().Allow(Loosest(test)).proves_little;
+}
+
+void Print(const CaseKind& kind, int64_t count) {
+  for (int64_t block = 0; count > 0; ++block) {
+    for (const Case& test : ScheduleBlock({&kind, SweepMode::kPlain, 1, "list"}, block)) {
+      if (count == 0 || !Qualifies(test)) continue;
+      fmt::print("{}\n", CaseLine(test));
+      --count;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace opcert
+
+int main(int argc, char** argv) {
+  try {
+    for (const std::string& word : std::vector<std::string>(argv + 1, argv + argc)) {
+      const size_t equals = word.find('=');
+      opcert::Print(opcert::FindCaseKind(word.substr(0, equals)),
+                    std::stoll(word.substr(equals + 1)));
+    }
+    return 0;
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "usage: opcert-freeze OP=COUNT... (%s)\n", error.what());
+    return 2;
+  }
+}

@@ -1,0 +1,108 @@
+#include "suites/certify/presentation.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+
+#include "suites/report/html_report.h"
+#include "suites/report/terminal_report.h"
+#include "suites/report/text.h"
+
+namespace opcert {
+namespace {
+
+std::string Headline(const Certificate& certificate) {
+  std::string words = certificate.Verdict();
+  for (char& c : words) c = c == '_' ? ' ' : static_cast<char>(std::toupper(c));
+  return words;
+}
+
+std::string Seed(const Plan& plan) {
+  return fmt::format("{} ({})", plan.seed,
+                     plan.fresh_seed ? "drawn by opcert" : "given with --seed");
+}
+
+// The distinct values of a declaration, over the variants.
+std::string Declared(const Plan& plan, const std::string& name) {
+  std::set<std::string> values;
+  for (const VariantFacts& variant : plan.variants) {
+    if (variant.declarations.contains(name)) values.insert(variant.declarations.at(name));
+  }
+  return fmt::to_string(fmt::join(values, "; "));
+}
+
+Html SupportSection(const Certificate& certificate) {
+  HtmlRow heads = {"feature"};
+  for (const VariantFacts& variant : certificate.plan.variants) heads.emplace_back(variant.name);
+  std::vector<HtmlRow> rows;
+  for (const FeatureSupport& feature : certificate.optional) {
+    HtmlRow& row = rows.emplace_back(HtmlRow{feature.feature});
+    for (const int64_t passed : feature.passed) {
+      row.push_back(Gauge(Html::Of("{} of {}", passed, feature.cases),
+                          static_cast<double>(passed) / static_cast<double>(feature.cases),
+                          passed > 0 ? "good" : "none", ""));
+    }
+  }
+  return Section("Optional features", "Cases passed under acceptable declarations.",
+                 Table(heads, rows));
+}
+
+}  // namespace
+
+std::string CertificateText(const Certificate& certificate, bool color) {
+  constexpr const char* kRow = "{:<17} {:>8} {:>8} {:>13} {:>7}\n";
+  std::string text = fmt::format(kRow, "op", "required", "passed", "inconclusive", "waived");
+  for (const OpStanding& op : certificate.ops) {
+    text += fmt::format(kRow, op.op, op.required, op.passed, op.inconclusive, op.waived);
+  }
+  for (const FeatureSupport& feature : certificate.optional) {
+    text += fmt::format("optional: {}: {} of {} passed on the best variant\n", feature.feature,
+                        feature.passed.empty()
+                            ? 0
+                            : *std::max_element(feature.passed.begin(), feature.passed.end()),
+                        feature.cases);
+  }
+  text += WaiverText(certificate.waivers, true);
+  for (const Refusal& refusal : certificate.refusals) {
+    text += fmt::format("refused: {}\n  case      {}\n", Printable(refusal.Text()),
+                        Printable(refusal.example));
+  }
+  const Plan& plan = certificate.plan;
+  return text + fmt::format("{}: {} on {}, {} variant(s), seed {}\n",
+                            Painted(Headline(certificate), certificate.Granted(), color),
+                            Printable(plan.backend), plan.profile, plan.variants.size(),
+                            Seed(plan));
+}
+
+std::string CertificateHtml(const Certificate& certificate) {
+  const Plan& plan = certificate.plan;
+  const auto code = [](const std::string& text) { return Html::Of("<code>{}</code>", text); };
+  Html body = Facts({{"engine version", Declared(plan, "engine_version")},
+                     {"device", Declared(plan, "device")},
+                     {"driver", Declared(plan, "driver")},
+                     {"plugin SHA-256", code(plan.plugin_sha256)},
+                     {"list SHA-256", code(plan.list_sha256)},
+                     {"sweep seed", Seed(plan)},
+                     {"issued", certificate.issued + ", by opcert " + plan.opcert},
+                     {"to check it", code("opcert verify FOLDER")}});
+  std::vector<HtmlRow> refusals;
+  for (const Refusal& refusal : certificate.refusals)
+    refusals.push_back({refusal.Text(), code(refusal.example)});
+  body += Section("Why it is refused", "", Table({"reason", "example"}, refusals));
+  std::vector<HtmlRow> ops;
+  for (const OpStanding& op : certificate.ops)
+    ops.push_back({op.op, op.required, op.passed, op.inconclusive, op.waived});
+  body += Section("Required cases",
+                  "Each counts once, by its best result under acceptable declarations.",
+                  Table({"op", "required", "passed", "inconclusive", "waived"}, ops));
+  body += SupportSection(certificate);
+  body += WaiversSection(certificate.waivers, true);
+  body += MatrixSection(certificate.variants);
+  body += VariantsSection(certificate.variants);
+  return Page(plan.backend + " on " + plan.profile, Headline(certificate), certificate.Granted(),
+              body);
+}
+
+}  // namespace opcert

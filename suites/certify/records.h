@@ -1,0 +1,117 @@
+// What a certification stores, and its JSON forms. docs/formats.md specifies them.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "suites/report/report.h"
+
+namespace opcert {
+
+using Texts = std::map<std::string, std::string>;
+
+inline constexpr int kCertificateFormat = 1;
+inline constexpr const char* kResultsFile = "results.jsonl";
+inline constexpr const char* kCertificateFile = "certificate.json";
+inline constexpr const char* kPageFile = "certificate.html";
+
+struct VariantFacts {
+  std::string name;
+  std::string environment;  // What the variant itself sets.
+  Texts declarations;
+};
+
+// What is being certified, and against what. It is fixed before the first case runs.
+struct Plan {
+  std::string opcert;
+  std::string profile;
+  std::string profile_sha256;
+  std::string list_sha256;
+  std::string generator_sha256;
+  uint64_t seed = 0;
+  bool fresh_seed = false;
+  int64_t shard = 1;
+  int64_t shards = 1;
+  std::string backend;
+  std::string plugin_sha256;
+  std::vector<VariantFacts> variants;
+  std::vector<std::string> waivers_sha256;
+
+  // All that two parts of one certification share, under names fit for messages.
+  Texts Identity() const;
+};
+
+struct CheckRecord {
+  Verdict verdict = Verdict::kPass;
+  FailureKind kind = FailureKind::kMismatch;
+  std::string message;
+  std::string implementation;
+  double tolerance_used = 0;
+  std::vector<Texts> declared;  // By the op, in each of its runs.
+};
+
+struct CaseRecord {
+  int64_t index = 0;
+  std::string line;
+  std::vector<CheckRecord> checks;  // One for each variant.
+};
+
+struct Results {
+  Plan plan;
+  std::vector<CaseRecord> cases;
+};
+
+// Of one op's required cases, each counted once, by its best result on any variant.
+struct OpStanding {
+  std::string op;
+  int64_t required = 0;
+  int64_t passed = 0;
+  int64_t inconclusive = 0;
+  int64_t waived = 0;
+};
+
+struct FeatureSupport {
+  std::string feature;
+  int64_t cases = 0;
+  std::vector<int64_t> passed;  // By each variant, under acceptable declarations.
+};
+
+struct Refusal {
+  std::string rule;  // failed, unsupported, declarations, inconclusive or waivers.
+  std::string subject;
+  int64_t count = 0;
+  std::string example;
+  std::string detail;
+
+  std::string Text() const;
+};
+
+struct Certificate {
+  std::string issued;  // The day, in UTC.
+  Plan plan;
+  std::vector<Refusal> refusals;
+  std::vector<OpStanding> ops;
+  std::vector<FeatureSupport> optional;
+  std::vector<VariantReport> variants;
+  std::vector<WaiverUse> waivers;
+  Texts files;  // The SHA-256 of each.
+
+  bool Granted() const { return refusals.empty(); }
+  // certified, certified_with_waivers or refused.
+  std::string Verdict() const;
+};
+
+// Each is one line of the results file, with its newline.
+std::string PlanLine(const Plan& plan);
+std::string RecordLine(const CaseRecord& record);
+// Throws InputError, naming `path` and the line.
+Results ParseResults(std::string_view text, const std::string& path);
+
+std::string CertificateJson(const Certificate& certificate);
+// Reads what the results cannot say: `issued` and `files`. Throws InputError.
+Certificate ParseCertificateSeal(std::string_view text, const std::string& path);
+// Where two JSON texts first differ, as a JSON pointer; empty if they hold the same.
+std::string FirstDifference(std::string_view a, std::string_view b);
+
+}  // namespace opcert
