@@ -69,10 +69,12 @@ def device_seconds(call: Callable[[], object]) -> float:
 
 
 def copy_bandwidth() -> float:
-    """Bytes read plus bytes written per second, for 1 GiB."""
+    """Bytes read plus bytes written per second, for 1 GiB: by memcpy or a kernel, if faster."""
     source = torch.rand(1 << 28, device="cuda")
     target = torch.empty_like(source)
-    return 2 * (1 << 30) / device_seconds(lambda: target.copy_(source))
+    by_memcpy = device_seconds(lambda: target.copy_(source))
+    by_kernel = device_seconds(lambda: torch.neg(source, out=target))
+    return 2 * (1 << 30) / min(by_memcpy, by_kernel)
 
 
 def cudnn_seconds(case: Case, channels_last: bool) -> float:
