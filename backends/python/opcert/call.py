@@ -12,7 +12,7 @@ from opcert.tensor import Array, Tensor
 
 
 def view_bytes(address: int, size: int) -> Array:
-    return np.frombuffer((ctypes.c_char * size).from_address(address), np.uint8)
+    return np.frombuffer(memoryview((ctypes.c_char * size).from_address(address)), np.uint8)
 
 
 def _encode(value: object) -> bytes:

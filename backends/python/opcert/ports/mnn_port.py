@@ -40,5 +40,8 @@ class Mnn(Backend):
         ends = [t for t in (*call.inputs.values(), *call.outputs) if not t.constant]
         require(call.op != "attention", "its converter does not know Attention")
         require(all(t.type == "f32" for t in ends), "its narrower types exist only inside a model")
+        if w := call.inputs.get("w"):
+            whole_bytes = w.type not in ("u4", "s4") and not call.integer("block")
+            require(whole_bytes, "its converter has no blocked or 4-bit DequantizeLinear")
         declare_winograd(call)
         return Module(call)

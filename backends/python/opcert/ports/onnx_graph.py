@@ -72,7 +72,8 @@ class Graph:
 
     def constant(self, values: Any, element_type: str) -> str:
         number, dtype = _TYPES[element_type]
-        array = data = np.asarray(values, dtype)
+        array: Array = np.asarray(values, dtype)
+        data = array
         if element_type == "bf16":
             data = (array.view(np.uint32) >> 16).astype(np.uint16)
         elif element_type in ("u4", "s4"):

@@ -9,6 +9,7 @@ from opcert.ports.winograd import declare_winograd
 
 
 class Net(OnnxOperator):
+    known = ("GroupNormalization", "RMSNormalization")
     limits = ("GroupNorm: input dimension >= 3 is required",)
 
     def load(self, model: bytes, inputs: list[str], outputs: list[str]) -> None:
@@ -18,7 +19,8 @@ class Net(OnnxOperator):
     def infer(self, feeds: dict[str, Array]) -> list[Array]:
         for name, values in feeds.items():
             # A bare array of rank 3 would be taken for an image with channels.
-            self._net.setInput(cv2.Mat(values, wrap_channels=False), name)
+            blob = cv2.Mat(values, wrap_channels=False)  # type: ignore[no-untyped-call]
+            self._net.setInput(blob, name)
         return list(self._net.forward(self._outputs))
 
 
