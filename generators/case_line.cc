@@ -121,6 +121,9 @@ Value ParseValue(const Key& key, std::string_view text) {
 Case ParseUnchecked(std::string_view line) {
   std::string lower(line.substr(0, line.find('#')));
   for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  // Lines get pasted from web pages, with their no-break spaces.
+  for (size_t at = 0; (at = lower.find("\xC2\xA0", at)) != std::string::npos;)
+    lower[at] = lower[at + 1] = ' ';
   const std::vector<std::string_view> words = Words(lower);
   if (words.empty()) throw InputError("the case is empty; it starts with an op, such as conv2d");
   Case test(FindCaseKind(words[0]));

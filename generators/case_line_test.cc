@@ -23,7 +23,7 @@ std::string Complaint(std::string_view line) {
 
 TEST(CaseLine, PrintsCanonically) {
   EXPECT_EQ(
-      CaseLine(ParseCase("CONV2D\tPad=SAME k=3 OC=4  x=1X3x8x8 stride=1 type=f32 # note\r\n")),
+      CaseLine(ParseCase("CONV2D\tPad=SAME k=3\u00A0OC=4  x=1X3x8x8 stride=1 type=f32 # note\r\n")),
       "conv2d x=1x3x8x8 oc=4 k=3x3 pad=same_upper");
 }
 
