@@ -77,6 +77,10 @@ FINDINGS = [
     u8_pool("opencv", "qlinear-avgpool-valid-ceil",
             'kernel_shape = [1,2], strides = [1,2], ceil_mode = 1, auto_pad = "VALID"',
             [8, 8, 8], [8, 8]),
+    u8_pool("opencv", "qlinear-avgpool-same-end-pad",
+            'kernel_shape = [1,2], auto_pad = "SAME_UPPER", count_include_pad = 1', [8, 8], [8, 4]),
+    u8_pool("opencv", "qlinear-avgpool-same-lower",
+            'kernel_shape = [1,2], auto_pad = "SAME_LOWER"', [2, 4, 6], [2, 3, 5]),
     Finding("opencv", "qlinear-conv-groups",
             f"""(int8[1,2,1,1] x) => (int8[] y)
             <float s = {{1}}, int8 z = {{0}}, int8[18,1,1,1] w = {{{",".join("1" * 18)}}}>

@@ -47,7 +47,7 @@ def test_a_cnn_becomes_a_suite_that_runs(opcert, save, tmp_path):
         "avgpool2d x=2x6x9x8 k=9x8",
         "fully_connected x=2x6 oc=6 bias=0",
     ]
-    opcert("run", "--backend", "opencv", "--suite", suite, "--jobs", 1, "--json", report)
+    opcert("run", "--backend", "opencv", "--suite", suite, "--cases", 30, "--json", report)
     assert json.loads(report.read_text())["summary"]["checks"] == 3 + 30
 
 
