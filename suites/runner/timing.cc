@@ -14,13 +14,17 @@ std::vector<Timing> TimeAsWritten(const Case& test, std::span<WorkerLink> links,
   }
   if (test.ExpectsRefusal()) return timings;
   std::vector<std::vector<double>> runs(links.size());
+  // By the clock, since a device's own timer leaves out the transfers of each run.
+  std::vector<double> run_cost(links.size(), kInfinity);
   for (int round = 0; round < kRounds; ++round) {
     for (size_t v = 0; v < links.size(); ++v) {
       if (timings[v].outcome.verdict != Verdict::kPass) continue;
-      // The first round is short, and tells how many runs the others can afford.
-      const double affordable = round == 0 ? 0 : seconds / (kRounds - 1) / Median(runs[v]);
-      trial.timed_runs = static_cast<uint32_t>(std::clamp(affordable, 2.0, kMostRunsInARound));
+      // The first round is short, and tells how many runs the next can afford.
+      const double affordable = seconds / (kRounds - 1) / run_cost[v];
+      trial.timed_runs = static_cast<uint32_t>(std::clamp(affordable, 3.0, kMostRunsInARound));
+      const Clock::time_point start = Clock::now();
       const Answer answer = links[v].Run(trial);
+      run_cost[v] = SecondsSince(start) / (trial.timed_runs + 1);
       timings[v].outcome = Judge(trial, links[v].Target().claims, answer);
       if (timings[v].outcome.verdict != Verdict::kPass) continue;
       const std::vector<double>& measured = answer.reply.steps[0].seconds;
