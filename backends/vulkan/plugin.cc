@@ -63,8 +63,10 @@ class Session {
   static void ListVariants(opcert_host& host) {
     const Instance instance(WantsValidation());
     const DeviceInfo device = ChooseDevice(instance.Devices(), host.device);
+    // A job is one core, so lavapipe gets no pool of threads unless the user gives it one.
+    const char* environment = std::getenv("LP_NUM_THREADS") ? nullptr : "LP_NUM_THREADS=0";
     for (const Variant& variant : kVariants) {
-      if (Offers(device, variant)) host.add_variant(&host, variant.name, nullptr);
+      if (Offers(device, variant)) host.add_variant(&host, variant.name, environment);
     }
   }
 

@@ -1,0 +1,119 @@
+// The guards round the kernels, each shown to fire. The suites check the kernels themselves.
+#include "kernels/vulkan/runtime/device.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <bit>
+#include <numeric>
+
+#include "kernels/vulkan/planner.h"
+
+namespace opcert::kernels::vulkan {
+namespace {
+
+using ::testing::HasSubstr;
+using ::testing::ThrowsMessage;
+
+constexpr uint8_t kPoison = 0x7E;
+
+// A 1 x 1 maximum, which copies x to y.
+class DeviceTest : public ::testing::Test {
+ protected:
+  static constexpr int64_t kCount = 1000;
+
+  DeviceTest() {
+    std::iota(x_.begin(), x_.end(), 1.0F);
+    problem_.op = OpKind::kMaxPool2d;
+    problem_.x = problem_.y = {.shape = {1, 1, 1, kCount},
+                               .strides = {kCount, kCount, kCount, 1},
+                               .data = x_.data(),
+                               .bytes = kCount * sizeof(float)};
+    problem_.y.data = y_.data();
+  }
+
+  Plan Copying() const { return MakePlan(problem_, Flavour::kPlain); }
+
+  void Run(Plan plan) {
+    Device device(instance_, info_, Flavour::kPlain);
+    device.Run(device.Prepare(std::move(plan)), problem_, kPoison);
+  }
+
+  Instance instance_{/*validate=*/true};
+  DeviceInfo info_ = ChooseDevice(instance_.Devices(), "");
+  std::vector<float> x_ = std::vector<float>(kCount), y_ = x_;
+  Problem problem_;
+};
+
+TEST_F(DeviceTest, SplitsADispatchThatIsTooWide) {
+  info_.limits.maxComputeWorkGroupCount[0] = 3;
+  ASSERT_GT(Copying().dispatches[0].groups, 3);
+  Run(Copying());
+  EXPECT_EQ(y_, x_);
+}
+
+TEST_F(DeviceTest, LeavesPoisonWhereNothingIsWritten) {
+  Plan plan = Copying();
+  --plan.dispatches[0].groups;
+  Run(plan);
+  EXPECT_EQ(y_.front(), x_.front());
+  EXPECT_EQ(std::bit_cast<uint32_t>(y_.back()), kPoison * 0x01010101U);
+}
+
+TEST_F(DeviceTest, ReportsAWritePastTheOutput) {
+  problem_.y.bytes -= sizeof(float);
+  EXPECT_THAT([&] { Run(Copying()); }, ThrowsMessage<CanaryHit>(HasSubstr("past a device buffer")));
+}
+
+TEST_F(DeviceTest, RefusesATensorAboveTheBufferLimit) {
+  info_.limits.maxStorageBufferRange = 1024;
+  EXPECT_THROW(Run(Copying()), Unsupported);
+}
+
+TEST_F(DeviceTest, FailsOnASynchronizationHazard) {
+  Plan plan = Copying();
+  // The fill that poisons this twin races with the upload of x.
+  plan.regions.push_back(plan.regions[plan.dispatches[0].inputs[0]]);
+  plan.regions.back().role = Region::Role::kWritten;
+  plan.regions.back().band = plan.regions.back().bytes = 4;
+  EXPECT_THAT([&] { Run(plan); }, ThrowsMessage<std::runtime_error>(HasSubstr("SYNC-HAZARD")));
+}
+
+TEST_F(DeviceTest, UploadsConstantsAgainAfterAnotherPlan) {
+  Device device(instance_, info_, Flavour::kPlain);
+  problem_.x.constant = true;
+  const auto first = device.Prepare(Copying());
+  device.Run(first, problem_, kPoison);
+  std::vector<float> zeros(kCount);
+  Problem other = problem_;
+  other.x.data = zeros.data();
+  device.Run(device.Prepare(Copying()), other, kPoison);
+  ASSERT_EQ(y_, zeros);
+  device.Run(first, problem_, kPoison);
+  EXPECT_EQ(y_, x_);
+}
+
+TEST(CheckTest, TellsALostDeviceFromOtherErrors) {
+  EXPECT_THROW(Check(VK_ERROR_DEVICE_LOST, "vkQueueSubmit"), DeviceLost);
+  EXPECT_THAT([] { Check(VK_ERROR_OUT_OF_DEVICE_MEMORY, "vkAllocateMemory"); },
+              ThrowsMessage<std::runtime_error>("vkAllocateMemory ran out of memory"));
+}
+
+TEST(ChooseDeviceTest, TakesAnIndexOrPartOfAName) {
+  const std::vector<DeviceInfo> devices = {
+      {.name = "llvmpipe 15", .type = VK_PHYSICAL_DEVICE_TYPE_CPU},
+      {.name = "Old", .type = VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU, .lacks = "Vulkan 1.2"},
+      {.name = "Card 4090", .type = VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU}};
+  EXPECT_EQ(ChooseDevice(devices, "").name, "Card 4090");
+  EXPECT_EQ(ChooseDevice(devices, "0").name, "llvmpipe 15");
+  EXPECT_EQ(ChooseDevice(devices, "LLVM").name, "llvmpipe 15");
+  EXPECT_EQ(ChooseDevice(devices, "4090").name, "Card 4090");
+  EXPECT_THAT([&] { ChooseDevice(devices, "1"); },
+              ThrowsMessage<Unsupported>("Old lacks Vulkan 1.2"));
+  EXPECT_THAT([&] { ChooseDevice(devices, "5"); },
+              ThrowsMessage<Unsupported>(HasSubstr("2: Card 4090")));
+  EXPECT_THAT([] { ChooseDevice({}, ""); }, ThrowsMessage<Unsupported>(HasSubstr("install")));
+}
+
+}  // namespace
+}  // namespace opcert::kernels::vulkan
