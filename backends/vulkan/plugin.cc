@@ -85,7 +85,9 @@ class Session {
     Declare(host, "requantization", "float_even");
     Declare(host, "softmax", "online");
     // A case may have to wait for its shaders to compile.
-    Declare(host, "time_scale", info_.type == VK_PHYSICAL_DEVICE_TYPE_CPU ? "20" : "4");
+    const bool software = info_.type == VK_PHYSICAL_DEVICE_TYPE_CPU;
+    Declare(host, "time_scale", software ? "20" : "4");
+    if (software) Declare(host, "sweep_percent", "10");
   }
 
   std::unique_ptr<Op> Create(const Problem& problem, const opcert_call& call) {

@@ -61,7 +61,8 @@ int InputFetch(const Jobs& all) {
   const int pixels = p.x_height * p.x_width;
   const bool planes = p.x_column == 1 && p.stride_y == 1 && p.stride_x == 1;
   int bits = pixels == 1 && p.x_image == 1 ? p.images : planes ? pixels | p.x_image : 1;
-  for (const Job& job : all.jobs) bits |= job.x | (job.height != p.x_height || job.width != p.x_width);
+  for (const Job& job : all.jobs)
+    bits |= job.x | (job.height != p.x_height || job.width != p.x_width);
   for (const Tap& tap : all.taps) bits |= tap.x | (tap.dy != 0 || tap.dx != 0);
   return bits % 4 == 0 ? kLineQuads : kGather;
 }
@@ -172,8 +173,10 @@ void PlanLinear(Planning& planning) {
   } else {
     SizeTiles(extent, same_type, shape, params);
   }
-  const Kernel kernel{shape.tile ? "gemm" : "direct", planning.FlavourFor(params.lanes, true),
-                      {shape.threads, loads, shape.fetch_x, shape.fetch_w, shape.tile, shape.blocks, shape.tile_depth}};
+  const Kernel kernel{shape.tile ? "gemm" : "direct",
+                      planning.FlavourFor(params.lanes, true),
+                      {shape.threads, loads, shape.fetch_x, shape.fetch_w, shape.tile, shape.blocks,
+                       shape.tile_depth}};
   plan.implementation = NameOf(shape, all);
 
   const bool direct = native && params.splits == 1;

@@ -88,7 +88,8 @@ void PlanRuns(Planning& planning) {
   const bool vector = native && HasQuads(params);
   const int threads = ThreadsFor(params, vector);
   const int64_t groups = CutIntoChunks(kValuesPerLane, threads, params);
-  const Kernel kernel{"runs", planning.FlavourFor(params.lanes),
+  const Kernel kernel{"runs",
+                      planning.FlavourFor(params.lanes),
                       {threads, vector ? kNativeLoads : kDecodedLoads, statistic, vector}};
   plan.implementation =
       std::string(params.chunks > 1 ? "chunked" : "fused") + (vector ? "_vec4" : "");

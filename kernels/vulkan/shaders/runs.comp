@@ -16,15 +16,21 @@ TABLE(5, vec4, summaries)
 #include "summary.glsl"
 
 int image_offset, first_channel, first_element;
+int fast_size;
+uint fast_inverse;
 
 // In a vector pipeline, j is 0 and stands for the whole quad.
 int Element(int q, int j) { return first_element + (4 * q + j) * p.lanes; }
 
-// An element's offset and channel.
+// An element's offset and channel. A division for each would cost more than the memory traffic,
+// so it multiplies by an inverse, which falls short by at most 1.
 ivec2 Locate(int element) {
-  const int fast = Peel(element, p.channels_first != 0 ? p.channels : p.pixels);
-  const int channel = first_channel + (p.channels_first != 0 ? fast : element);
-  const int pixel = p.channels_first != 0 ? element : fast;
+  uint quotient, fraction;
+  umulExtended(uint(element), fast_inverse, quotient, fraction);
+  const int slow = int(quotient) + int(element - int(quotient) * fast_size >= fast_size);
+  const int fast = element - slow * fast_size;
+  const int channel = first_channel + (p.channels_first != 0 ? fast : slow);
+  const int pixel = p.channels_first != 0 ? slow : fast;
   const int channel_offset = ChannelOffset(channel, p.channel_stride, p.lane_bits);
   return ivec2(image_offset + channel_offset + pixel * p.pixel_stride, channel);
 }
@@ -38,9 +44,10 @@ vec4 Normalized(vec4 x, vec4 summary) {
 vec4 Affine(vec4 z, int channel) {
   if (kStatistic != kMoments) return z;
   const bool quad = kVector && p.channels_first != 0;
-  if (p.has_gamma != 0) z *= quad ? GammaQuad(channel) : vec4(Gamma(channel, p.type));
-  if (p.has_beta != 0) z += quad ? BetaQuad(channel) : vec4(Beta(channel, p.type));
-  return z;
+  vec4 gamma = vec4(1), beta = vec4(0);
+  if (p.has_gamma != 0) gamma = quad ? GammaQuad(channel) : vec4(Gamma(channel, p.type));
+  if (p.has_beta != 0) beta = quad ? BetaQuad(channel) : vec4(Beta(channel, p.type));
+  return z * gamma + beta;
 }
 
 // The scale, then the zero point in the low byte of a word.
@@ -67,6 +74,10 @@ void main() {
   first_channel = Peel(image, p.groups) * p.channels;
   image_offset = image * p.image_stride;
   first_element = chunk * p.lanes * kValuesPerLane + lane * (kVector ? 4 : 1);
+  fast_size = p.channels_first != 0 ? p.channels : p.pixels;
+  fast_inverse = 0xFFFFFFFFu / uint(fast_size);
+  ivec2 places[kQuads];
+  [[unroll]] for (int q = 0; q < kQuads; ++q) places[q] = Locate(Element(q, 0));
 
   [[unroll]] for (int q = 0; q < kQuads; ++q) {
     values[q] = vec4(UnusedValue());
@@ -74,7 +85,7 @@ void main() {
       const bool used = Element(q, j) < size;
       if (kVector) {
         weights[q] = vec4(used);
-        if (used) values[q] = XQuad(Locate(Element(q, j)).x);
+        if (used) values[q] = XQuad(places[q].x);
       } else {
         weights[q][j] = float(used);
         if (used) values[q][j] = X(Locate(Element(q, j)).x, p.type);
@@ -93,11 +104,11 @@ void main() {
   } else if (kVector) {
     // A store would hold back the loads of gamma and beta that follow it.
     [[unroll]] for (int q = 0; q < kQuads; ++q) {
-      const int channel = Element(q, 0) < size ? Locate(Element(q, 0)).y : 0;
+      const int channel = Element(q, 0) < size ? places[q].y : 0;
       values[q] = Affine(Normalized(values[q], summary), channel);
     }
     [[unroll]] for (int q = 0; q < kQuads; ++q) {
-      if (Element(q, 0) < size) StoreQuad(Locate(Element(q, 0)).x, values[q]);
+      if (Element(q, 0) < size) StoreQuad(places[q].x, values[q]);
     }
   } else {
     for (int i = 0; i < kValuesPerLane && Element(0, i) < size; ++i) {
