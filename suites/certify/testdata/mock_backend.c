@@ -12,7 +12,8 @@ static char mode[32];
 static int is(const char* variant) { return strcmp(mode, variant) == 0; }
 
 static opcert_status list_variants(opcert_host* host) {
-  const char* names[] = {"honest", "nothing", "lax", "lax_per_op", "narrow", "partial", "markup"};
+  const char* names[] = {"honest",  "nothing", "lax",    "lax_per_op", "narrow",
+                         "partial", "markup",  "broken", "ruined"};
   for (size_t i = 0; i < sizeof names / sizeof *names; ++i) host->add_variant(host, names[i], NULL);
   return OPCERT_OK;
 }
@@ -33,7 +34,11 @@ static opcert_status create(void* session, const opcert_call* call, void** op) {
   }
   if (is("markup") && pools) {
     fputs(kMarkup, stderr);
-    return opcert_refuse(call->host, opcert_int(call, "ceil", 0) ? OPCERT_ERROR : OPCERT_UNSUPPORTED, kMarkup);
+    return opcert_refuse(call->host,
+                         opcert_int(call, "ceil", 0) ? OPCERT_ERROR : OPCERT_UNSUPPORTED, kMarkup);
+  }
+  if (pools && (is("ruined") || (is("broken") && opcert_int(call, "k", 0) == 4))) {
+    return opcert_refuse(call->host, OPCERT_ERROR, "no such kernel");
   }
   if (is("lax_per_op") && !pools) call->host->declare(call->host, "operands", "tf32");
   return cpu->create(session, call, op);
