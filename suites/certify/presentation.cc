@@ -88,10 +88,12 @@ std::string CertificateHtml(const Certificate& certificate) {
                      {"issued", certificate.issued + ", by opcert " + plan.opcert},
                      {"to check it", code("opcert verify FOLDER")}});
   std::vector<HtmlRow> refusals;
+  refusals.reserve(certificate.refusals.size());
   for (const Refusal& refusal : certificate.refusals)
     refusals.push_back({refusal.Text(), code(refusal.example)});
   body += Section("Why it is refused", "", Table({"reason", "example"}, refusals));
   std::vector<HtmlRow> ops;
+  ops.reserve(certificate.ops.size());
   for (const OpStanding& op : certificate.ops)
     ops.push_back({op.op, op.required, op.passed, op.inconclusive, op.waived});
   body += Section("Required cases",

@@ -30,6 +30,7 @@ class MergeShardsCommand : public Command {
     if (!out_.empty() || std::filesystem::is_directory(shards_[0])) return MergeFolders();
     reports_.Check();
     std::vector<std::pair<std::string, Report>> parts;
+    parts.reserve(shards_.size());
     for (const std::string& path : shards_) parts.emplace_back(path, ReadReport(path));
     Report report = MergeReports(parts);
     if (parts.size() > 1) {

@@ -117,6 +117,7 @@ Html VariantsSection(const std::vector<VariantReport>& variants) {
   Html list;
   for (const VariantReport& variant : variants) {
     std::vector<HtmlRow> refusals;
+    refusals.reserve(variant.unsupported_reasons.size());
     for (const auto& [reason, count] : variant.unsupported_reasons)
       refusals.push_back({count, reason});
     list +=
@@ -130,6 +131,7 @@ Html VariantsSection(const std::vector<VariantReport>& variants) {
 
 Html WaiversSection(const std::vector<WaiverUse>& waivers, bool flag_unused) {
   std::vector<HtmlRow> rows;
+  rows.reserve(waivers.size());
   for (const WaiverUse& use : waivers) {
     rows.push_back(
         {Html::Of("{}<br><span class=dim>{}</span>", use.name, use.source),
