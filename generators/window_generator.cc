@@ -153,7 +153,9 @@ void AddSimplerWindows(const Params& params, std::vector<Params>& steps) {
         ints[index] = value;
         step.Set(key, ints);
       };
-      put("x", 2 + axis, std::max<int64_t>(1, old.input + reach(changed) - reach(old)));
+      const int64_t input = std::max<int64_t>(1, old.input + reach(changed) - reach(old));
+      // A SAME mode keeps its pads, so trading them for input would grow the case without end.
+      put("x", 2 + axis, params.Word("pad").empty() ? input : std::min(input, old.input));
       put("k", axis, changed.kernel);
       put("stride", axis, changed.stride);
       put("dilation", axis, changed.dilation);
