@@ -6,7 +6,9 @@ enable_testing()
 if(OPCERT_URL)
   include(FetchContent)
   FetchContent_Declare(opcert GIT_REPOSITORY ${OPCERT_URL} GIT_TAG ${OPCERT_COMMIT}
-    SOURCE_DIR ${OPCERT_CLONE} BINARY_DIR ${OPCERT_CLONE}/build)
+    # Users need neither line. They lay the clone out as the main build is, for ccache.
+    SOURCE_DIR ${OPCERT_CLONE} BINARY_DIR ${OPCERT_CLONE}/build
+    PATCH_COMMAND ${CMAKE_COMMAND} -E make_directory build)
   FetchContent_MakeAvailable(opcert)
 else()
   find_package(opcert 1 REQUIRED)

@@ -16,6 +16,15 @@ using Tag = dnnl::memory::format_tag;
 
 constexpr auto kInference = dnnl::prop_kind::forward_inference;
 
+// A page between two that cannot be read.
+char* GuardedPage() {
+  const size_t page = getpagesize();
+  auto* pages =
+      static_cast<char*>(mmap(nullptr, 3 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  mprotect(pages + page, page, PROT_READ | PROT_WRITE);
+  return pages + page;
+}
+
 class OnednnBug : public testing::Test {
  protected:
   // Each death test starts afresh, so it can still choose its instruction set.
@@ -66,10 +75,6 @@ TEST_F(OnednnBug, Sse41AveragePoolingDiesOnAnInputNotAlignedTo16Bytes) {
 TEST_F(OnednnBug, DeconvolutionReadsPastItsOutput) {
   if (!HasAvx512()) GTEST_SKIP() << "the kernel is for AVX-512";
   const auto deconvolve = [&](int64_t channels) {
-    const size_t page = getpagesize();
-    auto* pages = static_cast<char*>(
-        mmap(nullptr, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-    mprotect(pages + page, page, PROT_NONE);
     const dnnl::deconvolution_forward::primitive_desc primitive(
         {kInference,
          dnnl::algorithm::deconvolution_direct,
@@ -81,11 +86,73 @@ TEST_F(OnednnBug, DeconvolutionReadsPastItsOutput) {
          {0, 0}},
         engine_);
     std::vector<float> zeros(primitive.weights_desc().get_size());
-    Execute(primitive, zeros.data(), pages + page - 2 * sizeof(float), zeros.data());
+    Execute(primitive, zeros.data(), GuardedPage() + getpagesize() - 2 * sizeof(float),
+            zeros.data());
     std::exit(0);
   };
   EXPECT_EXIT(deconvolve(16), testing::ExitedWithCode(0), "");
   EXPECT_EXIT(deconvolve(513), testing::KilledBySignal(SIGSEGV), "");
+}
+
+TEST_F(OnednnBug, Bf16DeconvolutionOfThreeByTwoGivesNine) {
+  if (!__builtin_cpu_supports("avx512bf16")) GTEST_SKIP() << "the kernel is for AVX512_BF16";
+  const Desc image({1, 1, 1, 90}, bf16, Tag::nhwc);
+  const dnnl::deconvolution_forward::primitive_desc primitive(
+      {kInference,
+       dnnl::algorithm::deconvolution_direct,
+       image,
+       Desc({1, 1, 1, 1}, bf16, Tag::any),
+       image,
+       {1, 1},
+       {0, 0},
+       {0, 0}},
+      engine_);
+  std::vector<uint16_t> x(90, 0x4040);
+  std::vector<uint16_t> y(90);
+  std::vector<uint16_t> w(primitive.weights_desc().get_size());
+  w[0] = 0x4000;  // The first weight is first in every format.
+  Execute(primitive, x.data(), y.data(), w.data());
+  EXPECT_EQ(y[0], 0x4110);
+}
+
+TEST_F(OnednnBug, Avx2Int8PoolingReadsBeforeItsInput) {
+  if (!__builtin_cpu_supports("avx2")) GTEST_SKIP() << "the kernel is for AVX2";
+  const auto pool = [&](int offset) {
+    dnnl::set_max_cpu_isa(dnnl::cpu_isa::avx2);
+    const Desc image({1, 2, 2, 8}, s8, Tag::nhwc);
+    const dnnl::pooling_forward::desc desc(kInference, dnnl::algorithm::pooling_max, image, image,
+                                           {1, 1}, {1, 1}, {0, 0}, {0, 0});
+    Execute(dnnl::pooling_forward::primitive_desc(desc, engine_), GuardedPage() + offset,
+            GuardedPage() + 64);
+    std::exit(0);
+  };
+  EXPECT_EXIT(pool(64), testing::ExitedWithCode(0), "");
+  EXPECT_EXIT(pool(0), testing::KilledBySignal(SIGSEGV), "");
+}
+
+// Every value is 2, so the weights are the same in any order, and each output is 17 * 8 * 4.
+TEST_F(OnednnBug, GroupedS8ConvolutionDependsOnTheFormatThatItsWeightsCameFrom) {
+  const auto convolve = [&](Tag from) {
+    const dnnl::memory::dims filters = {2, 1, 17, 4, 4};
+    const dnnl::convolution_forward::primitive_desc primitive({kInference,
+                                                               dnnl::algorithm::convolution_direct,
+                                                               Desc({1, 34, 4, 2}, s8, Tag::nhwc),
+                                                               Desc(filters, s8, Tag::any),
+                                                               Desc({1, 2, 1, 1}, s32, Tag::nhwc),
+                                                               {1, 1},
+                                                               {0, 0},
+                                                               {0, 2}},
+                                                              engine_);
+    std::vector<int8_t> twos(1024, 2);
+    dnnl::memory given({filters, s8, from}, engine_, twos.data());
+    dnnl::memory packed(primitive.weights_desc(), engine_);
+    dnnl::reorder(given, packed).execute(dnnl::stream(engine_), given, packed);
+    int32_t y[2];
+    Execute(primitive, twos.data(), y, packed.get_data_handle());
+    return y[0];
+  };
+  EXPECT_EQ(convolve(Tag::gohwi), 544);
+  EXPECT_NE(convolve(Tag::goihw), 544);
 }
 
 }  // namespace
