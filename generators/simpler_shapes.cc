@@ -4,6 +4,8 @@
 namespace opcert {
 namespace {
 
+constexpr int64_t kSlowWork = 2000;
+
 // Halving alone would lose a fault that needs one remainder, so some steps keep remainders.
 Shape SmallerNumbers(int64_t value, int64_t floor) {
   if (value < 0) return value < -1 ? Shape{-1} : Shape{};
@@ -99,19 +101,26 @@ std::vector<Case> SimplerShapes(const Case& test) {
   if (test.kind->generator.simpler) test.kind->generator.simpler(test.params, steps);
   for (const Key& key : test.kind->keys) AddSmallerNumbers(test.params, key, steps);
 
-  std::vector<Case> cases;
+  // A large case is slow to run, so it tries its cheapest steps first.
+  const bool slow = signature.Valid() && signature.work > kSlowWork;
+  std::multimap<int64_t, Case> by_cost;
   for (Params& step : steps) {
     Case simpler(*test.kind);
     simpler.params = std::move(step);
+    int64_t cost = 0;
     try {
       const Signature described = simpler.Describe();
+      if (slow) cost = described.work;
       if (described.broken_rule != signature.broken_rule || !described.WithinLimits()) continue;
       if (described.Valid()) CarryValues(test, signature, described, simpler);
     } catch (const InputError&) {
       continue;
     }
-    if (simpler != test && Runnable(simpler)) cases.push_back(std::move(simpler));
+    if (simpler != test && Runnable(simpler)) by_cost.emplace(cost, std::move(simpler));
   }
+  std::vector<Case> cases;
+  cases.reserve(by_cost.size());
+  for (auto& entry : by_cost) cases.push_back(std::move(entry.second));
   return cases;
 }
 

@@ -10,7 +10,7 @@ namespace {
 
 constexpr int kConfirmAttempts = 3;
 constexpr int64_t kShrinkBudget = 4000;
-constexpr int64_t kRoomyWork = 1 << 20;
+constexpr int64_t kRoomyWork = 1 << 16;
 constexpr double kSlightError = 0x1p-6;
 
 bool FailsAs(FailureKind kind, const Case& test, WorkerLink& link,

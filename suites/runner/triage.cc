@@ -11,6 +11,9 @@
 namespace opcert {
 namespace {
 
+// Larger cases are slow to shrink, and wait until the smaller ones are explained.
+constexpr int64_t kSlowWork = 50'000;
+
 // A diagnosis of a fault that kills the worker costs many restarts.
 int MaxDiagnoses(FailureKind kind) {
   if (kind == FailureKind::kTimeout) return 1;
@@ -98,7 +101,8 @@ class Bucket {
 
   Suspect* LeastExplained() {
     const auto rank = [](const Suspect& s) {
-      return std::tuple(s.investigated, SIZE_MAX - s.lacking, s.work);
+      return std::tuple(s.investigated || s.lacking == 0, s.work > kSlowWork, SIZE_MAX - s.lacking,
+                        s.work);
     };
     Suspect& least =
         *std::min_element(suspects_.begin(), suspects_.end(),
