@@ -147,6 +147,8 @@ void AddSimplerWindows(const Params& params, std::vector<Params>& steps) {
       const auto reach = [](const WindowAxis& a) {
         return (a.output - 1) * a.stride + a.Span() - a.pad_begin - a.pad_end;
       };
+      // Under SAME the pads come back, and the input would grow without end.
+      if (!params.Word("pad").empty() && reach(changed) > reach(old)) return;
       Params& step = steps.emplace_back(params);
       const auto put = [&](std::string_view key, size_t index, int64_t value) {
         Shape ints = step.Ints(key);
