@@ -94,7 +94,7 @@ class ListThingsCommand : public Command {
         try {
           ListBackend(backend, backends_.launch);
         } catch (const BackendUnavailable& error) {
-          fmt::print("{:<24} unavailable: {}\n", backend, Printable(error.what()));
+          fmt::print("{:<24} unavailable: {}\n", backend, Printable(error.what(), true));
         }
       }
     }

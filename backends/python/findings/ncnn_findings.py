@@ -1,7 +1,6 @@
-"""Shows ncnn's bugs. Each runs in a process of its own, since some corrupt memory."""
+"""Shows ncnn's bugs."""
 
 import tempfile
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from typing import Any
 
@@ -39,9 +38,7 @@ def run(layer: str, x: Any, weights: int, bf16: bool) -> Any:
 
 def main() -> None:
     for name, layer, x, weights, expected in FINDINGS:
-        with ProcessPoolExecutor(1) as child:
-            result = child.submit(partial(run, layer, x, weights, name.startswith("bf16")))
-            report(name, expected, result.result)
+        report(name, expected, partial(run, layer, x, weights, name.startswith("bf16")))
 
 
 if __name__ == "__main__":

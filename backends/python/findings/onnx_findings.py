@@ -22,6 +22,7 @@ class Finding:
     graph: str
     inputs: dict[str, list[float]]
     expected: list[float]
+    tolerance: float = 1e-2
 
 
 def pool(engines: str, name: str, node: str, x: list[float], expected: list[float]) -> Finding:
@@ -43,8 +44,14 @@ def qgemm(name: str, kind: str) -> Finding:
     return Finding("opencv", name, graph, {"x": [2]}, [46])
 
 
+def ones(count: int) -> str:
+    return "{" + ",".join("1" * count) + "}"
+
+
 OFFSET = [1000 + i / 64 for i in (0, 1, 3)]
 NORMALIZED = [-1.055, -0.264, 1.319]
+STEPS = np.arange(784).reshape(4, 14, 14) ** 2 % 11
+WINDOW_SUMS = np.lib.stride_tricks.sliding_window_view(STEPS, (4, 7, 7)).sum((3, 4, 5))
 
 FINDINGS = [
     pool("onnxruntime", "pool-same-dilation",
@@ -68,6 +75,12 @@ FINDINGS = [
             """(float[1,1,2,1] x, float[1,1,1,2] mask) => (float[] y)
             { y = Attention (x, x, x, mask) }""",
             {"x": [1, 1], "mask": [0, 0]}, [1, 1]),
+    Finding("onnxruntime", "qlinear-conv-negative-pad",
+            """(uint8[1,1,1,5] x) => (uint8[] y)
+            <float s = {1}, uint8 z = {0}, uint8[1,1,1,1] w = {1}>
+            { y = QLinearConv <strides = [1,5], auto_pad = "SAME_UPPER">
+                (x, s, z, w, s, z, s, z) }""",
+            {"x": [1, 2, 3, 4, 5]}, [1]),
     qgemm("qgemm-bias", "int8"),
     qgemm("qgemm-u8-bias", "uint8"),
     u8_pool("opencv", "qlinear-avgpool-count-pad",
@@ -83,7 +96,7 @@ FINDINGS = [
             'kernel_shape = [1,2], auto_pad = "SAME_LOWER"', [2, 4, 6], [2, 3, 5]),
     Finding("opencv", "qlinear-conv-groups",
             f"""(int8[1,2,1,1] x) => (int8[] y)
-            <float s = {{1}}, int8 z = {{0}}, int8[18,1,1,1] w = {{{",".join("1" * 18)}}}>
+            <float s = {{1}}, int8 z = {{0}}, int8[18,1,1,1] w = {ones(18)}>
             {{ y = QLinearConv <group = 2, kernel_shape = [1,1]> (x, s, z, w, s, z, s, z) }}""",
             {"x": [1, 1]}, [1] * 18),
     Finding("opencv", "qlinear-conv-runtime-bias",
@@ -128,6 +141,29 @@ FINDINGS = [
             """(float[1,4,1,1] x, float[4,1,1,1] w) => (float[] y)
             { y = ConvTranspose <group = 2, kernel_shape = [1,1]> (x, w) }""",
             {"x": [1, 2, 3, 4], "w": [1, 1, 1, 1]}, [3, 7]),
+    pool("mnn", "pool-valid-ceil",
+         'MaxPool <kernel_shape = [1,2], strides = [1,2], ceil_mode = 1, auto_pad = "VALID">',
+         [1, 2, 3], [2, 3]),
+    Finding("mnn", "transpose-same-dilation",
+            """(float[1,1,1,3] x) => (float[] y) <float[1,1,1,2] w = {1,10}>
+            { y = ConvTranspose <dilations = [1,2], auto_pad = "SAME_UPPER"> (x, w) }""",
+            {"x": [1, 2, 3]}, [2, 13, 20]),
+    Finding("mnn", "transpose-depthwise-pad",
+            f"""(float[1,2,3,4] x) => (float[] y) <float[2,1,3,3] w = {ones(18)}>
+            {{ y = ConvTranspose <group = 2, pads = [1,4,1,1]> (x, w) }}""",
+            {"x": [1] * 24}, [4, 6, 4] * 2),
+    Finding("mnn", "matmul-broadcast",
+            "(float[1,2,1,2] x, float[2,1,2,1] w) => (float[] y) { y = MatMul (x, w) }",
+            {"x": [1, 1, 2, 2], "w": [1, 1, 10, 10]}, [2, 4, 20, 40]),
+    Finding("mnn", "dequantize-axis-0",
+            """(float[1,2] x) => (float[] y)
+            <int8[2,2] q = {1,1,1,1}, float[2] s = {1,10}, int8[2] z = {0,0}>
+            { w = DequantizeLinear <axis = 0> (q, s, z)  y = Gemm <transB = 1> (x, w) }""",
+            {"x": [1, 1]}, [2, 20]),
+    Finding("mnn", "winograd-7x7",
+            f"""(float[1,4,14,14] x) => (float[] y) <float[15,4,7,7] w = {ones(2940)}>
+            {{ y = Conv (x, w) }}""",
+            {"x": STEPS.ravel().tolist()}, WINDOW_SUMS.ravel().tolist() * 15, 0),
     Finding("mnn", "layer-norm-axis-0",
             """(float[2] x) => (float[] y) <float[2] g = {1,1}>
             { y = LayerNormalization <axis = 0> (x, g) }""",
@@ -182,7 +218,8 @@ def main(engine: str) -> None:
             dtype = onnx.helper.tensor_dtype_to_np_dtype(described.elem_type)
             shape = [dim.dim_value for dim in described.shape.dim]
             feeds[value.name] = np.array(finding.inputs[value.name], dtype).reshape(shape)
-        report(finding.name, finding.expected, partial(run, model.SerializeToString(), feeds))
+        compute = partial(run, model.SerializeToString(), feeds)
+        report(finding.name, finding.expected, compute, finding.tolerance)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import numpy as np
 from opcert import Array, Backend, Call, Host, Operator, Outputs, require
 from opcert.ports.memory_file import memory_file
 from opcert.ports.ncnn_layers import LAYERS, Layer
+from opcert.ports.quarantine import in_child
 from opcert.ports.winograd import declare_winograd
 
 _PARAM_MAGIC = 7767517
@@ -36,6 +37,17 @@ def _check(status: int, step: str) -> None:
         raise RuntimeError(f"ncnn's {step} returned {status}")
 
 
+def _corrupts_heap(call: Call) -> bool:
+    """Covers the findings same-negative-pad, bf16-grouped-conv and bf16-grouped-deconv."""
+    if call.word("pad_mode").startswith("same") and max(call.ints("stride")) > 1:
+        return True
+    return (
+        call.op.startswith("conv")
+        and call.inputs["x"].type == "bf16"
+        and call.integer("groups") > 1
+    )
+
+
 class Net(Operator):
     def __init__(self, call: Call) -> None:
         self._layer = LAYERS[call.op](call)
@@ -53,6 +65,9 @@ class Net(Operator):
         return LAYERS[call.op](call) == self._layer
 
     def run(self, call: Call) -> Outputs:
+        return in_child(lambda: self._infer(call)) if _corrupts_heap(call) else self._infer(call)
+
+    def _infer(self, call: Call) -> Array:
         layer = self._layer
         inputs = {name: call[name] for name in layer.inputs}
         x = inputs["x"]
