@@ -1,4 +1,4 @@
-"""For cases in which an engine is known to corrupt the heap, and so to crash later, innocent ones."""
+"""For cases in which an engine is known to corrupt the heap, which would crash later cases."""
 
 import os
 import pickle

@@ -11,6 +11,6 @@ def declare_winograd(call: Call) -> None:
         and call.ints("k") == (3, 3)
         and call.ints("stride") == (1, 1)
         and call.ints("dilation") == (1, 1)
-        and call.inputs["w"].shape[1] > 1
+        and max(call.inputs["x"].shape[1], call.outputs[0].shape[1]) > call.integer("groups")
     ):
         call.host.declare("winograd", 6)
