@@ -52,12 +52,7 @@ struct QuadProduct : PairProduct {
 
 // The rows from `first` on, of which there must be at least kRows.
 template <class Product, int kRows, int kVectors>
-#if HWY_COMPILER_GCC_ACTUAL
-// With that pass, GCC 12 keeps half of an integer tile on the stack.
-[[gnu::optimize("no-tree-coalesce-vars")]]
-#endif
-HWY_NOINLINE void
-GemmTile(const GemmBlock& g, int64_t first) {
+OPCERT_TILE void GemmTile(const GemmBlock& g, int64_t first) {
   using Word = typename Product::Word;
   const hn::Rebind<Word, F32> d;
   const int64_t y_stride = g.y_stride;

@@ -34,7 +34,7 @@ HWY_INLINE void SparseTile(const SparseBlock& s, const SparseFilters filters) {
 
 // Every filter, for one strip of pixels, which stays in cache meanwhile.
 template <int kVectors>
-void SparseStrip(SparseBlock s, int64_t pixel) {
+OPCERT_TILE void SparseStrip(SparseBlock s, int64_t pixel) {
   s.x += pixel;
   s.y += pixel;
   for (int64_t i = 0; i < s.filter_blocks; ++i) {

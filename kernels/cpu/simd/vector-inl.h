@@ -5,6 +5,14 @@
 #undef OPCERT_UNROLL
 #define OPCERT_UNROLL _Pragma("GCC unroll 16")
 
+// For a function that holds a large tile. With that pass, GCC 12 keeps part of it on the stack.
+#undef OPCERT_TILE
+#if HWY_COMPILER_GCC_ACTUAL
+#define OPCERT_TILE [[gnu::optimize("no-tree-coalesce-vars")]] HWY_NOINLINE
+#else
+#define OPCERT_TILE HWY_NOINLINE
+#endif
+
 namespace opcert::kernels::cpu::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
