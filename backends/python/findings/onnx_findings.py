@@ -6,6 +6,7 @@ Each is a model in ONNX's text form, whose output is y.
 import os
 import sys
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -20,18 +21,22 @@ class Finding:
     engines: str
     name: str
     graph: str
-    inputs: dict[str, list[float]]
-    expected: list[float]
+    inputs: dict[str, Sequence[float]]
+    expected: Sequence[float]
     tolerance: float = 1e-2
 
 
-def pool(engines: str, name: str, node: str, x: list[float], expected: list[float]) -> Finding:
+def pool(
+    engines: str, name: str, node: str, x: Sequence[float], expected: Sequence[float]
+) -> Finding:
     """One node, on a row of floats."""
     graph = f"(float[1,1,1,{len(x)}] x) => (float[] y) {{ y = {node} (x) }}"
     return Finding(engines, name, graph, {"x": x}, expected)
 
 
-def u8_pool(engines: str, name: str, fields: str, x: list[float], expected: list[float]) -> Finding:
+def u8_pool(
+    engines: str, name: str, fields: str, x: Sequence[float], expected: Sequence[float]
+) -> Finding:
     graph = f"""(uint8[1,1,1,{len(x)}] x) => (uint8[] y) <float s = {{1}}, uint8 z = {{0}}>
         {{ y = com.microsoft.QLinearAveragePool <{fields}> (x, s, z, s, z) }}"""
     return Finding(engines, name, graph, {"x": x}, expected)
