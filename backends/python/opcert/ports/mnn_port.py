@@ -35,6 +35,8 @@ class Mnn(Backend):
     def open(self, variant: str, host: Host) -> None:
         host.declare("engine_version", f"MNN {MNN.version()}")
         host.declare("sweep_percent", 10)
+        # Its converter makes an op for each group, which takes seconds when there are hundreds.
+        host.declare("time_scale", 10)
 
     def create(self, call: Call) -> Operator:
         ends = [t for t in (*call.inputs.values(), *call.outputs) if not t.constant]
