@@ -74,7 +74,7 @@ class Oracle : public PoolingExpectation {
       // With four bits to spare, the division cannot move the result by half a step.
       if (arithmetic.SumsExactly(step, 16 * mean_magnitude)) error = std::min(error, step / 2);
       Interval allowed = arithmetic.Store(value, error);
-      if (std::isfinite(value) && arithmetic.MayOverflow(magnitudes_[i])) {
+      if (std::isfinite(value) && arithmetic.MayOverflow(magnitudes_[i] * (1 + relative))) {
         allowed = Interval::Anything();
       } else if (std::has_single_bit(static_cast<uint64_t>(divisors_[i])) &&
                  arithmetic.SumsExactly(step, mean_magnitude)) {

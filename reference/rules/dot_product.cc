@@ -37,6 +37,8 @@ Interval DotRule::Direct(const DotSums& sums, double bias, double extra_error) c
     return Exact(sums.dot, bias);
   }
   const double relative = n_ * arithmetic_.u_sum + 2 * u_operands_ + u_operands_ * u_operands_;
+  // Rounding can carry a sum that just fits over the top.
+  if (arithmetic_.MayOverflow(magnitude * (1 + relative))) return Interval::Anything();
   return Bounded(sums.dot, bias, relative * magnitude + underflow_ + extra_error);
 }
 
