@@ -130,29 +130,41 @@ TEST_F(OnednnBug, Avx2Int8PoolingReadsBeforeItsInput) {
   EXPECT_EXIT(pool(0), testing::KilledBySignal(SIGSEGV), "");
 }
 
-// Every value is 2, so the weights are the same in any order, and each output is 17 * 8 * 4.
-TEST_F(OnednnBug, GroupedS8ConvolutionDependsOnTheFormatThatItsWeightsCameFrom) {
-  const auto convolve = [&](Tag from) {
-    const dnnl::memory::dims filters = {2, 1, 17, 4, 4};
+class OnednnReorderBug : public OnednnBug {
+ protected:
+  // The first output of an s8 convolution. Every value is 2, so the weights are the same in any
+  // order.
+  int32_t Convolve(const dnnl::memory::dims& filters, Tag from, int64_t right_pad) {
+    const Desc x({1, filters[0] * filters[2], filters[3], filters[4] - right_pad}, s8, Tag::nhwc);
+    const Desc pixel({1, filters[0] * filters[1], 1, 1}, s32, Tag::nhwc);
     const dnnl::convolution_forward::primitive_desc primitive({kInference,
                                                                dnnl::algorithm::convolution_direct,
-                                                               Desc({1, 34, 4, 2}, s8, Tag::nhwc),
+                                                               x,
                                                                Desc(filters, s8, Tag::any),
-                                                               Desc({1, 2, 1, 1}, s32, Tag::nhwc),
+                                                               pixel,
                                                                {1, 1},
                                                                {0, 0},
-                                                               {0, 2}},
+                                                               {0, right_pad}},
                                                               engine_);
     std::vector<int8_t> twos(1024, 2);
     dnnl::memory given({filters, s8, from}, engine_, twos.data());
     dnnl::memory packed(primitive.weights_desc(), engine_);
     dnnl::reorder(given, packed).execute(dnnl::stream(engine_), given, packed);
-    int32_t y[2];
+    int32_t y[8];
     Execute(primitive, twos.data(), y, packed.get_data_handle());
     return y[0];
-  };
-  EXPECT_EQ(convolve(Tag::gohwi), 544);
-  EXPECT_NE(convolve(Tag::goihw), 544);
+  }
+};
+
+TEST_F(OnednnReorderBug, GroupsOfSeventeenChannelsDependOnTheWeightsFormat) {
+  EXPECT_EQ(Convolve({2, 1, 17, 4, 4}, Tag::gohwi, 2), 17 * 8 * 4);
+  EXPECT_NE(Convolve({2, 1, 17, 4, 4}, Tag::goihw, 2), 17 * 8 * 4);
+}
+
+TEST_F(OnednnReorderBug, EightFiltersOfEightChannelsDependOnTheWeightsFormat) {
+  if (!__builtin_cpu_supports("avx512vnni")) GTEST_SKIP() << "seen only with AVX512_VNNI";
+  EXPECT_EQ(Convolve({4, 2, 8, 1, 1}, Tag::hwigo, 0), 8 * 4);
+  EXPECT_NE(Convolve({4, 2, 8, 1, 1}, Tag::goihw, 0), 8 * 4);
 }
 
 }  // namespace

@@ -23,4 +23,4 @@ execute_process(COMMAND dpkg-query --show "--showformat=\${Version}" libxnnpack-
   OUTPUT_VARIABLE version ERROR_QUIET)
 set_source_files_properties(plugin.cc PROPERTIES COMPILE_DEFINITIONS XNNPACK_VERSION="${version}")
 
-opcert_test(xnnpack_findings_test SOURCES findings_test.cc LINK ${OPCERT_XNNPACK})
+opcert_test(xnnpack_findings_test SOURCES findings_test.cc LINK ${OPCERT_XNNPACK} ${OPCERT_CPUINFO})

@@ -1,5 +1,6 @@
 // Shows each bug of docs/findings-native.md through XNNPACK's own API, with nothing of opcert.
 // A test here fails when its bug is fixed, and its waiver should then go.
+#include <cpuinfo.h>
 #include <gmock/gmock.h>
 #include <xnnpack.h>
 
@@ -87,5 +88,30 @@ TEST_F(XnnpackBug, DeconvolutionDiesWhenOnlyItsAdjustmentChanges) {
   };
   EXPECT_DEATH(again(), "");
 }
+
+#if defined(__x86_64__)
+// Nine products of -128 and -128, times 0.0005, are 74.
+TEST(XnnpackSse41Bug, DepthwiseS8ConvolutionOverflowsOnTwoLargestProducts) {
+  const auto convolve = [](int8_t weight) {
+    cpuinfo_initialize();
+    cpuinfo_isa.avx512f = cpuinfo_isa.avx2 = cpuinfo_isa.avx = cpuinfo_isa.xop = false;
+    xnn_initialize(nullptr);
+    const std::vector<int8_t> x(64, -128);
+    const std::vector<int8_t> w(64, weight);
+    int8_t y[32];
+    xnn_operator_t op = nullptr;
+    xnn_create_convolution2d_nhwc_qs8(0, 0, 0, 0, 3, 3, 1, 1, 1, 1, 2, 1, 1, 2, 2, 0, 1, 0.0005F,
+                                      w.data(), nullptr, 0, 1, -128, 127, 0, &op);
+    xnn_setup_convolution2d_nhwc_qs8(op, 1, 3, 3, x.data(), y, nullptr);
+    xnn_run_operator(op, nullptr);
+    std::fprintf(stderr, "y = %d", y[0]);
+    std::exit(0);
+  };
+  // A fresh process, since XNNPACK picks its kernels once.
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(convolve(-127), testing::ExitedWithCode(0), "y = 73");
+  EXPECT_EXIT(convolve(-128), testing::ExitedWithCode(0), "y = -57");
+}
+#endif
 
 }  // namespace
