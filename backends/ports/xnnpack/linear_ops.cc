@@ -41,9 +41,10 @@ struct Operands {
 };
 
 // The arguments that differ by type, from Operands `o`.
-#define FLOAT_OPERANDS(o) o.w, o.bias, o.low, o.high
-#define INTEGER_OPERANDS(o, ...) \
-  o.x_zero, o.x_scale, __VA_ARGS__, o.w, o.bias, o.y_zero, o.y_scale, o.y_min, o.y_max
+#define FLOAT_OPERANDS(o) (o).w, (o).bias, (o).low, (o).high
+#define INTEGER_OPERANDS(o, ...)                                                             \
+  (o).x_zero, (o).x_scale, __VA_ARGS__, (o).w, (o).bias, (o).y_zero, (o).y_scale, (o).y_min, \
+      (o).y_max
 
 // Weights as [groups][output channels][taps][input channels], from either op's order.
 std::vector<char> ChannelsLast(const Call& call, bool transposed) {
@@ -66,10 +67,10 @@ std::vector<char> ChannelsLast(const Call& call, bool transposed) {
   return packed;
 }
 
-#define FILTER_GEOMETRY(window, groups, outputs)                                      \
-  window.top, window.right, window.bottom, window.left, window.height, window.width,  \
-      window.stride_y, window.stride_x, window.dilation_y, window.dilation_x, groups, \
-      window.channels / groups, outputs / groups, window.channels, outputs
+#define FILTER_GEOMETRY(window, groups, outputs)                                                 \
+  (window).top, (window).right, (window).bottom, (window).left, (window).height, (window).width, \
+      (window).stride_y, (window).stride_x, (window).dilation_y, (window).dilation_x, (groups),  \
+      (window).channels / (groups), (outputs) / (groups), (window).channels, (outputs)
 
 Operator MakeProduct(const Call& call, int64_t inputs, int64_t outputs, uint32_t flags) {
   const Operands o(call);
