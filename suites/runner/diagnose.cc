@@ -109,26 +109,31 @@ Cause CauseOf(const Case& original, const Case& shaped, FailureKind kind, Worker
   const bool arithmetic = kind == FailureKind::kMismatch &&
                           (!plain_data || IsSlight(original, link) || IsSlight(shaped, link));
   const Signature signature = shaped.Describe();
-  Cause cause = {arithmetic ? "arithmetic" : "indexing"};
+  Cause cause{.keys = {arithmetic ? "arithmetic" : "indexing"}};
   // The patterns of a dot product all probe its precision; other ops' aim at one thing each.
-  if (arithmetic && !plain_data && !signature.FindInput("w")) cause.emplace(data);
+  if (arithmetic && !plain_data && !signature.FindInput("w")) cause.data = data;
   for (const Key& op_key : shaped.Definition().keys) {
     const Key& key = *params.FindKey(op_key.name);
     const auto* ints = std::get_if<Shape>(&params[key]);
-    if (params.IsDefault(key) || (key.required && ints && ElementCount(*ints) == 1)) continue;
-    if (arithmetic) {
-      if (key.name.ends_with("type") || key.name == "layout" || key.name == "groups") {
-        cause.insert(key.name);
-      }
+    if (params.IsDefault(key)) continue;
+    cause.shape += fmt::format(" {}={}", key.name, ValueText(key, params[key]));
+    if (key.required && ints && ElementCount(*ints) == 1) continue;
+    if (key.name.ends_with("type")) {
+      // Types of one width mostly share their kernels.
+      cause.keys.insert(fmt::format("{} of {} bits", key.name, Bits(params.Type(key.name))));
+    } else if (key.name == "layout" || key.name == "causal") {
+      cause.keys.emplace(params.Word(key.name));
+    } else if (arithmetic && key.name != "groups") {
+      continue;
     } else if (key.kind == Key::Kind::kShape) {
       // One fault often shows along rows and along columns, or along any axis of a flat walk.
       const size_t apart = params.FindKey("k") || params.FindKey("groups") ? 2 : 0;
       for (size_t axis = 0; axis < ints->size(); ++axis) {
-        if ((*ints)[axis] > 1) cause.insert(fmt::format("{} {}", key.name, std::min(axis, apart)));
+        if ((*ints)[axis] == 1) continue;
+        cause.keys.insert(fmt::format("{} {}", key.name, std::min(axis, apart)));
       }
     } else {
-      const bool this_word = key.kind == Key::Kind::kWord && NeedsValue(shaped, key, kind, link);
-      cause.insert(key.name + (this_word ? "=" + ValueText(key, params[key]) : ""));
+      cause.keys.insert(key.name);
     }
   }
   return cause;
@@ -191,7 +196,7 @@ std::optional<Diagnosis> Diagnose(const Case& test, const Variant& variant, Fail
   const auto fails = [&](const Case& candidate) { return FailsAs(kind, candidate, link, waivers); };
   const Case shaped = ShrinkShape(test, fails, kind, link);
   const Cause cause = CauseOf(test, shaped, kind, link);
-  if (std::count(known.begin(), known.end(), cause)) return Diagnosis{*original, shaped, cause};
+  if (FindFault(known, cause) < known.size()) return Diagnosis{*original, shaped, cause};
   // Values are worth simplifying only where it is a value that is wrong.
   const Case shrunk =
       kind == FailureKind::kMismatch ? Shrink(shaped, fails, kShrinkBudget) : shaped;

@@ -9,8 +9,23 @@
 
 namespace opcert {
 
-// What sets a shrunk failure apart. Failures with the same one are taken for one fault.
-using Cause = std::set<std::string>;
+// What sets a shrunk failure apart.
+struct Cause {
+  std::set<std::string> keys;  // Those that matter to its kind of fault.
+  std::string shape;           // All of the op's keys, with their values.
+  std::string data;            // The aimed pattern that it needs, if any.
+
+  bool SameFault(const Cause& other) const {
+    return data == other.data && (keys == other.keys || shape == other.shape);
+  }
+};
+
+// The position of the first that has the same fault, or else their number.
+inline size_t FindFault(std::span<const Cause> known, const Cause& cause) {
+  size_t i = 0;
+  while (i < known.size() && !known[i].SameFault(cause)) ++i;
+  return i;
+}
 
 struct Diagnosis {
   FailureGroup group;

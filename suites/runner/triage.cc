@@ -121,7 +121,7 @@ class Bucket {
                        .message = check.message,
                        .replay = ReplayLine(options_.program, check.line, *check.variant),
                        .reproduced = reproduced});
-    causes_.push_back({""});
+    causes_.push_back({.data = "unknown"});
     return known = std::ssize(groups_) - 1;
   }
 
@@ -163,8 +163,7 @@ class Bucket {
     std::optional<Diagnosis> diagnosis =
         Diagnose(test, *check.variant, check.kind, options_.program, options_.waivers, causes_);
     if (!diagnosis) return InvestigateHistory(suspect, test);
-    const int64_t group =
-        std::find(causes_.begin(), causes_.end(), diagnosis->cause) - causes_.begin();
+    const auto group = static_cast<int64_t>(FindFault(causes_, diagnosis->cause));
     if (group == std::ssize(groups_)) {
       groups_.push_back(diagnosis->group);
       groups_.back().count = 0;
