@@ -146,11 +146,11 @@ class OnednnReorderBug : public OnednnBug {
                                                                {0, 0},
                                                                {0, right_pad}},
                                                               engine_);
-    std::vector<int8_t> twos(1024, 2);
+    std::vector<int8_t> twos(2048, 2);
     dnnl::memory given({filters, s8, from}, engine_, twos.data());
     dnnl::memory packed(primitive.weights_desc(), engine_);
     dnnl::reorder(given, packed).execute(dnnl::stream(engine_), given, packed);
-    int32_t y[8];
+    int32_t y[32];
     Execute(primitive, twos.data(), y, packed.get_data_handle());
     return y[0];
   }
@@ -165,6 +165,8 @@ TEST_F(OnednnReorderBug, EightFiltersOfEightChannelsDependOnTheWeightsFormat) {
   if (!__builtin_cpu_supports("avx512vnni")) GTEST_SKIP() << "seen only with AVX512_VNNI";
   EXPECT_EQ(Convolve({4, 2, 8, 1, 1}, Tag::hwigo, 0), 8 * 4);
   EXPECT_NE(Convolve({4, 2, 8, 1, 1}, Tag::goihw, 0), 8 * 4);
+  EXPECT_EQ(Convolve({2, 9, 1, 8, 8}, Tag::hwigo, 0), 64 * 4);
+  EXPECT_NE(Convolve({2, 9, 1, 8, 8}, Tag::goihw, 0), 64 * 4);
 }
 
 }  // namespace
