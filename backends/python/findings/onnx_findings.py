@@ -146,6 +146,8 @@ FINDINGS = [
             """(float[1,4,1,1] x, float[4,1,1,1] w) => (float[] y)
             { y = ConvTranspose <group = 2, kernel_shape = [1,1]> (x, w) }""",
             {"x": [1, 2, 3, 4], "w": [1, 1, 1, 1]}, [3, 7]),
+    pool("mnn", "maxpool-floor",
+         "MaxPool <kernel_shape = [1,2], strides = [1,1]>", [-1e9, -2e9, -3e9], [-1e9, -2e9]),
     pool("mnn", "pool-valid-ceil",
          'MaxPool <kernel_shape = [1,2], strides = [1,2], ceil_mode = 1, auto_pad = "VALID">',
          [1, 2, 3], [2, 3]),
