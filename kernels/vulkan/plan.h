@@ -37,6 +37,7 @@ struct Kernel {
   Flavour flavour;
   std::vector<int32_t> constants;  // Specialization constants: threads, loads, then its own.
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads a defaulted comparison.
   auto operator<=>(const Kernel&) const = default;
 };
 
