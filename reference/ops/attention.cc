@@ -84,7 +84,8 @@ class Oracle : public Expectation {
     for (int64_t query = 0; query < std::ssize(x_.values) / depth_; ++query) {
       const auto expected = std::span(values_[0]).subspan(query * width_, width_);
       facts.largest_query = LargestMagnitude(std::span(x_.values).subspan(query * depth_, depth_));
-      if (std::isfinite(facts.largest_query + facts.largest_key + facts.largest_value)) {
+      if (std::isfinite(facts.largest_query + facts.largest_key + facts.largest_value) &&
+          !HiddenScoreMayOverflow(query, facts, arithmetic)) {
         AllowAttentionRow(declared, arithmetic, facts, Row(query),
                           std::span(value_.values).subspan(FirstKey(query) * width_), expected,
                           allowed);
@@ -99,6 +100,26 @@ class Oracle : public Expectation {
  private:
   int64_t FirstKey(int64_t query) const {
     return query / length_ / (x_.shape[1] / key_.shape[1]) * keys_;
+  }
+
+  // An additive mask meets the scores of the keys that it hides, and infinity less infinity is NaN.
+  bool HiddenScoreMayOverflow(int64_t query, const AttentionFacts& facts,
+                              const Arithmetic& arithmetic) const {
+    const double gain = std::max(1.0, std::abs(scale_));
+    const double most =
+        gain * facts.largest_query * facts.largest_key * static_cast<double>(depth_);
+    if (!mask_ || mask_->type == ElementType::kBool || !arithmetic.MayOverflow(most)) return false;
+    const std::vector<double> biases = Biases(query);
+    for (int64_t j = 0; j < keys_; ++j) {
+      if (biases[j] != -kInfinity) continue;
+      double magnitude = 0;
+      for (int64_t d = 0; d < depth_; ++d) {
+        magnitude += std::abs(x_.values[query * depth_ + d] *
+                              key_.values[(FirstKey(query) + j) * depth_ + d]);
+      }
+      if (arithmetic.MayOverflow(gain * magnitude)) return true;
+    }
+    return false;
   }
 
   // What is added to each score: -infinity hides a key.
