@@ -96,8 +96,9 @@ std::vector<Tolerance> NormalizationOracle::Allow(const Declarations& declared) 
     const double condition = std::sqrt(1 + mean * mean / variance);
     const double m = roundings * condition + 2 * arithmetic.tiny / variance +
                      2 * (arithmetic.flushed_input + arithmetic.tiny) / deviation;
-    const bool bounded = m <= kFirstOrderLimit &&
-                         !arithmetic.MayOverflow(length * std::max(variance, std::abs(mean)));
+    const bool bounded =
+        m <= kFirstOrderLimit &&
+        !arithmetic.MayOverflow((1 + 2 * m) * length * std::max(variance, std::abs(mean)));
     for (int64_t k = 0; k < geometry_.length; ++k) {
       const int64_t i = std::ssize(allowed);
       const double value = values_[0][i];
