@@ -1,4 +1,5 @@
-// Each benchmark times both sides of one comparison, in turns, and reports their ratio as a counter.
+// Each benchmark times both sides of one comparison, in turns, and reports their ratio as a
+// counter.
 #pragma once
 
 #include <benchmark/benchmark.h>
@@ -29,7 +30,8 @@ inline std::vector<Case> CasesOf(const std::string& suite) {
   std::vector<Case> cases;
   for (const Source& source : LoadSuite(suite, {}).sources) {
     for (int64_t first = 0; first < source.count; first += source.block) {
-      const std::vector<Case> block = source.cases(first, std::min(source.block, source.count - first));
+      const std::vector<Case> block =
+          source.cases(first, std::min(source.block, source.count - first));
       cases.insert(cases.end(), block.begin(), block.end());
     }
   }

@@ -42,7 +42,8 @@ HWY_EXPORT(MultiplyAdds);
 double MeasureFmaPeak() {
   double sink = 1;
   double operations = 0;
-  const double seconds = Timed([&] { operations = HWY_DYNAMIC_DISPATCH(MultiplyAdds)(sink, &sink); });
+  const double seconds =
+      Timed([&] { operations = HWY_DYNAMIC_DISPATCH(MultiplyAdds)(sink, &sink); });
   benchmark::DoNotOptimize(sink);
   return operations / seconds;
 }

@@ -15,7 +15,9 @@ void Oracle(benchmark::State& state, const char* line) {
   const Case test = ParseCase(line);
   Stage stage(test, nullptr);
   const Textbook<double> textbook(stage);
-  const auto expect = [&] { test.Definition().expect(stage.params, stage.signature, stage.inputs); };
+  const auto expect = [&] {
+    test.Definition().expect(stage.params, stage.signature, stage.inputs);
+  };
   expect();
   while (state.KeepRunning()) {
     const double loops = Timed([&] { benchmark::DoNotOptimize(textbook.Run()); });
@@ -26,9 +28,12 @@ void Oracle(benchmark::State& state, const char* line) {
     state.counters["peak_gflops"] = peak / 1e9;
   }
 }
-BENCHMARK_CAPTURE(Oracle, conv_128x28x28, "conv2d x=1x128x28x28 oc=128 k=3 pad=1")->Apply(MedianOfFive);
-BENCHMARK_CAPTURE(Oracle, conv_256x56x56, "conv2d x=1x256x56x56 oc=128 k=3 pad=1")->Apply(MedianOfFive);
-BENCHMARK_CAPTURE(Oracle, fully_connected, "fully_connected x=784x1152 oc=128")->Apply(MedianOfFive);
+BENCHMARK_CAPTURE(Oracle, conv_128x28x28, "conv2d x=1x128x28x28 oc=128 k=3 pad=1")
+    ->Apply(MedianOfFive);
+BENCHMARK_CAPTURE(Oracle, conv_256x56x56, "conv2d x=1x256x56x56 oc=128 k=3 pad=1")
+    ->Apply(MedianOfFive);
+BENCHMARK_CAPTURE(Oracle, fully_connected, "fully_connected x=784x1152 oc=128")
+    ->Apply(MedianOfFive);
 
 double QuickSeconds(const Variant& variant, int64_t jobs) {
   const Report report = RunSuite(LoadSuite("quick", {}), {variant}, {.jobs = jobs}).report;
@@ -48,7 +53,8 @@ BENCHMARK(Isolation)->Apply(MedianOfFive);
 void Jobs(benchmark::State& state) {
   const Variant variant = BestVariant("cpu");
   while (state.KeepRunning()) {
-    state.counters["times_one_job"] = QuickSeconds(variant, 1) / QuickSeconds(variant, state.range(0));
+    state.counters["times_one_job"] =
+        QuickSeconds(variant, 1) / QuickSeconds(variant, state.range(0));
   }
 }
 BENCHMARK(Jobs)->Apply(MedianOfFive)->Apply([](benchmark::internal::Benchmark* benchmark) {
@@ -87,7 +93,8 @@ void WholeChecks(benchmark::State& state, const char* suite) {
         const std::string output = their_link.Run(batch)[0].reply.steps[0].outputs[0];
         const auto* actual = reinterpret_cast<const float*>(output.data());
         float worst = 0;
-        for (const float expected : textbook.Run()) worst = std::max(worst, std::abs(*actual++ - expected));
+        for (const float expected : textbook.Run())
+          worst = std::max(worst, std::abs(*actual++ - expected));
         benchmark::DoNotOptimize(worst);
       });
     }

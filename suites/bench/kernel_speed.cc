@@ -48,7 +48,9 @@ void AgainstPeers(benchmark::State& state, const std::vector<Case>& layers,
 }
 
 // TimeCase already takes the median of many runs.
-void Once(benchmark::internal::Benchmark* benchmark) { benchmark->Iterations(1)->Unit(benchmark::kSecond); }
+void Once(benchmark::internal::Benchmark* benchmark) {
+  benchmark->Iterations(1)->Unit(benchmark::kSecond);
+}
 
 void Float32(benchmark::State& state) {
   AgainstPeers(state, Layers({"conv2d", "depthwise", "fully_connected", "pooling", "group_norm"}),
@@ -57,8 +59,10 @@ void Float32(benchmark::State& state) {
 BENCHMARK(Float32)->Apply(Once);
 
 void Transformer(benchmark::State& state) {
-  AgainstPeers(state, Layers({"matmul", "softmax", "layer_norm", "rms_norm", "attention", "conv_transpose2d"}),
-               {"onednn:native", "xnnpack"});
+  AgainstPeers(
+      state,
+      Layers({"matmul", "softmax", "layer_norm", "rms_norm", "attention", "conv_transpose2d"}),
+      {"onednn:native", "xnnpack"});
 }
 BENCHMARK(Transformer)->Apply(Once);
 

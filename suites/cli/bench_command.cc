@@ -17,8 +17,9 @@ constexpr int kBenchFormat = 1;
 
 Suite CasesOf(const std::string& what) {
   std::error_code ignored;
-  const bool one_case = std::filesystem::is_directory(what, ignored) ||
-                        (what.find('=') != std::string::npos && !std::filesystem::exists(what, ignored));
+  const bool one_case =
+      std::filesystem::is_directory(what, ignored) ||
+      (what.find('=') != std::string::npos && !std::filesystem::exists(what, ignored));
   return one_case ? Suite{.sources = {ListedSource({LoadCase(what)})}} : LoadSuite(what, {});
 }
 
@@ -28,14 +29,17 @@ class BenchCasesCommand : public Command {
     name = "bench";
     summary = "Check each case, then time it; a wrong kernel gets no time";
     examples =
-        "  opcert bench 'conv2d x=1x64x56x56 oc=64 k=3 pad=1' --backend cpu:avx2 --backend onednn:avx2\n"
+        "  opcert bench 'conv2d x=1x64x56x56 oc=64 k=3 pad=1' --backend cpu:avx2 --backend "
+        "onednn:avx2\n"
         "  opcert bench resnet50 --backend opencl:buffer --backend clblast --best-layout";
-    options = Options{{"cases", "CASE|SUITE", "A case line, a folder or a suite", &what_, true}} +
-              backends_.Declare(true) +
-              Options{{"--op", "OP", "Only this op; may be repeated", &ops_},
-                      {"--best-layout", "", "Time each variant in its fastest layout", &timing_.best_layout},
-                      {"--seconds", "SECONDS", "Time spent on each case and variant (0.1)", &timing_.seconds},
-                      {"--json", "FILE", "Write the times as JSON", &json_path_}};
+    options =
+        Options{{"cases", "CASE|SUITE", "A case line, a folder or a suite", &what_, true}} +
+        backends_.Declare(true) +
+        Options{
+            {"--op", "OP", "Only this op; may be repeated", &ops_},
+            {"--best-layout", "", "Time each variant in its fastest layout", &timing_.best_layout},
+            {"--seconds", "SECONDS", "Time spent on each case and variant (0.1)", &timing_.seconds},
+            {"--json", "FILE", "Write the times as JSON", &json_path_}};
   }
 
   Exit Run() override {
@@ -47,7 +51,8 @@ class BenchCasesCommand : public Command {
     for (const Source& source : suite.sources) {
       for (int64_t first = 0; first < source.count; first += source.block) {
         for (const Case& test : source.cases(first, std::min(source.block, source.count - first))) {
-          const bool wanted = ops_.empty() || std::count(ops_.begin(), ops_.end(), test.Definition().name);
+          const bool wanted =
+              ops_.empty() || std::count(ops_.begin(), ops_.end(), test.Definition().name);
           if (wanted) Record(test, TimeCase(test, links, timing_));
         }
       }
@@ -94,8 +99,9 @@ class BenchCasesCommand : public Command {
     if (ratios_.empty()) return;
     fmt::print("\nSpeed relative to {}, as geometric means:\n", Printable(variants_[0].Label()));
     for (const auto& [key, ratios] : ratios_) {
-      fmt::print("  {:<20} {:<17} {:6.2f}x  over {} case(s)\n", Printable(variants_[key.first].Label()),
-                 key.second, GeometricMean(ratios), ratios.size());
+      fmt::print("  {:<20} {:<17} {:6.2f}x  over {} case(s)\n",
+                 Printable(variants_[key.first].Label()), key.second, GeometricMean(ratios),
+                 ratios.size());
     }
   }
 

@@ -49,7 +49,8 @@ std::vector<Timing> TimeCase(const Case& test, std::span<WorkerLink> links,
     const std::vector<Timing> timings = TimeAsWritten(other, links, options.seconds);
     for (size_t v = 0; v < best.size(); ++v) {
       const Timing& timing = timings[v];
-      const bool faster = timing.seconds > 0 && (best[v].seconds == 0 || timing.seconds < best[v].seconds);
+      const bool faster =
+          timing.seconds > 0 && (best[v].seconds == 0 || timing.seconds < best[v].seconds);
       if (!best[v].outcome.Failed() && (faster || timing.outcome.Failed())) best[v] = timing;
     }
   }
