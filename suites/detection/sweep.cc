@@ -24,7 +24,8 @@ void RunBatch(const Source& source, int64_t first, std::list<Trial>& trials, con
     ConfirmStatistic(trial, runner.link, outcome);
     if (outcome.Failed()) {
       runner.failures.push_back({position, &source, position, &variant, source.kind,
-                                 CaseLine(trial.test), outcome.kind, outcome.message});
+                                 CaseLine(trial.test), outcome.kind, outcome.message,
+                                 outcome.symptom});
     }
     ++position;
   }

@@ -11,14 +11,17 @@ namespace {
 constexpr int kConfirmAttempts = 3;
 constexpr int64_t kShrinkBudget = 4000;
 constexpr int64_t kRoomyWork = 1 << 16;
-constexpr double kSlightError = 0x1p-6;
 
-bool FailsAs(FailureKind kind, const Case& test, WorkerLink& link,
-             const Waivers* waivers = nullptr) {
+using Predicate = std::function<bool(const Case&)>;
+
+// How the case fails, if it does so with this kind and no waiver excuses it.
+std::optional<Symptom> FailsAs(FailureKind kind, const Case& test, WorkerLink& link,
+                               const Waivers* waivers = nullptr) {
   Trial trial(test);
   const Outcome outcome = Check(trial, link);
-  return outcome.Failed() && outcome.kind == kind &&
-         !(waivers && waivers->Excuse(test, link.Target(), outcome));
+  if (!outcome.Failed() || outcome.kind != kind) return std::nullopt;
+  if (waivers && waivers->Excuse(test, link.Target(), outcome)) return std::nullopt;
+  return outcome.symptom;
 }
 
 std::optional<FailureGroup> Confirm(const Case& test, const Variant& variant, FailureKind kind,
@@ -37,11 +40,8 @@ std::optional<FailureGroup> Confirm(const Case& test, const Variant& variant, Fa
 
 // Whether the case passes with every other value that a word or a flag can take.
 bool NeedsValue(const Case& shrunk, const Key& key, FailureKind kind, WorkerLink& link) {
-  std::vector<Value> others;
-  if (key.kind == Key::Kind::kWord) others.assign(key.words.begin(), key.words.end());
-  if (key.max == 1) others = {Shape{0}, Shape{1}};
   bool passed = false;
-  for (const Value& value : others) {
+  for (const Value& value : Choices(key)) {
     Case other = shrunk;
     other.params.Set(key.name, value);
     const Signature signature = Runnable(other) ? other.Describe() : Signature();
@@ -88,82 +88,68 @@ void FindNeeds(const Case& shaped, WorkerLink& link, Diagnosis& diagnosis) {
   }
 }
 
-// Whether the output is nearly right, as after a loss of precision.
-bool IsSlight(const Case& test, WorkerLink& link) {
-  Trial trial(test);
-  Evidence evidence;
-  if (!Check(trial, link, &evidence).Failed() || !evidence.stage) return false;
-  const std::vector<double>& expected = evidence.stage->Expected().Values()[evidence.output];
-  const bool real = IsFloat(evidence.stage->signature.outputs[evidence.output].type);
-  const double limit = real ? kSlightError * LargestMagnitude(expected) : 1.5;
-  return std::all_of(evidence.wrong.begin(), evidence.wrong.end(),
-                     [&](int64_t i) { return std::abs(evidence.actual[i] - expected[i]) < limit; });
-}
+struct Reduction {
+  Case shaped;
+  Cause cause;
+  Predicate stays;  // Whether a further step keeps to the same fault.
+};
 
-// A fault of arithmetic shows in any shape that has enough terms, so there the geometry of the
-// shrunk case is chance. It is known by a slight error, or by needing special data.
-Cause CauseOf(const Case& original, const Case& shaped, FailureKind kind, WorkerLink& link) {
-  const Params& params = shaped.params;
-  const std::string_view data = params.Word("data");
-  const bool plain_data = data == "uniform" || data == "ints";
-  const bool arithmetic = kind == FailureKind::kMismatch &&
-                          (!plain_data || IsSlight(original, link) || IsSlight(shaped, link));
-  const Signature signature = shaped.Describe();
-  Cause cause{.keys = {arithmetic ? "arithmetic" : "indexing"}};
-  // The patterns of a dot product all probe its precision; other ops' aim at one thing each.
-  if (arithmetic && !plain_data && !signature.FindInput("w")) cause.data = data;
-  for (const Key& op_key : shaped.Definition().keys) {
-    const Key& key = *params.FindKey(op_key.name);
-    const auto* ints = std::get_if<Shape>(&params[key]);
-    if (params.IsDefault(key)) continue;
-    cause.shape += fmt::format(" {}={}", key.name, ValueText(key, params[key]));
-    if (key.required && ints && ElementCount(*ints) == 1) continue;
-    if (key.name.ends_with("type")) {
-      // Types of one width mostly share their kernels.
-      cause.keys.insert(fmt::format("{} of {} bits", key.name, Bits(params.Type(key.name))));
-    } else if (key.name == "layout" || key.name == "causal") {
-      cause.keys.emplace(params.Word(key.name));
-    } else if (arithmetic && key.name != "groups") {
-      continue;
-    } else if (key.kind == Key::Kind::kShape) {
-      // One fault often shows along rows and along columns, or along any axis of a flat walk.
-      const size_t apart = params.FindKey("k") || params.FindKey("groups") ? 2 : 0;
-      for (size_t axis = 0; axis < ints->size(); ++axis) {
-        if ((*ints)[axis] == 1) continue;
-        cause.keys.insert(fmt::format("{} {}", key.name, std::min(axis, apart)));
-      }
-    } else {
-      cause.keys.insert(key.name);
+// Shrinking can slip from one fault into another that simpler cases have, and so hide the first.
+class Reducer {
+ public:
+  Reducer(const Case& test, FailureKind kind, WorkerLink& link, const Waivers* waivers)
+      : test_(test), kind_(kind), link_(link), waivers_(waivers) {}
+
+  // It has slipped if a word or flag of the original cures the result. That key is then held.
+  Reduction Reduce() {
+    // A slight error grows as its sum shrinks, so only the other symptoms can be held.
+    std::optional<Symptom> symptom;
+    if (kind_ == FailureKind::kMismatch) symptom = FailsAs(kind_, test_, link_);
+    if (symptom == Symptom::kSlight) symptom.reset();
+    for (;;) {
+      Reduction reduction = ReduceKeeping(symptom);
+      const Cause& cause = reduction.cause;
+      // A narrower float type may round a slight error away.
+      const bool rounded = cause.symptom == Symptom::kSlight && IsFloat(test_.params.Type());
+      const Schema& keys = test_.kind->keys;
+      const auto gained = std::ranges::find_if(
+          keys, [&](const Key& key) { return cause.Excludes(test_.params, key); });
+      if (gained == keys.end() || rounded) return reduction;
+      held_.push_back(&*gained);
     }
   }
-  return cause;
-}
 
-// Shrinking can slip from one fault into another that simpler cases have. It has, if the result
-// needs a word or flag that the original lacked; then it starts again with that key held.
-Case ShrinkShape(const Case& test, const std::function<bool(const Case&)>& fails, FailureKind kind,
-                 WorkerLink& link) {
-  std::vector<const Key*> held;
-  const auto fails_as_held = [&](const Case& candidate) {
-    const auto kept = [&](const Key* key) { return candidate.params[*key] == test.params[*key]; };
-    return std::all_of(held.begin(), held.end(), kept) && fails(candidate);
-  };
-  for (;;) {
-    Case shaped = Shrink(test, fails_as_held, kShrinkBudget, false);
-    const auto keys = std::span(test.kind->keys).first(test.Definition().keys.size());
-    const auto gained = std::find_if(keys.begin(), keys.end(), [&](const Key& key) {
-      return shaped.params[key] != test.params[key] && NeedsValue(shaped, key, kind, link);
-    });
-    if (gained == keys.end() || kind == FailureKind::kTimeout || IsSlight(shaped, link))
-      return shaped;
-    held.push_back(&*gained);
+ private:
+  Predicate Stays(std::optional<Symptom> symptom) const {
+    return [this, symptom](const Case& step) {
+      const auto kept = [&](const Key* key) { return step.params[*key] == test_.params[*key]; };
+      if (!std::ranges::all_of(held_, kept)) return false;
+      const std::optional<Symptom> shown = FailsAs(kind_, step, link_, waivers_);
+      return shown && (!symptom || shown == symptom);
+    };
   }
-}
+
+  // It has also slipped if the last steps, which change the symptom, end at another cause.
+  Reduction ReduceKeeping(std::optional<Symptom> symptom) const {
+    const Case alike = Shrink(test_, Stays(symptom), kShrinkBudget, false);
+    const Cause cause = FindCause(alike, kind_, link_);
+    const Case least = symptom ? Shrink(alike, Stays({}), kShrinkBudget, false) : alike;
+    if (least == alike) return {alike, cause, Stays({})};
+    const Cause last = FindCause(least, kind_, link_);
+    return last.SameFault(cause) ? Reduction{least, last, Stays({})}
+                                 : Reduction{alike, cause, Stays(symptom)};
+  }
+
+  const Case& test_;
+  FailureKind kind_;
+  WorkerLink& link_;
+  const Waivers* waivers_;
+  std::vector<const Key*> held_;
+};
 
 // In a shrunk case most axes have one element, and say nothing of where a fault lies. This grows
 // each by a step that keeps the failure, and so its remainders.
-std::string WhereWithRoom(Case test, const std::function<bool(const Case&)>& fails,
-                          WorkerLink& link) {
+std::string WhereWithRoom(Case test, const Predicate& fails, WorkerLink& link) {
   const int64_t groups = test.params.Has("groups") ? test.params.Int("groups") : 1;
   for (const char* key : {"x", "oc", "w"}) {
     for (size_t axis = test.params.Has(key) ? test.params.Ints(key).size() : 0; axis-- > 0;) {
@@ -193,10 +179,10 @@ std::optional<Diagnosis> Diagnose(const Case& test, const Variant& variant, Fail
   const std::optional<FailureGroup> original = Confirm(test, variant, kind, program, false);
   if (!original) return std::nullopt;
   WorkerLink link(variant);
-  const auto fails = [&](const Case& candidate) { return FailsAs(kind, candidate, link, waivers); };
-  const Case shaped = ShrinkShape(test, fails, kind, link);
-  const Cause cause = CauseOf(test, shaped, kind, link);
-  if (FindFault(known, cause) < known.size()) return Diagnosis{*original, shaped, cause};
+  Reducer reducer(test, kind, link, waivers);
+  const auto [shaped, cause, fails] = reducer.Reduce();
+  const auto same = std::bind_front(&Cause::SameFault, &cause);
+  if (std::ranges::any_of(known, same)) return Diagnosis{*original, shaped, cause};
   // Values are worth simplifying only where it is a value that is wrong.
   const Case shrunk =
       kind == FailureKind::kMismatch ? Shrink(shaped, fails, kShrinkBudget) : shaped;
@@ -204,7 +190,7 @@ std::optional<Diagnosis> Diagnose(const Case& test, const Variant& variant, Fail
   if (!confirmed) {
     // The worker's history, or a busy machine, misled the search.
     if (kind == FailureKind::kTimeout && !Confirm(test, variant, kind, program, true)) return {};
-    return Diagnosis{*original, test};
+    return Diagnosis{*original, test, cause};
   }
   Diagnosis diagnosis{*confirmed, shrunk, cause};
   FailureGroup& group = diagnosis.group;
@@ -223,7 +209,7 @@ std::vector<Case> NeededHistory(const Case& test, std::vector<Case> earlier, con
   const auto fails_after = [&](const std::vector<Case>& history) {
     WorkerLink fresh(variant, true);
     for (const Case& before : history) fresh.Run(Trial(before));
-    return FailsAs(kind, test, fresh);
+    return FailsAs(kind, test, fresh).has_value();
   };
   if (earlier.empty() || !fails_after(earlier)) return {};
   int attempts = 64;

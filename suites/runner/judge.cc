@@ -167,6 +167,10 @@ Outcome JudgeOutput(Stage& stage, size_t output, const Declarations& declared,
                             spec.name, comparison.statistic));
     outcome.statistical = true;
   }
+  if (outcome.Failed()) {
+    outcome.symptom =
+        SymptomOf(spec.type, stage.Expected().Values()[output], actual, comparison.wrong);
+  }
   if (evidence) {
     *evidence = {&stage, output, &tolerance, std::move(actual), std::move(comparison.wrong), worst};
   }

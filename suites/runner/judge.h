@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "suites/runner/symptom.h"
 #include "suites/runner/worker_link.h"
 
 namespace opcert {
@@ -23,6 +24,7 @@ struct Outcome {
   std::string message;                        // Why it failed or is unsupported, in one line.
   std::string implementation;
   std::string log;
+  Symptom symptom = Symptom::kNone;
   double tolerance_used = 0;
   // Only the statistic objects, so the alarm needs confirming on fresh data.
   bool statistical = false;

@@ -196,7 +196,8 @@ class Runner {
       counts_.Add(outcomes[v]->verdict);
       if (!outcomes[v]->Failed()) continue;
       failures_.push_back({task.offset + position, task.source, position, &variants_[v], test.kind,
-                           CaseLine(test), outcomes[v]->kind, outcomes[v]->message});
+                           CaseLine(test), outcomes[v]->kind, outcomes[v]->message,
+                           outcomes[v]->symptom});
     }
   }
 

@@ -13,6 +13,8 @@ namespace {
 
 // Larger cases are slow to shrink, and wait until the smaller ones are explained.
 constexpr int64_t kSlowWork = 50'000;
+// Another symptom counts as this many missing traits.
+constexpr size_t kOtherSymptom = 8;
 
 // A diagnosis of a fault that kills the worker costs many restarts.
 int MaxDiagnoses(FailureKind kind) {
@@ -86,6 +88,7 @@ class Bucket {
         group.variants.push_back(name);
       }
     }
+    std::erase_if(groups_, [](const FailureGroup& group) { return group.count == 0; });
     return groups_;
   }
 
@@ -121,7 +124,6 @@ class Bucket {
                        .message = check.message,
                        .replay = ReplayLine(options_.program, check.line, *check.variant),
                        .reproduced = reproduced});
-    causes_.push_back({.data = "unknown"});
     return known = std::ssize(groups_) - 1;
   }
 
@@ -163,13 +165,9 @@ class Bucket {
     std::optional<Diagnosis> diagnosis =
         Diagnose(test, *check.variant, check.kind, options_.program, options_.waivers, causes_);
     if (!diagnosis) return InvestigateHistory(suspect, test);
-    const auto group = static_cast<int64_t>(FindFault(causes_, diagnosis->cause));
-    if (group == std::ssize(groups_)) {
-      groups_.push_back(diagnosis->group);
-      groups_.back().count = 0;
-      causes_.push_back(diagnosis->cause);
-    }
-    const auto [profile, added] = profiles_.try_emplace(group, TraitsOf(diagnosis->shrunk));
+    const int64_t group = GroupFor(*diagnosis);
+    const auto [profile, added] =
+        profiles_.try_emplace({group, check.symptom}, TraitsOf(diagnosis->shrunk));
     profile->second = Common(profile->second, suspect.traits);
     for (Suspect& other : suspects_) {
       if (other.check->index == check.index) other.group = group;
@@ -177,12 +175,35 @@ class Bucket {
     }
   }
 
+  // A cause that is like those of several groups shows them to be one.
+  int64_t GroupFor(const Diagnosis& diagnosis) {
+    std::set<int64_t> alike;
+    for (size_t i = 0; i < causes_.size(); ++i) {
+      if (causes_[i].SameFault(diagnosis.cause)) alike.insert(group_of_cause_[i]);
+    }
+    const int64_t group = alike.empty() ? std::ssize(groups_) : *alike.begin();
+    if (alike.empty()) groups_.emplace_back(diagnosis.group).count = 0;
+    const auto join = [&](int64_t& other) {
+      if (alike.contains(other)) other = group;
+    };
+    std::ranges::for_each(group_of_cause_, join);
+    for (Suspect& suspect : suspects_) join(suspect.group);
+    std::erase_if(profiles_, [&](const auto& entry) {
+      return entry.first.first != group && alike.contains(entry.first.first);
+    });
+    causes_.push_back(diagnosis.cause);
+    group_of_cause_.push_back(group);
+    return group;
+  }
+
   // Of the profiles that fit equally well, the one that asks most is the likeliest.
   void Fit(Suspect& suspect) const {
     std::pair<size_t, size_t> best = {SIZE_MAX, 0};
-    for (const auto& [group, profile] : profiles_) {
+    for (const auto& [owner, profile] : profiles_) {
+      const auto [group, symptom] = owner;
       const size_t met = Common(profile, suspect.traits).size();
-      const std::pair fit = {profile.size() - met, SIZE_MAX - met};
+      const size_t unlike = symptom == suspect.check->symptom ? 0 : kOtherSymptom;
+      const std::pair fit = {profile.size() - met + unlike, SIZE_MAX - met};
       if (best <= fit) continue;
       best = fit;
       suspect.group = group;
@@ -194,7 +215,8 @@ class Bucket {
   std::vector<Suspect> suspects_;
   std::vector<FailureGroup> groups_;
   std::vector<Cause> causes_;
-  std::map<int64_t, Traits> profiles_;
+  std::vector<int64_t> group_of_cause_;
+  std::map<std::pair<int64_t, Symptom>, Traits> profiles_;
   int64_t unshrunk_ = -1;
   int64_t unreproduced_ = -1;
 };

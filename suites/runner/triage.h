@@ -6,6 +6,7 @@
 
 #include "suites/report/report.h"
 #include "suites/runner/suite.h"
+#include "suites/runner/symptom.h"
 #include "suites/runner/variant.h"
 #include "suites/runner/waivers.h"
 
@@ -20,6 +21,7 @@ struct FailedCheck {
   std::string line;
   FailureKind kind;
   std::string message;
+  Symptom symptom;
 };
 
 struct TriageOptions {

@@ -1,0 +1,154 @@
+#include "suites/runner/cause.h"
+
+#include <fmt/core.h>
+
+namespace opcert {
+namespace {
+
+constexpr int kSeeds = 12;
+// A size up to this may only give a fault room to show.
+constexpr int64_t kRoom = 2;
+
+std::span<const Key> OpKeys(const Case& test) {
+  return std::span(test.kind->keys).first(test.Definition().keys.size());
+}
+
+class Experiment {
+ public:
+  Experiment(FailureKind kind, WorkerLink& link) : kind_(kind), link_(link) {}
+
+  // Only a mismatch is likely to turn on the seed, and the other kinds cost a worker each.
+  int Seeds() const { return kind_ == FailureKind::kMismatch ? kSeeds : 1; }
+
+  Outcome Run(Case test, int seed) const {
+    test.params.SetInt("seed", test.params.Int("seed") ^ seed);
+    Trial trial(std::move(test));
+    return Check(trial, link_);
+  }
+
+  bool Fails(const Outcome& outcome) const { return outcome.Failed() && outcome.kind == kind_; }
+
+  int Failures(const Case& test, bool slight_too) const {
+    int failures = 0;
+    for (int seed = 0; seed < Seeds(); ++seed) {
+      const Outcome outcome = Run(test, seed);
+      failures += Fails(outcome) && (slight_too || outcome.symptom != Symptom::kSlight);
+    }
+    return failures;
+  }
+
+  bool AlwaysPasses(const Case& test) const {
+    for (int seed = 0; seed < Seeds(); ++seed) {
+      if (Run(test, seed).verdict != Verdict::kPass) return false;
+    }
+    return true;
+  }
+
+ private:
+  FailureKind kind_;
+  WorkerLink& link_;
+};
+
+void FindCures(const Case& shrunk, const Experiment& experiment, Cause& cause) {
+  // A rare failure may go away by luck.
+  if (2 * experiment.Failures(shrunk, true) < experiment.Seeds()) return;
+  for (const Key& key : OpKeys(shrunk)) {
+    for (const Value& value : Choices(key)) {
+      Case other = shrunk;
+      other.params.Set(key.name, value);
+      if (other == shrunk || !Runnable(other) || !other.Describe().Valid()) continue;
+      if (experiment.AlwaysPasses(other)) cause.cures.emplace(&key, value);
+    }
+  }
+}
+
+void AddSizes(const Case& shrunk, const Key& key, Cause& cause) {
+  const Shape& sizes = shrunk.params.Ints(key.name);
+  const auto* fallback = std::get_if<Shape>(&key.fallback);
+  // One fault often shows along rows and along columns, or along any axis of a flat walk.
+  const bool channels = shrunk.params.FindKey("k") || shrunk.params.FindKey("groups");
+  const size_t apart = key.kind == Key::Kind::kShape && channels ? 2 : 0;
+  for (size_t axis = 0; axis < sizes.size(); ++axis) {
+    if (sizes[axis] == (fallback ? (*fallback)[axis] : 1)) continue;
+    Shape less = sizes;
+    --less[axis];
+    Case smaller = shrunk;
+    smaller.params.Set(key.name, less);
+    const bool window = key.name == "pad" || key.name == "groups";
+    if (!window && !Runnable(smaller)) continue;
+    int64_t& size = cause.sizes[fmt::format("{} {}", key.name, std::min(axis, apart))];
+    size = std::max(size, sizes[axis]);
+  }
+}
+
+void AddKeys(const Case& shrunk, Cause& cause) {
+  const Params& params = shrunk.params;
+  for (const Key& key : OpKeys(shrunk)) {
+    if (params.IsDefault(key)) continue;
+    if (key.name.ends_with("type")) {
+      // Types of one width mostly share their kernels.
+      cause.route.insert(fmt::format("{} of {} bits", key.name, Bits(params.Type(key.name))));
+    } else if (key.name == "layout") {
+      cause.route.emplace(params.Word(key.name));
+    } else if (std::holds_alternative<Shape>(params[key]) && key.max != 1) {
+      AddSizes(shrunk, key, cause);
+    } else {
+      cause.options.insert(key.name);
+    }
+  }
+  if (!shrunk.ExpectsRefusal() && shrunk.SecondRun()) cause.route.insert("second run");
+  if (params.Int("misalign") != 0) cause.route.insert("misaligned");
+}
+
+// Whether `wider` is the fault `core`, in a case that could not shrink as far.
+bool Extends(const Cause& wider, const Cause& core) {
+  const bool same_look = wider.symptom == core.symptom;
+  const auto finite = [](const Cause& cause) { return cause.symptom != Symptom::kNotFinite; };
+  if (!std::ranges::includes(wider.options, core.options)) return false;
+  if (wider.depends_on_values && core.depends_on_values) return finite(wider) == finite(core);
+  if (wider.depends_on_values != core.depends_on_values && !same_look) return false;
+  const auto in_wider = [&](const auto& size) { return wider.sizes.contains(size.first); };
+  const auto only_room = [&](const auto& size) {
+    return core.sizes.contains(size.first) || size.second <= kRoom;
+  };
+  return std::ranges::all_of(core.sizes, in_wider) &&
+         (wider.depends_on_values ||
+          (wider.options == core.options && std::ranges::all_of(wider.sizes, only_room)));
+}
+
+}  // namespace
+
+std::vector<Value> Choices(const Key& key) {
+  if (key.kind == Key::Kind::kWord) return {key.words.begin(), key.words.end()};
+  if (key.max == 1) return {Shape{0}, Shape{1}};
+  return {};
+}
+
+bool Cause::Excludes(const Params& other, const Key& key) const {
+  return cures.contains({&key, other[key]});
+}
+
+bool Cause::SameFault(const Cause& other) const {
+  const auto parts_them = [&](const Key& key) {
+    return Excludes(other.params, key) || other.Excludes(params, key);
+  };
+  if (route != other.route || std::ranges::any_of(params.Keys(), parts_them)) return false;
+  return (options == other.options && sizes == other.sizes) || Extends(*this, other) ||
+         Extends(other, *this);
+}
+
+Cause FindCause(const Case& shrunk, FailureKind kind, WorkerLink& link) {
+  Cause cause{shrunk.params};
+  AddKeys(shrunk, cause);
+  if (kind == FailureKind::kTimeout) return cause;
+  const Experiment experiment(kind, link);
+  FindCures(shrunk, experiment, cause);
+  if (kind != FailureKind::kMismatch) return cause;
+  cause.symptom = experiment.Run(shrunk, 0).symptom;
+  const std::string_view data = shrunk.params.Word("data");
+  cause.depends_on_values =
+      (data != "uniform" && data != "ints") || 3 * experiment.Failures(shrunk, false) < 2 * kSeeds;
+  return cause;
+}
+
+}  // namespace opcert
