@@ -1,6 +1,7 @@
 """ONNX Runtime's CPU provider, with all its graph optimizations."""
 
 import os
+from pathlib import Path
 
 from opcert import Array, Backend, Call, Host, Operator
 from opcert.ports.onnx_operator import OnnxOperator
@@ -38,9 +39,15 @@ class OnnxRuntime(Backend):
     def open(self, variant: str, host: Host) -> None:
         host.declare("engine_version", f"ONNX Runtime {onnxruntime.__version__}")
         host.declare("sweep_percent", 10)
+        flags = set(Path("/proc/cpuinfo").read_text().split())
+        self._pairs_saturate = "avx2" in flags and not flags & {"avx_vnni", "avx512_vnni"}
 
     def create(self, call: Call) -> Operator:
         if call.op == "attention" and call.inputs["x"].type == "f16":
             # It keeps the scores and their softmax in f16.
             call.host.declare("accumulator", "f16")
+        types = {name: tensor.type for name, tensor in call.inputs.items()}
+        if self._pairs_saturate and (types["x"], types.get("w")) == ("u8", "s8"):
+            # Its quantization guide says that without VNNI, sums of two products clamp to 16 bits.
+            call.host.declare("range.w", "-64,64")
         return Session(call)
