@@ -65,6 +65,14 @@ void AddSmallerNumbers(const Params& params, const Key& key, std::vector<Params>
   }
 }
 
+// An op that walks all of its input may need a length that no smaller rectangle has.
+void AddFlattened(const Params& params, std::vector<Params>& steps) {
+  if (params.Ints("x").size() < 2) return;
+  Params& flat = steps.emplace_back(params);
+  flat.Set("x", Shape{ElementCount(params.Ints("x"))});
+  if (params.FindKey("axis")) flat.Reset("axis");
+}
+
 // Keeps the leading corner; a tensor that changed rank keeps its first values.
 std::vector<double> Crop(const std::vector<double>& values, const Shape& from, const Shape& to) {
   std::vector<double> cropped(ElementCount(to));
@@ -100,6 +108,7 @@ std::vector<Case> SimplerShapes(const Case& test) {
   AddResets(test.params, steps);
   if (test.kind->generator.simpler) test.kind->generator.simpler(test.params, steps);
   for (const Key& key : test.kind->keys) AddSmallerNumbers(test.params, key, steps);
+  if (signature.Valid()) AddFlattened(test.params, steps);
 
   // A large case is slow to run, so it tries its cheapest steps first.
   const bool slow = signature.Valid() && signature.work > kSlowWork;

@@ -111,6 +111,7 @@ Html FailureHtml(const FailureGroup& failure, bool open, bool with_evidence) {
       {"after", Code(fmt::to_string(fmt::join(failure.preceded_by, "; ")))},
       {"where", failure.where},
       {"needs", fmt::to_string(fmt::join(failure.needs, ", "))},
+      {"also", Code(fmt::to_string(fmt::join(failure.also, "; ")))},
       {"kernel", failure.implementation},
       {"seen", Html::Of("in {} check{}, on {}", failure.count, failure.count == 1 ? "" : "s",
                         fmt::to_string(fmt::join(failure.variants, ", ")))},

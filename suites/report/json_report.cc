@@ -47,6 +47,7 @@ void Members(FailureGroup& f, Visit visit) {
   visit("replay", f.replay);
   visit("log", f.log);
   visit("reproduced", f.reproduced);
+  visit("also", f.also);
   visit("preceded_by", f.preceded_by);
   visit("worst", f.worst);
   visit("tensors", f.tensors);

@@ -61,6 +61,7 @@ void MergeFailure(const FailureGroup& part, std::vector<FailureGroup>& groups) {
   if (same == groups.end()) return groups.push_back(part);
   same->count += part.count;
   for (const std::string& variant : part.variants) AddOnce(same->variants, variant);
+  for (const std::string& line : part.also) AddOnce(same->also, line);
 }
 
 }  // namespace

@@ -97,6 +97,7 @@ struct FailureGroup {
   int64_t count = 0;
   std::string shrunk;
   std::string original;
+  std::vector<std::string> also;  // Other shrunk cases that are put down to the same cause.
   std::string message;
   std::string implementation;
   std::string where;               // Where the wrong elements lie, in words.

@@ -81,6 +81,7 @@ std::string FailureText(const FailureGroup& failure, bool color) {
   for (const std::string& earlier : failure.preceded_by) text += Row("after", earlier);
   text += Row("where", failure.where);
   text += Row("needs", fmt::to_string(fmt::join(failure.needs, ", ")));
+  for (const std::string& other : failure.also) text += Row("also", other);
   text += Row("kernel", failure.implementation);
   if (failure.count > 1) {
     text += Row("seen", fmt::format("in {} checks, on {}", failure.count,

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "generators/case_line.h"
+
 namespace opcert {
 namespace {
 
@@ -116,6 +118,25 @@ bool Extends(const Cause& wider, const Cause& core) {
           (wider.options == core.options && std::ranges::all_of(wider.sizes, only_room)));
 }
 
+// The options and sizes that select code, without the sizes that only give it room.
+std::set<std::string> Triggers(const Cause& cause) {
+  std::set<std::string> triggers = cause.options;
+  for (const auto& [name, size] : cause.sizes) {
+    const std::string key = name.substr(0, name.find(' '));
+    const bool extent = cause.params.FindKey(key)->required || key == "keys";
+    if (!extent || size > kRoom) triggers.insert(name);
+  }
+  return triggers;
+}
+
+// Whether `other` has the triggers of `core`, and reaches the same wrong code by one more or none.
+bool SharesTriggers(const Cause& other, const Cause& core) {
+  const std::set<std::string> needed = Triggers(core);
+  const std::set<std::string> given = Triggers(other);
+  return other.symptom == core.symptom && !(needed.empty() && core.route.empty()) &&
+         std::ranges::includes(given, needed) && given.size() <= needed.size() + 1;
+}
+
 }  // namespace
 
 std::vector<Value> Choices(const Key& key) {
@@ -128,17 +149,24 @@ bool Cause::Excludes(const Params& other, const Key& key) const {
   return cures.contains({&key, other[key]});
 }
 
+bool Cause::SameNeeds(const Cause& other) const {
+  return route == other.route && options == other.options && sizes == other.sizes;
+}
+
 bool Cause::SameFault(const Cause& other) const {
+  const bool twins = SameNeeds(other) && symptom == other.symptom;
   const auto parts_them = [&](const Key& key) {
+    // A type of the same width may cure by its data alone, such as by a zero point of 0.
+    if (twins && key.name.ends_with("type")) return false;
     return Excludes(other.params, key) || other.Excludes(params, key);
   };
   if (route != other.route || std::ranges::any_of(params.Keys(), parts_them)) return false;
-  return (options == other.options && sizes == other.sizes) || Extends(*this, other) ||
-         Extends(other, *this);
+  return SameNeeds(other) || Extends(*this, other) || Extends(other, *this) ||
+         SharesTriggers(*this, other) || SharesTriggers(other, *this);
 }
 
 Cause FindCause(const Case& shrunk, FailureKind kind, WorkerLink& link) {
-  Cause cause{shrunk.params};
+  Cause cause{shrunk.params, CaseLine(shrunk)};
   AddKeys(shrunk, cause);
   if (kind == FailureKind::kTimeout) return cause;
   const Experiment experiment(kind, link);

@@ -12,9 +12,11 @@ namespace opcert {
 struct Cause {
   // Whether the case sets a word or flag to a value with which this failure goes away.
   bool Excludes(const Params& params, const Key& key) const;
+  bool SameNeeds(const Cause& other) const;
   bool SameFault(const Cause& other) const;
 
   Params params;
+  std::string line;
   Symptom symptom = Symptom::kNone;
   // It is slight, or shows only on some data. The sizes of its shrunk case are then partly chance.
   bool depends_on_values = false;

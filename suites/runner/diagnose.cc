@@ -125,7 +125,9 @@ class Reducer {
       const auto kept = [&](const Key* key) { return step.params[*key] == test_.params[*key]; };
       if (!std::ranges::all_of(held_, kept)) return false;
       const std::optional<Symptom> shown = FailsAs(kind_, step, link_, waivers_);
-      return shown && (!symptom || shown == symptom);
+      // The same fault looks different in another type: poison is no NaN in integers.
+      const bool comparable = symptom && step.params.Type() == test_.params.Type();
+      return shown && (!comparable || shown == symptom);
     };
   }
 

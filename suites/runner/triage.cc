@@ -79,6 +79,7 @@ class Bucket {
     } catch (const BackendUnavailable&) {
       // What has been found is still reported; the rest stays unshrunk.
     }
+    ListOtherCases();
     for (Suspect& suspect : suspects_) {
       if (suspect.group < 0) suspect.group = AddUnshrunk(*suspect.check, true);
       FailureGroup& group = groups_[suspect.group];
@@ -194,6 +195,20 @@ class Bucket {
     causes_.push_back(diagnosis.cause);
     group_of_cause_.push_back(group);
     return group;
+  }
+
+  // Grouping is a judgement, so a group shows each distinct case that it took in.
+  void ListOtherCases() {
+    for (size_t i = 0; i < causes_.size(); ++i) {
+      size_t first = i;
+      bool repeated = false;
+      for (size_t earlier = 0; earlier < i; ++earlier) {
+        if (group_of_cause_[earlier] != group_of_cause_[i]) continue;
+        first = std::min(first, earlier);
+        repeated = repeated || causes_[earlier].SameNeeds(causes_[i]);
+      }
+      if (first != i && !repeated) groups_[group_of_cause_[i]].also.push_back(causes_[i].line);
+    }
   }
 
   // Of the profiles that fit equally well, the one that asks most is the likeliest.
