@@ -26,7 +26,7 @@ bool IsStream(const fs::path& path) {
 
 fs::path Target(const fs::path& path) {
   std::error_code error;
-  const fs::path target = fs::weakly_canonical(path, error);
+  fs::path target = fs::weakly_canonical(path, error);
   if (error) Fail("write", path, error.value());
   if (fs::is_directory(target, error)) Fail("write", path, EISDIR);
   return target;

@@ -76,7 +76,7 @@ void AddSizes(const Case& shrunk, const Key& key, Cause& cause) {
     --less[axis];
     Case smaller = shrunk;
     smaller.params.Set(key.name, less);
-    const bool window = key.name == "pad" || key.name == "groups";
+    const bool window = key.name == "pad" || key.name == "stride" || key.name == "groups";
     if (!window && !Runnable(smaller)) continue;
     int64_t& size = cause.sizes[fmt::format("{} {}", key.name, std::min(axis, apart))];
     size = std::max(size, sizes[axis]);
@@ -102,12 +102,13 @@ void AddKeys(const Case& shrunk, Cause& cause) {
   if (params.Int("misalign") != 0) cause.route.insert("misaligned");
 }
 
+bool Finite(const Cause& cause) { return cause.symptom != Symptom::kNotFinite; }
+
 // Whether `wider` is the fault `core`, in a case that could not shrink as far.
 bool Extends(const Cause& wider, const Cause& core) {
   const bool same_look = wider.symptom == core.symptom;
-  const auto finite = [](const Cause& cause) { return cause.symptom != Symptom::kNotFinite; };
   if (!std::ranges::includes(wider.options, core.options)) return false;
-  if (wider.depends_on_values && core.depends_on_values) return finite(wider) == finite(core);
+  if (wider.depends_on_values && core.depends_on_values) return Finite(wider) == Finite(core);
   if (wider.depends_on_values != core.depends_on_values && !same_look) return false;
   const auto in_wider = [&](const auto& size) { return wider.sizes.contains(size.first); };
   const auto only_room = [&](const auto& size) {
@@ -133,8 +134,11 @@ std::set<std::string> Triggers(const Cause& cause) {
 bool SharesTriggers(const Cause& other, const Cause& core) {
   const std::set<std::string> needed = Triggers(core);
   const std::set<std::string> given = Triggers(other);
-  return other.symptom == core.symptom && !(needed.empty() && core.route.empty()) &&
-         std::ranges::includes(given, needed) && given.size() <= needed.size() + 1;
+  if (!std::ranges::includes(given, needed) || given.size() > needed.size() + 1) return false;
+  if (needed.empty()) return !core.route.empty() && other.symptom == core.symptom;
+  // With a trigger in common, a difference in looks may be chance.
+  if (other.depends_on_values || core.depends_on_values) return Finite(other) == Finite(core);
+  return Finite(other) == Finite(core) && (other.symptom == core.symptom || given == needed);
 }
 
 }  // namespace
@@ -157,7 +161,8 @@ bool Cause::SameFault(const Cause& other) const {
   const bool twins = SameNeeds(other) && symptom == other.symptom;
   const auto parts_them = [&](const Key& key) {
     // A type of the same width may cure by its data alone, such as by a zero point of 0.
-    if (twins && key.name.ends_with("type")) return false;
+    const bool typed = key.name.ends_with("type") && !params.Word(key.name).empty();
+    if (typed && (twins || !IsFloat(params.Type(key.name)))) return false;
     return Excludes(other.params, key) || other.Excludes(params, key);
   };
   if (route != other.route || std::ranges::any_of(params.Keys(), parts_them)) return false;
