@@ -52,8 +52,6 @@ class Experiment {
 };
 
 void FindCures(const Case& shrunk, const Experiment& experiment, Cause& cause) {
-  // A rare failure may go away by luck.
-  if (2 * experiment.Failures(shrunk, true) < experiment.Seeds()) return;
   for (const Key& key : OpKeys(shrunk)) {
     for (const Value& value : Choices(key)) {
       Case other = shrunk;
@@ -159,15 +157,16 @@ bool Cause::SameNeeds(const Cause& other) const {
 
 bool Cause::SameFault(const Cause& other) const {
   const bool twins = SameNeeds(other) && symptom == other.symptom;
+  const bool sharing = SharesTriggers(*this, other) || SharesTriggers(other, *this);
+  const bool narrow = sharing && !Triggers(*this).empty() && !Triggers(other).empty();
   const auto parts_them = [&](const Key& key) {
     // A type of the same width may cure by its data alone, such as by a zero point of 0.
     const bool typed = key.name.ends_with("type") && !params.Word(key.name).empty();
-    if (typed && (twins || !IsFloat(params.Type(key.name)))) return false;
+    if (typed && (IsFloat(params.Type(key.name)) ? twins : narrow)) return false;
     return Excludes(other.params, key) || other.Excludes(params, key);
   };
   if (route != other.route || std::ranges::any_of(params.Keys(), parts_them)) return false;
-  return SameNeeds(other) || Extends(*this, other) || Extends(other, *this) ||
-         SharesTriggers(*this, other) || SharesTriggers(other, *this);
+  return SameNeeds(other) || sharing || Extends(*this, other) || Extends(other, *this);
 }
 
 Cause FindCause(const Case& shrunk, FailureKind kind, WorkerLink& link) {
@@ -175,7 +174,9 @@ Cause FindCause(const Case& shrunk, FailureKind kind, WorkerLink& link) {
   AddKeys(shrunk, cause);
   if (kind == FailureKind::kTimeout) return cause;
   const Experiment experiment(kind, link);
-  FindCures(shrunk, experiment, cause);
+  cause.rare = 2 * experiment.Failures(shrunk, true) < experiment.Seeds();
+  // A rare failure may go away by luck.
+  if (!cause.rare) FindCures(shrunk, experiment, cause);
   if (kind != FailureKind::kMismatch) return cause;
   cause.symptom = experiment.Run(shrunk, 0).symptom;
   const std::string_view data = shrunk.params.Word("data");

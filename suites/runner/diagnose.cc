@@ -106,16 +106,21 @@ class Reducer {
     std::optional<Symptom> symptom;
     if (kind_ == FailureKind::kMismatch) symptom = FailsAs(kind_, test_, link_);
     if (symptom == Symptom::kSlight) symptom.reset();
-    for (;;) {
-      Reduction reduction = ReduceKeeping(symptom);
+    for (Reduction reduction = ReduceKeeping(symptom);;) {
       const Cause& cause = reduction.cause;
-      // A narrower float type may round a slight error away.
-      const bool rounded = cause.symptom == Symptom::kSlight && IsFloat(test_.params.Type());
       const Schema& keys = test_.kind->keys;
       const auto gained = std::ranges::find_if(
           keys, [&](const Key& key) { return cause.Excludes(test_.params, key); });
-      if (gained == keys.end() || rounded) return reduction;
+      if (gained == keys.end()) return reduction;
       held_.push_back(&*gained);
+      Reduction held = ReduceKeeping(symptom);
+      // A narrower float type rounds a slight error away on most data, but not on all.
+      const bool rounded = cause.symptom == Symptom::kSlight && IsFloat(test_.params.Type());
+      if (rounded && (held.cause.rare || held.shaped.params["data"] != cause.params["data"])) {
+        held_.pop_back();
+        return reduction;
+      }
+      reduction = std::move(held);
     }
   }
 

@@ -11,7 +11,7 @@
 namespace opcert {
 namespace {
 
-// Larger cases are slow to shrink, and wait until the smaller ones are explained.
+// Larger cases are slow to shrink, and wait for the second half of the diagnoses.
 constexpr int64_t kSlowWork = 50'000;
 // Another symptom counts as this many missing traits.
 constexpr size_t kOtherSymptom = 8;
@@ -71,7 +71,7 @@ class Bucket {
     const FailureKind kind = suspects_[0].check->kind;
     try {
       for (int i = 0; options_.shrink && i < MaxDiagnoses(kind); ++i) {
-        Suspect* suspect = LeastExplained();
+        Suspect* suspect = LeastExplained(/*slow_last=*/2 * i < MaxDiagnoses(kind));
         if (!suspect) break;
         Investigate(*suspect);
       }
@@ -103,10 +103,10 @@ class Bucket {
     bool investigated = false;
   };
 
-  Suspect* LeastExplained() {
-    const auto rank = [](const Suspect& s) {
-      return std::tuple(s.investigated || s.lacking == 0, s.work > kSlowWork, SIZE_MAX - s.lacking,
-                        s.work);
+  Suspect* LeastExplained(bool slow_last) {
+    const auto rank = [&](const Suspect& s) {
+      return std::tuple(s.investigated || s.lacking == 0, slow_last && s.work > kSlowWork,
+                        SIZE_MAX - s.lacking, s.work);
     };
     Suspect& least =
         *std::min_element(suspects_.begin(), suspects_.end(),
