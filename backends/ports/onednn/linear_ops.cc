@@ -81,6 +81,12 @@ void DeclareInt8Limits(const Call& call, const dnnl::primitive_desc& primitive, 
   const dnnl_memory_extra_desc_t extra = primitive.weights_desc(0).data.extra;
   if (!(extra.flags & dnnl_memory_extra_flag_scale_adjust) || extra.scale_adjust == 1) {
     call.Declare("range.w", "-64,64");
+    // With one output channel, the AVX-512 product makes the weights its unsigned side.
+    const bool one_column = call["w"].rank == 2 && call["w"].shape[0] == 1;
+    if (one_column && TypeOf(call.X()) == dnnl::memory::data_type::s8 &&
+        dnnl::get_effective_cpu_isa() == dnnl::cpu_isa::avx512_core) {
+      call.Declare("range.x", "-64,64");
+    }
     return;
   }
   plan.Check(call["w"], [](const opcert_tensor& w) {
