@@ -130,9 +130,9 @@ class Reducer {
       const auto kept = [&](const Key* key) { return step.params[*key] == test_.params[*key]; };
       if (!std::ranges::all_of(held_, kept)) return false;
       const std::optional<Symptom> shown = FailsAs(kind_, step, link_, waivers_);
-      // The same fault looks different in another type: poison is no NaN in integers.
-      const bool comparable = symptom && step.params.Type() == test_.params.Type();
-      return shown && (!comparable || shown == symptom);
+      if (!shown || !symptom || shown == symptom) return shown.has_value();
+      // A gross fault looks different in another type: poison is no NaN in integers.
+      return shown != Symptom::kSlight && step.params.Type() != test_.params.Type();
     };
   }
 

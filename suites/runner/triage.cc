@@ -167,8 +167,10 @@ class Bucket {
         Diagnose(test, *check.variant, check.kind, options_.program, options_.waivers, causes_);
     if (!diagnosis) return InvestigateHistory(suspect, test);
     const int64_t group = GroupFor(*diagnosis);
-    const auto [profile, added] =
-        profiles_.try_emplace({group, check.symptom}, TraitsOf(diagnosis->shrunk));
+    // If the symptom changed, shrinking may have slipped, and its result explains only this case.
+    const bool kept = diagnosis->cause.symptom == check.symptom;
+    const auto [profile, added] = profiles_.try_emplace(
+        {group, check.symptom}, kept ? TraitsOf(diagnosis->shrunk) : suspect.traits);
     profile->second = Common(profile->second, suspect.traits);
     for (Suspect& other : suspects_) {
       if (other.check->index == check.index) other.group = group;
