@@ -135,6 +135,14 @@ struct Contest {
   }
 };
 
+// Without the upstream test's own outputs and tolerance, which are no part of opcert's rule.
+Case UnderOurRule(Case test) {
+  test.params.Reset("within");
+  for (const TensorSpec& output : test.Describe().outputs)
+    test.values.erase(std::string(output.name));
+  return test;
+}
+
 // At most about `most` valid cases of each source, evenly spread, and of those every `step`th.
 Contest Hold(const Suite& suite, int64_t most, int64_t step, const std::vector<Variant>& variants) {
   Contest contest;
@@ -146,7 +154,7 @@ Contest Hold(const Suite& suite, int64_t most, int64_t step, const std::vector<V
       int64_t position = first;
       for (const Case& test : source.cases(first, std::min(source.block, source.count - first))) {
         if (Mix(position++) % stride == 0 && !test.ExpectsRefusal())
-          contest.Run(test, number++, links);
+          contest.Run(UnderOurRule(test), number++, links);
       }
     }
   }

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <dnnl.hpp>
 #include <vector>
@@ -128,6 +129,65 @@ TEST_F(OnednnBug, Avx2Int8PoolingReadsBeforeItsInput) {
   };
   EXPECT_EXIT(pool(64), testing::ExitedWithCode(0), "");
   EXPECT_EXIT(pool(0), testing::KilledBySignal(SIGSEGV), "");
+}
+
+TEST_F(OnednnBug, Avx2StridedPointwiseInt8ReadsPastItsInput) {
+  if (!__builtin_cpu_supports("avx2")) GTEST_SKIP() << "the kernel is for AVX2";
+  const auto convolve = [&](int slack) {
+    dnnl::set_max_cpu_isa(dnnl::cpu_isa::avx2);
+    const dnnl::convolution_forward::primitive_desc primitive({kInference,
+                                                               dnnl::algorithm::convolution_direct,
+                                                               Desc({1, 1, 1, 3}, u8, Tag::nhwc),
+                                                               Desc({1, 1, 1, 1}, s8, Tag::any),
+                                                               Desc({1, 1, 1, 1}, u8, Tag::nhwc),
+                                                               {1, 3},
+                                                               {0, 0},
+                                                               {0, 0}},
+                                                              engine_);
+    std::vector<int8_t> w(primitive.weights_desc().get_size());
+    Execute(primitive, GuardedPage() + getpagesize() - 3 - slack, GuardedPage(), w.data());
+    std::exit(0);
+  };
+  EXPECT_EXIT(convolve(64), testing::ExitedWithCode(0), "");
+  EXPECT_EXIT(convolve(0), testing::KilledBySignal(SIGSEGV), "");
+}
+
+// Every input equals the zero point, so every output is 0.
+TEST_F(OnednnBug, Avx2DepthwiseS8MishandlesAZeroPointInWideRows) {
+  if (!__builtin_cpu_supports("avx2")) GTEST_SKIP() << "the kernel is for AVX2";
+  const auto exit_with_wrong_outputs = [&](int64_t width) {
+    dnnl::set_max_cpu_isa(dnnl::cpu_isa::avx2);
+    const Desc image({1, 2, 1, width}, s8, Tag::nhwc);
+    dnnl::primitive_attr zero_point;
+    zero_point.set_zero_points(DNNL_ARG_SRC, 0, {DNNL_RUNTIME_S32_VAL});
+    const dnnl::memory::dims filters = {2, 1, 1, 1, 1};
+    const dnnl::convolution_forward::primitive_desc primitive({kInference,
+                                                               dnnl::algorithm::convolution_direct,
+                                                               image,
+                                                               Desc(filters, s8, Tag::any),
+                                                               image,
+                                                               {1, 1},
+                                                               {0, 0},
+                                                               {0, 0}},
+                                                              zero_point, engine_);
+    dnnl::stream stream(engine_);
+    int8_t twos[] = {2, 2};
+    dnnl::memory given({filters, s8, Tag::goihw}, engine_, twos);
+    dnnl::memory packed(primitive.weights_desc(), engine_);
+    dnnl::reorder(given, packed).execute(stream, given, packed);
+    std::vector<int8_t> x(64, 1);
+    std::vector<int8_t> y(64);
+    int32_t one = 1;
+    dnnl::convolution_forward(primitive).execute(
+        stream, {{DNNL_ARG_SRC, {image, engine_, x.data()}},
+                 {DNNL_ARG_WEIGHTS, packed},
+                 {DNNL_ARG_DST, {image, engine_, y.data()}},
+                 {DNNL_ARG_ATTR_ZERO_POINTS | DNNL_ARG_SRC, {{{1}, s32, Tag::a}, engine_, &one}}});
+    stream.wait();
+    std::exit(std::any_of(y.begin(), y.end(), [](int8_t value) { return value != 0; }));
+  };
+  EXPECT_EXIT(exit_with_wrong_outputs(8), testing::ExitedWithCode(0), "");
+  EXPECT_EXIT(exit_with_wrong_outputs(9), testing::ExitedWithCode(1), "");
 }
 
 class OnednnReorderBug : public OnednnBug {
