@@ -217,6 +217,7 @@ class OnednnReorderBug : public OnednnBug {
 };
 
 TEST_F(OnednnReorderBug, GroupsOfSeventeenChannelsDependOnTheWeightsFormat) {
+  if (!HasAvx512()) GTEST_SKIP() << "the weights format is for AVX-512";
   EXPECT_EQ(Convolve({2, 1, 17, 4, 4}, Tag::gohwi, 2), 17 * 8 * 4);
   EXPECT_NE(Convolve({2, 1, 17, 4, 4}, Tag::goihw, 2), 17 * 8 * 4);
 }
