@@ -97,6 +97,43 @@ void MultiplyAll(const Contraction& c, const double* x, const double* w, double*
   }
 }
 
+template <Terms kTerms>
+double Dot(const double* x, const double* w, size_t length) {
+  const Lanes d;
+  constexpr size_t kLanes = hn::MaxLanes(d);
+  const auto add = [](auto tag, const double* a, const double* b, auto sum) HWY_ATTR {
+    const auto product = hn::LoadU(tag, a) * hn::LoadU(tag, b);
+    if constexpr (kTerms == Terms::kSquares) return hn::MulAdd(product, product, sum);
+    return sum + (kTerms == Terms::kMagnitudes ? hn::Abs(product) : product);
+  };
+  auto even = hn::Zero(d);
+  auto odd = hn::Zero(d);
+  size_t k = 0;
+  for (; k + 2 * kLanes <= length; k += 2 * kLanes) {
+    even = add(d, x + k, w + k, even);
+    odd = add(d, x + k + kLanes, w + k + kLanes, odd);
+  }
+  const hn::CappedTag<double, 1> one;
+  auto tail = hn::Zero(one);
+  for (; k < length; ++k) tail = add(one, x + k, w + k, tail);
+  return hn::GetLane(hn::SumOfLanes(d, even + odd)) + hn::GetLane(tail);
+}
+
+// Lanes run along the sum, and nothing is copied.
+void DotAll(const Contraction& c, Terms terms, const double* x, const double* w, double* out) {
+  const auto dot = terms == Terms::kProducts     ? Dot<Terms::kProducts>
+                   : terms == Terms::kMagnitudes ? Dot<Terms::kMagnitudes>
+                                                 : Dot<Terms::kSquares>;
+  for (const Contraction::Start& start : c.starts) {
+    for (size_t j = 0; j < c.w.rows.size(); ++j) {
+      for (size_t i = 0; i < c.x.rows.size(); ++i) {
+        out[start.out + c.x.outputs[i] + c.w.outputs[j]] =
+            dot(x + start.x + c.x.rows[i], w + start.w + c.w.rows[j], c.x.steps.size());
+      }
+    }
+  }
+}
+
 }  // namespace opcert::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -105,6 +142,16 @@ namespace opcert {
 namespace {
 
 HWY_EXPORT(MultiplyAll);
+HWY_EXPORT(DotAll);
+
+// With so few rows, packing would cost more than the products.
+bool IsFewLongDots(const Contraction& c) {
+  constexpr size_t kFewRows = 8;
+  constexpr int64_t kLong = 32;
+  const int64_t length = std::ssize(c.x.steps);
+  return c.padding.lines.empty() && c.x.rows.size() < kFewRows && length >= kLong &&
+         c.x.steps == c.w.steps && c.x.steps == Multiples(length, 1);
+}
 
 // Returns `values` itself where nothing changes, and else fills `storage`.
 const double* Prepare(std::span<const double> values, Terms terms,
@@ -131,6 +178,9 @@ const double* Prepare(std::span<const double> values, Terms terms,
 
 void Contract(const Contraction& contraction, Terms terms, std::span<const double> x,
               std::span<const double> w, std::span<double> out) {
+  if (IsFewLongDots(contraction)) {
+    return HWY_DYNAMIC_DISPATCH(DotAll)(contraction, terms, x.data(), w.data(), out.data());
+  }
   std::vector<double> x_storage;
   std::vector<double> w_storage;
   HWY_DYNAMIC_DISPATCH(MultiplyAll)

@@ -1,5 +1,4 @@
 #include <fmt/core.h>
-#include <malloc.h>
 
 #include <CLI/CLI.hpp>
 #include <charconv>
@@ -8,6 +7,7 @@
 #include "suites/cli/command.h"
 #include "suites/report/report.h"
 #include "suites/report/text.h"
+#include "suites/runner/heap.h"
 #include "suites/runner/interrupt.h"
 #include "suites/runner/variant.h"
 
@@ -81,9 +81,7 @@ int Main(int argc, char** argv) {
     throw InputError(fmt::format("{}; see opcert --help", error.what()));
   }
   CatchInterrupts();
-  // Tensors come and go by the million, and fresh pages from the kernel cost more than the work.
-  mallopt(M_MMAP_THRESHOLD, 16 << 20);
-  mallopt(M_TRIM_THRESHOLD, 32 << 20);
+  KeepFreedMemory();
   Command& command = **std::find_if(commands.begin(), commands.end(),
                                     [&](const auto& c) { return app.got_subcommand(c->name); });
   command.program = argv[0];
