@@ -11,6 +11,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <thread>
+#include <utility>
 
 #include "backends/worker/session.h"
 #include "backends/worker/wire.h"
@@ -86,8 +87,10 @@ void ServeRequests(int in, int out, Loader load) {
   // After open, since drivers install handlers of their own.
   WatchGuards(session.Memory(), out);
   if (!Send(out, session.Greeting()) || session.Greeting().status != OPCERT_OK) return;
-  Request request;
-  while (Receive(requests, request) && Send(out, session.Execute(request))) {
+  for (Request request; Receive(requests, request);) {
+    // The inputs are freed before the reply is framed.
+    const Reply reply = session.Execute(std::exchange(request, {}));
+    if (!Send(out, reply)) return;
   }
 }
 

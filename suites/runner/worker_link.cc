@@ -14,6 +14,8 @@ using worker::FrameHeader;
 using worker::Tag;
 
 constexpr double kStartSeconds = 180;
+// Every variant of every job has a buffer, so none keeps the size of its largest reply.
+constexpr size_t kLargestKeptBuffer = 1 << 20;
 constexpr double kShortestWait = 0.25;
 constexpr double kWaitPerSlowest = 20;
 
@@ -69,6 +71,7 @@ std::optional<WorkerLink::Frame> WorkerLink::NextFrame(std::string_view& input, 
         Frame frame = {header.tag, output.substr(consumed_ + sizeof header, header.length)};
         consumed_ += sizeof header + header.length;
         if (consumed_ == output.size()) output.resize(consumed_ = 0);
+        if (output.empty() && output.capacity() > kLargestKeptBuffer) output.shrink_to_fit();
         return frame;
       }
     }
