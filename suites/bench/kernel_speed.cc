@@ -53,7 +53,7 @@ void Once(benchmark::internal::Benchmark* benchmark) {
 }
 
 void Float32(benchmark::State& state) {
-  AgainstPeers(state, Layers({"conv2d", "depthwise", "fully_connected", "pooling", "group_norm"}),
+  AgainstPeers(state, Layers({"conv2d", "depthwise", "fully_connected", "pooling"}),
                {"onednn:native", "xnnpack"});
 }
 BENCHMARK(Float32)->Apply(Once);
@@ -67,10 +67,10 @@ void Transformer(benchmark::State& state) {
 BENCHMARK(Transformer)->Apply(Once);
 
 // For the ops that neither peer has: our best target against our narrowest.
-void TransformerVectorization(benchmark::State& state) {
-  AgainstPeers(state, Layers({"rms_norm", "attention"}), {"cpu:ssse3"});
+void Vectorization(benchmark::State& state) {
+  AgainstPeers(state, Layers({"group_norm", "rms_norm", "attention"}), {"cpu:ssse3"});
 }
-BENCHMARK(TransformerVectorization)->Apply(Once);
+BENCHMARK(Vectorization)->Apply(Once);
 
 void Int8(benchmark::State& state) {
   std::vector<Case> layers = Layers({"conv2d", "depthwise", "fully_connected", "pooling"});
