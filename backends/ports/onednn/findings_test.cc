@@ -17,14 +17,16 @@ using Tag = dnnl::memory::format_tag;
 
 constexpr auto kInference = dnnl::prop_kind::forward_inference;
 
-// A page between two that cannot be read.
-char* GuardedPage() {
+// Whole pages between two that cannot be read.
+char* GuardedPages(size_t bytes) {
   const size_t page = getpagesize();
-  auto* pages =
-      static_cast<char*>(mmap(nullptr, 3 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-  mprotect(pages + page, page, PROT_READ | PROT_WRITE);
+  auto* pages = static_cast<char*>(
+      mmap(nullptr, bytes + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  mprotect(pages + page, bytes, PROT_READ | PROT_WRITE);
   return pages + page;
 }
+
+char* GuardedPage() { return GuardedPages(getpagesize()); }
 
 class OnednnBug : public testing::Test {
  protected:
@@ -146,6 +148,35 @@ TEST_F(OnednnBug, Avx2StridedPointwiseInt8ReadsPastItsInput) {
                                                               engine_);
     std::vector<int8_t> w(primitive.weights_desc().get_size());
     Execute(primitive, GuardedPage() + getpagesize() - 3 - slack, GuardedPage(), w.data());
+    std::exit(0);
+  };
+  EXPECT_EXIT(convolve(64), testing::ExitedWithCode(0), "");
+  EXPECT_EXIT(convolve(0), testing::KilledBySignal(SIGSEGV), "");
+}
+
+// The sizes that show it follow from the size of the cache, so several are tried.
+TEST_F(OnednnBug, ConvolutionOfThousandsOfChannelsReadsPastItsInput) {
+  const auto plan = [&](int64_t channels) {
+    return dnnl::convolution_forward::primitive_desc({kInference,
+                                                      dnnl::algorithm::convolution_direct,
+                                                      Desc({1, channels, 1, 1}, u8, Tag::nhwc),
+                                                      Desc({1, channels, 3, 3}, s8, Tag::any),
+                                                      Desc({1, 1, 1, 1}, u8, Tag::nhwc),
+                                                      {1, 1},
+                                                      {1, 1},
+                                                      {1, 1}},
+                                                     engine_);
+  };
+  if (plan(3521).impl_info_str() != std::string("brgconv:avx512_core_vnni")) {
+    GTEST_SKIP() << "the kernel is for AVX512_VNNI";
+  }
+  const auto convolve = [&](int slack) {
+    constexpr size_t kRoom = 1 << 17;
+    for (const int64_t channels : {3521, 4297, 8193, 16381, 65537}) {
+      const auto primitive = plan(channels);
+      std::vector<int8_t> w(primitive.weights_desc().get_size());
+      Execute(primitive, GuardedPages(kRoom) + kRoom - channels - slack, GuardedPage(), w.data());
+    }
     std::exit(0);
   };
   EXPECT_EXIT(convolve(64), testing::ExitedWithCode(0), "");

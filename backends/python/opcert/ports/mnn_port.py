@@ -1,5 +1,8 @@
 """MNN on the CPU, through its ONNX converter."""
 
+from contextlib import chdir
+from tempfile import TemporaryDirectory
+
 # The converter itself. Its wrapper, MNN.tools.mnnconvert, runs pip and uploads usage logs.
 import _tools
 import MNN
@@ -16,7 +19,11 @@ class Module(OnnxOperator):
 
     def load(self, model: bytes, inputs: list[str], outputs: list[str]) -> None:
         with memory_file(model) as source, memory_file() as converted:
-            _tools.mnnconvert(["", "-f", "ONNX", "--modelFile", source, "--MNNModel", converted])
+            # Large weights pass through a file of fixed name in the working directory.
+            with TemporaryDirectory(prefix="opcert-") as private, chdir(private):
+                _tools.mnnconvert(
+                    ["", "-f", "ONNX", "--modelFile", source, "--MNNModel", converted]
+                )
             self._module = nn.load_module_from_file(
                 converted, inputs, outputs, precision_mode=expr.PrecisionMode.High, thread_num=1
             )
