@@ -2,6 +2,7 @@
 
 #include <rapidcheck.h>
 
+#include <numeric>
 #include <unordered_set>
 
 #include "generators/case_line.h"
@@ -24,7 +25,11 @@ std::vector<Case> SimplerOnOtherData(const Case& test) {
   std::vector<Case> steps = SimplerShapes(test);
   if (!test.values.empty() || test.ExpectsRefusal()) return steps;
   const size_t count = steps.size();
-  for (int64_t seed = 1; seed <= kOtherSeeds; ++seed) {
+  std::vector<int64_t> seeds(kOtherSeeds);
+  std::iota(seeds.begin(), seeds.end(), 1);
+  // A second run has this seed, and may fail by its data alone.
+  if (test.SecondRun()) seeds.push_back(test.SecondRun()->Int("seed"));
+  for (const int64_t seed : seeds) {
     for (size_t i = 0; i < count; ++i) {
       if (steps[i].params["seed"] != test.params["seed"]) continue;
       steps.push_back(Case(steps[i]));

@@ -26,5 +26,11 @@ TEST_F(Program, ASlightFaultInEveryCaseDoesNotHideANan) {
   EXPECT_THAT(report.failures, Contains(Field(&FailureGroup::message, HasSubstr("got nan"))));
 }
 
+TEST_F(Program, TwoFaultsThatEachNeedTheirOwnDataStayApart) {
+  const std::string run = "run --op quant_params --json r.json --backend faulty:";
+  ASSERT_EQ(Opcert(run + "range_without_zero+zero_range_scale+range_misses_tail"), 1);
+  EXPECT_THAT(Saved().failures, SizeIs(3)) << output;
+}
+
 }  // namespace
 }  // namespace opcert

@@ -139,6 +139,16 @@ bool SharesTriggers(const Cause& other, const Cause& core) {
   return Finite(other) == Finite(core) && (other.symptom == core.symptom || given == needed);
 }
 
+// Nothing in a steady failure is chance. A failure that comes and goes with its values, and lacks
+// the steady one's trigger or data, has another cause.
+bool LacksWhatItNeeds(const Cause& other, const Cause& core) {
+  if (!core.steady || !other.depends_on_values) return false;
+  if (core.depends_on_values) {
+    return other.params["data"] != core.params["data"] && other.symptom != core.symptom;
+  }
+  return !std::ranges::includes(Triggers(other), Triggers(core));
+}
+
 }  // namespace
 
 std::vector<Value> Choices(const Key& key) {
@@ -166,7 +176,9 @@ bool Cause::SameFault(const Cause& other) const {
     return Excludes(other.params, key) || other.Excludes(params, key);
   };
   if (route != other.route || std::ranges::any_of(params.Keys(), parts_them)) return false;
-  return SameNeeds(other) || sharing || Extends(*this, other) || Extends(other, *this);
+  if (SameNeeds(other)) return true;
+  if (LacksWhatItNeeds(other, *this) || LacksWhatItNeeds(*this, other)) return false;
+  return sharing || Extends(*this, other) || Extends(other, *this);
 }
 
 Cause FindCause(const Case& shrunk, FailureKind kind, WorkerLink& link) {
@@ -180,8 +192,9 @@ Cause FindCause(const Case& shrunk, FailureKind kind, WorkerLink& link) {
   if (kind != FailureKind::kMismatch) return cause;
   cause.symptom = experiment.Run(shrunk, 0).symptom;
   const std::string_view data = shrunk.params.Word("data");
-  cause.depends_on_values =
-      (data != "uniform" && data != "ints") || 3 * experiment.Failures(shrunk, false) < 2 * kSeeds;
+  const int far_off = experiment.Failures(shrunk, false);
+  cause.steady = far_off == kSeeds;
+  cause.depends_on_values = (data != "uniform" && data != "ints") || 3 * far_off < 2 * kSeeds;
   return cause;
 }
 

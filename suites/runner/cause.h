@@ -21,6 +21,7 @@ struct Cause {
   bool rare = false;  // It shows on under half of all seeds.
   // It is slight, or shows only on some data. The sizes of its shrunk case are then partly chance.
   bool depends_on_values = false;
+  bool steady = false;  // It is far off on every seed.
   // What selects a kernel: the widths of types, the layout, and how the op is run.
   std::set<std::string> route;
   // The op's other keys that are set, and the sizes that validity does not force.

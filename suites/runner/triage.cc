@@ -55,6 +55,16 @@ Traits Common(const Traits& a, const Traits& b) {
   return common;
 }
 
+// Two reports that differ only in their numbers read as one bug, whatever led to them.
+using Form = std::pair<std::string, bool>;
+
+Form FormOf(const Diagnosis& diagnosis) {
+  Case form = diagnosis.shrunk;
+  form.values.clear();
+  for (const char* key : {"data", "seed"}) form.params.Reset(key);
+  return {CaseLine(form), diagnosis.cause.symptom == Symptom::kNotFinite};
+}
+
 // The failures of one backend, op and kind. A group's profile is what all the cases traced to it
 // have in common. The failure that fits any profile worst is traced next: it either starts a group
 // or loosens a profile, so a frequent fault soon explains its own and leaves the rare ones.
@@ -184,6 +194,8 @@ class Bucket {
     for (size_t i = 0; i < causes_.size(); ++i) {
       if (causes_[i].SameFault(diagnosis.cause)) alike.insert(group_of_cause_[i]);
     }
+    const auto [twin, unseen] = cause_of_form_.try_emplace(FormOf(diagnosis), causes_.size());
+    if (!unseen) alike.insert(group_of_cause_[twin->second]);
     const int64_t group = alike.empty() ? std::ssize(groups_) : *alike.begin();
     if (alike.empty()) groups_.emplace_back(diagnosis.group).count = 0;
     const auto join = [&](int64_t& other) {
@@ -233,6 +245,7 @@ class Bucket {
   std::vector<FailureGroup> groups_;
   std::vector<Cause> causes_;
   std::vector<int64_t> group_of_cause_;
+  std::map<Form, size_t> cause_of_form_;
   std::map<std::pair<int64_t, Symptom>, Traits> profiles_;
   int64_t unshrunk_ = -1;
   int64_t unreproduced_ = -1;
