@@ -124,7 +124,8 @@ void Executor::Reserve(const Plan& plan) {
 
 double Executor::Submit(Job& job, uint8_t poison) {
   const cl::CommandQueue& queue = device_.queue;
-  queue.enqueueWriteBuffer(arena_, CL_FALSE, 0, job.arena.size(), job.arena.data());
+  // Blocks, since the caller frees the job if a later command throws.
+  queue.enqueueWriteBuffer(arena_, CL_TRUE, 0, job.arena.size(), job.arena.data());
   if (const auto [width, height] = job.plan.images[1]; width > 0) {
     const auto value = std::bit_cast<float>(0x01010101U * poison);
     queue.enqueueFillImage(images_[1], cl_float4{{value, value, value, value}}, {0, 0, 0},

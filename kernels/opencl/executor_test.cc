@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 
 #include <bit>
+#include <thread>
 
 namespace opcert::kernels::opencl {
 namespace {
@@ -56,7 +57,16 @@ TEST_F(Running, AnOutputThatNoKernelWritesComesBackAsPoison) {
 TEST_F(Running, ACommandThatFailsMeansALostDevice) {
   Plan plan(device_.traits);
   plan.Run({"pool.cl", "pool"}, PoolArguments{}, 1).group_size = kGroupSize / 2;
+  // A busy queue lets ASan see any transfer that outlives the failed job's memory.
+  const cl::UserEvent idle(device_.context);
+  const std::vector<cl::Event> awaited = {idle};
+  device_.queue.enqueueBarrierWithWaitList(&awaited);
+  const std::jthread release([idle]() {
+    std::this_thread::sleep_for(std::chrono::seconds(1));
+    clSetUserEventStatus(idle(), CL_COMPLETE);
+  });
   EXPECT_THAT([&] { Run(plan); }, ThrowsMessage<DeviceLost>(HasSubstr("clEnqueueNDRangeKernel")));
+  device_.queue.finish();
 }
 
 TEST_F(Running, AProgramThatDoesNotBuildShowsTheCompilersLog) {
