@@ -83,6 +83,13 @@ void GuardedMemory::Release(size_t keep) {
   }
 }
 
+void GuardedMemory::DropLargeSpares() {
+  const auto large = std::stable_partition(
+      pool_.begin(), pool_.end(), [](Mapping mapping) { return mapping.bytes <= 2 * kGuardBytes; });
+  std::for_each(large, pool_.end(), Unmap);
+  pool_.erase(large, pool_.end());
+}
+
 std::string GuardedMemory::CheckCanaries() const {
   for (const Buffer& buffer : live_) {
     const char* end = buffer.data + buffer.bytes;

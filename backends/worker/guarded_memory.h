@@ -34,6 +34,8 @@ class GuardedMemory {
   size_t LiveCount() const { return live_.size(); }
   // Frees every buffer but the first `keep`.
   void Release(size_t keep);
+  // Unmaps the freed buffers that small cases have no use for.
+  void DropLargeSpares();
   // Describes the first overwritten canary; empty if there is none.
   std::string CheckCanaries() const;
   // Whether `address` is in a live buffer's guard. Safe in a signal handler.

@@ -13,6 +13,7 @@
 #include <thread>
 #include <utility>
 
+#include "backends/worker/heap.h"
 #include "backends/worker/session.h"
 #include "backends/worker/wire.h"
 
@@ -21,6 +22,7 @@ namespace {
 
 // How long a backend has to close once the harness has hung up.
 constexpr unsigned kGraceSeconds = 2;
+constexpr uint64_t kLargeCaseBytes = 1 << 19;
 
 bool WriteAll(int fd, const void* data, size_t bytes) {
   for (const char* next = static_cast<const char*>(data); bytes > 0;) {
@@ -78,6 +80,15 @@ void WatchGuards(const GuardedMemory& memory, int out) {
   sigaction(SIGSEGV, &action, &fault_watch.previous);
 }
 
+uint64_t TensorBytes(const Request& request) {
+  uint64_t bytes = 0;
+  for (const Step& step : request.steps) {
+    for (const WireTensor& tensor : step.inputs) bytes += tensor.bytes;
+    for (const WireTensor& tensor : step.outputs) bytes += tensor.bytes;
+  }
+  return bytes;
+}
+
 void ServeRequests(int in, int out, Loader load) {
   std::FILE* requests = fdopen(in, "rb");
   std::setvbuf(requests, nullptr, _IOFBF, size_t{1} << 16);
@@ -87,10 +98,16 @@ void ServeRequests(int in, int out, Loader load) {
   // After open, since drivers install handlers of their own.
   WatchGuards(session.Memory(), out);
   if (!Send(out, session.Greeting()) || session.Greeting().status != OPCERT_OK) return;
+  bool last_was_large = false;
   for (Request request; Receive(requests, request);) {
+    const bool large = TensorBytes(request) > kLargeCaseBytes;
     // The inputs are freed before the reply is framed.
-    const Reply reply = session.Execute(std::exchange(request, {}));
-    if (!Send(out, reply)) return;
+    Reply reply = session.Execute(std::exchange(request, {}));
+    if (!Send(out, std::exchange(reply, {}))) return;
+    // A lone large case gives its pages back, while a series of them reuses its own.
+    if (large == std::exchange(last_was_large, large)) continue;
+    session.Memory().DropLargeSpares();
+    ReturnFreedMemory();
   }
 }
 

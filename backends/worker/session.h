@@ -18,7 +18,7 @@ class Session {
   ~Session();
 
   const Welcome& Greeting() const { return welcome_; }
-  const GuardedMemory& Memory() const { return host_.memory; }
+  GuardedMemory& Memory() { return host_.memory; }
   Reply Execute(const Request& request);
 
  private:
