@@ -4,7 +4,7 @@
 
 namespace opcert::worker {
 
-// After a large case. glibc would keep its pages, in every worker of every job.
+// glibc otherwise keeps tens of megabytes of freed tensors in each process.
 inline void ReturnFreedMemory() {
 #ifdef __GLIBC__
   malloc_trim(0);

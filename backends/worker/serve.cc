@@ -22,7 +22,7 @@ namespace {
 
 // How long a backend has to close once the harness has hung up.
 constexpr unsigned kGraceSeconds = 2;
-constexpr uint64_t kLargeCaseBytes = 1 << 19;
+constexpr uint64_t kLargeCaseBytes = 1 << 21;
 
 bool WriteAll(int fd, const void* data, size_t bytes) {
   for (const char* next = static_cast<const char*>(data); bytes > 0;) {
