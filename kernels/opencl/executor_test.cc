@@ -61,7 +61,7 @@ TEST_F(Running, ACommandThatFailsMeansALostDevice) {
   const cl::UserEvent idle(device_.context);
   const std::vector<cl::Event> awaited = {idle};
   device_.queue.enqueueBarrierWithWaitList(&awaited);
-  const std::jthread release([idle]() {
+  const std::jthread release([&] {
     std::this_thread::sleep_for(std::chrono::seconds(1));
     clSetUserEventStatus(idle(), CL_COMPLETE);
   });
