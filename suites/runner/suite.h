@@ -17,6 +17,10 @@ struct Source {
   const CaseKind* kind = nullptr;  // If all cases have one op.
   // `first` is a multiple of `block`. Called from several threads.
   std::function<std::vector<Case>(int64_t first, int64_t count)> cases;
+  // If set, only a variant that declares this in `open` runs the cases.
+  bool Declarations::*requirement = nullptr;
+
+  bool IsFor(const Declarations& declared) const { return !requirement || declared.*requirement; }
 };
 
 Source ListedSource(std::vector<Case> cases);

@@ -10,6 +10,8 @@ void Claims::Add(const worker::Settings& settings) {
   for (const auto& [name, value] : settings) {
     if (name == "implementation") {
       implementation = value;
+    } else if (name == kOptInDeclaration) {
+      opt_ins.Add(value);
     } else if (name == "deterministic") {
       if (value != "yes" && value != "no")
         throw InputError(UnknownName(name, value, {"yes", "no"}));

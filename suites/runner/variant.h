@@ -9,6 +9,7 @@
 
 #include "backends/worker/protocol.h"
 #include "reference/declarations.h"
+#include "suites/runner/opt_in.h"
 
 namespace opcert {
 
@@ -21,6 +22,7 @@ class BackendUnavailable : public std::runtime_error {
 // Everything declared, by a variant or by one of its ops.
 struct Claims {
   Declarations arithmetic;
+  OptIns opt_ins;
   std::string implementation;
   bool deterministic = true;
   double time_scale = 1;
