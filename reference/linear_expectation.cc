@@ -84,7 +84,7 @@ void LinearExpectation::Finish() {
   for (size_t i = 0; i < dots_.size(); ++i) values_[0][i] = Output(dots_[i], channels_[i]);
 }
 
-double LinearExpectation::IdleValue(int64_t index) const {
+double LinearExpectation::IdleValue(size_t /*output*/, int64_t index) const {
   return RoundTo(inputs_["x"].type, Output(0.0, channels_[index]));
 }
 

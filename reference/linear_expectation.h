@@ -26,7 +26,7 @@ namespace opcert {
 class LinearExpectation : public Expectation {
  public:
   std::vector<Tolerance> Allow(const Declarations& declared) const override;
-  double IdleValue(int64_t index) const override;
+  double IdleValue(size_t output, int64_t index) const override;
 
  protected:
   LinearExpectation(const Params& params, const Signature& signature, const Inputs& inputs);

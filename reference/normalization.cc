@@ -99,11 +99,22 @@ std::vector<Tolerance> NormalizationOracle::Allow(const Declarations& declared) 
     const bool bounded =
         m <= kFirstOrderLimit &&
         !arithmetic.MayOverflow((1 + 2 * m) * length * std::max(variance, std::abs(mean)));
+    // However wrong the statistics are, a deviation that is not 0 keeps |z| near sqrt(length) at
+    // most.
+    const bool divides_safely =
+        eps_ >= arithmetic.tiny || 8 * arithmetic.u * condition + 2 * arithmetic.tiny / variance +
+                                           2 * arithmetic.flushed_input / deviation <=
+                                       kFirstOrderLimit;
+    const bool finite =
+        divides_safely &&
+        !arithmetic.MayOverflow(2 * length * std::max(variance + mean * mean, std::abs(mean)));
     for (int64_t k = 0; k < geometry_.length; ++k) {
       const int64_t i = std::ssize(allowed);
       const double value = values_[0][i];
       if (!bounded && std::isfinite(value)) {
-        allowed.push_back(Interval::Anything());
+        const double most = 2 * std::sqrt(length) * std::abs(Parameter(gamma_, i, 1)) +
+                            std::abs(Parameter(beta_, i, 0));
+        allowed.push_back(finite ? arithmetic.StoreUnbounded(most) : Interval::Anything());
         continue;
       }
       const double z = std::abs(x_.values[i] - mean) / deviation;

@@ -23,7 +23,9 @@ class NormalizationOracle : public Expectation {
 
   double PreciseValue(size_t output, int64_t index) const override;
   std::vector<Tolerance> Allow(const Declarations& declared) const override;
-  double IdleValue(int64_t index) const override { return Parameter(beta_, index, 0); }
+  double IdleValue(size_t /*output*/, int64_t index) const override {
+    return Parameter(beta_, index, 0);
+  }
 
  private:
   template <class T>

@@ -24,8 +24,8 @@ class Expectation {
   virtual double PreciseValue(size_t output, int64_t index) const = 0;
   // Per output, what a backend with these declarations may return.
   virtual std::vector<Tolerance> Allow(const Declarations& declared) const = 0;
-  // What a kernel that ignored its activations would return in the first output.
-  virtual double IdleValue(int64_t /*index*/) const { return 0; }
+  // What a kernel that ignored its activations would return: the bias alone, say.
+  virtual double IdleValue(size_t /*output*/, int64_t /*index*/) const { return 0; }
 
  protected:
   std::vector<std::vector<double>> values_{1};

@@ -27,7 +27,7 @@ class PoolingExpectation : public Expectation {
                        [&](int64_t pixel, int64_t /*tap*/) { visit(values[pixel]); });
   }
 
-  double IdleValue(int64_t /*index*/) const override { return zero_point_; }
+  double IdleValue(size_t /*output*/, int64_t /*index*/) const override { return zero_point_; }
 
   const Tensor& x_;
   Window window_;

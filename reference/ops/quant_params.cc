@@ -48,7 +48,7 @@ class Oracle : public Expectation {
       scales = {kF32.Tiny(), kF32.Largest()};
       zero_points = range;
     } else if (!std::isfinite(largest) || scale < FormatOf(x_.type).Tiny()) {
-      scales = zero_points = Interval::Anything();
+      scales = zero_points = std::isfinite(largest) ? Interval::AnyFinite() : Interval::Anything();
     }
     return {{"range", {scales}}, {"range", {zero_points.Clamp(range)}}};
   }

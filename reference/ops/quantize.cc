@@ -16,7 +16,7 @@ class Oracle : public ConversionExpectation {
     return static_cast<double>(Quantized<Precise>(index));
   }
 
-  double IdleValue(int64_t index) const override { return ZeroPoint(index); }
+  double IdleValue(size_t /*output*/, int64_t index) const override { return ZeroPoint(index); }
 
   std::vector<Tolerance> Allow(const Declarations& declared) const override {
     std::vector<Tolerance> tolerances(1, {.rule = "requantization", .zero = ZeroPoint(0)});

@@ -34,7 +34,7 @@ class Oracle : public Expectation {
     return static_cast<double>(Softmax(Row<Precise>(row))[index / inner % length]);
   }
 
-  double IdleValue(int64_t /*index*/) const override {
+  double IdleValue(size_t /*output*/, int64_t /*index*/) const override {
     return RoundTo(x_.type, 1 / static_cast<double>(rows_.Length()));
   }
 
@@ -62,6 +62,10 @@ class Oracle : public Expectation {
     const double maximum = *std::max_element(scores.begin(), scores.end());
     const double log_length = std::log(static_cast<double>(rows_.Length()));
     const bool open = !declared.propagates_nonfinite && !std::isfinite(LargestMagnitude(scores));
+    const Interval unbounded =
+        WeightsMayOverflow(arithmetic, maximum, static_cast<double>(rows_.Length()), 1)
+            ? Interval::Anything()
+            : Interval::AnyFinite();
     const auto weight = [&](int64_t k) { return values_[0][rows_.Index(row, k)]; };
     const auto own = [&](int64_t k) {
       return weight(k) > 0 ? ExpRoundings(scores[k], maximum, log_length) * arithmetic.u : 0;
@@ -73,8 +77,9 @@ class Oracle : public Expectation {
       // Below 1, e + e² bounds exp(e) - 1.
       const double relative = shared + own(k);
       const double error = weight(k) * relative * (1 + relative) + 2 * arithmetic.tiny;
-      allowed[rows_.Index(row, k)] = open || shared > 0.1 || relative > 1
-                                         ? Interval::Anything()
+      allowed[rows_.Index(row, k)] = open ? Interval::Anything()
+                                     : shared > 0.1 || relative > 1
+                                         ? unbounded
                                          : arithmetic.Store(weight(k), error);
     }
   }

@@ -39,6 +39,10 @@ class Arithmetic {
     if (!(std::abs(value) + radius <= output_.Largest())) return StoreHuge(value, radius);
     return Interval::Around(value, radius);
   }
+  // What storing may give if nothing is known of a value but that it is at most `magnitude`.
+  Interval StoreUnbounded(double magnitude) const {
+    return magnitude <= output_.Largest() ? Interval::AnyFinite() : Interval::Anything();
+  }
   // What the declared policy owes for a NaN or infinite result.
   Interval Nonfinite(double value) const {
     return propagates_ ? Interval::Point(value) : Interval::Anything();

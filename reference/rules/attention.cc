@@ -72,7 +72,17 @@ void AllowAttentionRow(const Declarations& declared, const Arithmetic& arithmeti
   const double largest = std::max(largest_score / std::min(1.0, std::abs(facts.scale) + 1e-30),
                                   terms * facts.largest_value);
   if (!(total_shift + rounding <= kLargestShift) || arithmetic.MayOverflow(2 * largest)) {
-    allowed.insert(allowed.end(), width, Interval::Anything());
+    const bool may_overflow =
+        arithmetic.MayOverflow(2 * largest) ||
+        WeightsMayOverflow(arithmetic, largest_score, terms, facts.largest_value) ||
+        std::max({facts.largest_query, facts.largest_key, facts.largest_value}) >
+            declared.operands.Largest();
+    // Whatever the weights are, the output is a mean of the values, but for the rounding of its
+    // sums.
+    allowed.insert(allowed.end(), width,
+                   may_overflow
+                       ? Interval::Anything()
+                       : arithmetic.StoreUnbounded(2 * (1 + rounding) * facts.largest_value));
     return;
   }
   // Moving weight to a key matters only as far as its value differs from the output.

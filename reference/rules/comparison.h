@@ -19,11 +19,15 @@ struct Comparison {
   double statistic = 0;        // rms(z), which fails above 1; 0 where it does not apply.
 };
 
+// `poison` is what an unwritten element holds. It fails in any interval short of Anything, unless
+// the right value is near it. Throws std::logic_error if the oracle contradicts its multiprecision
+// self.
 Comparison Compare(const Expectation& expectation, size_t output, const Tolerance& tolerance,
-                   std::span<const double> actual);
+                   std::span<const double> actual, double poison = kNan);
 
-// Whether passing would prove little: zeros or the idle output would pass too, or the bound is over
-// a tenth of the output's RMS and no statistic applies.
-bool ProvesLittle(const Expectation& expectation, const Tolerance& first_output);
+bool HasStatistic(const Tolerance& tolerance);
+// rms(z), over the elements that have a sigma.
+double Statistic(std::span<const double> expected, std::span<const double> sigma,
+                 std::span<const double> actual);
 
 }  // namespace opcert

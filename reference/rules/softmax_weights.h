@@ -27,6 +27,14 @@ inline double ExpRoundings(double score, double maximum, double log_length) {
   return 3 * ((maximum - score) + std::abs(maximum) + log_length);
 }
 
+// Whether `count` terms, each a weight times at most `value`, may sum to 0 or to infinity: the top
+// score's exponential is 1 only as nearly as its argument is 0.
+inline bool WeightsMayOverflow(const Arithmetic& arithmetic, double maximum, double count,
+                               double value) {
+  const double top = std::exp(ExpRoundings(maximum, maximum, std::log(count)) * arithmetic.u);
+  return arithmetic.MayOverflow(top * std::max(count, 4.0) * std::max(value, 1.0));
+}
+
 // An online softmax also takes an exp and a product for each step of its sum.
 inline double SumRoundings(const Declarations& declared, double depth) {
   return (declared.online_softmax ? 4 : 1) * depth + 16;

@@ -10,18 +10,22 @@
 
 namespace opcert {
 
-// Closed. Two special ones: Anything admits NaN too, and a NaN interval admits NaN alone.
+// Closed. A NaN interval admits NaN alone.
 struct Interval {
   double low = 0;
   double high = 0;
 
+  // NaN too. Only where the arithmetic can overflow, or the right value is not finite.
   static constexpr Interval Anything() { return {-kInfinity, kInfinity}; }
+  // Where the error bound says nothing.
+  static constexpr Interval AnyFinite() { return {-kF64.Largest(), kF64.Largest()}; }
   static constexpr Interval Point(double value) { return {value, value}; }
   static constexpr Interval Around(double value, double radius) {
     return {value - radius, value + radius};
   }
 
   bool IsAnything() const { return low == -kInfinity && high == kInfinity; }
+  bool IsAnyFinite() const { return low == -kF64.Largest() && high == kF64.Largest(); }
   bool Contains(double value) const {
     return (low <= value && value <= high) ||
            (std::isnan(value) && (std::isnan(low) || IsAnything()));

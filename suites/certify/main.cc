@@ -26,7 +26,10 @@ Declarations Loosest(const Case& test) {
 bool Qualifies(const Case& test) {
   if (test.Describe().work > kMaxListedWork) return false;
   Trial trial(test);
-  return !trial.stages.front().Allow(Loosest(test)).proves_little;
+  return std::all_of(trial.stages.begin(), trial.stages.end(), [&](Stage& stage) {
+    const Discernment& discernment = stage.Allow(Loosest(test)).discernment;
+    return discernment.doubt.empty() && !discernment.trivial;
+  });
 }
 
 void Print(const CaseKind& kind, int64_t count) {

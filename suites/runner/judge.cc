@@ -129,7 +129,7 @@ Outcome JudgeReply(Trial& trial, const std::vector<Claims>& claims, const worker
     outcome.implementation = claims[step].implementation;
     if (outcome.Failed() && step > 0) outcome.message = "in the second run, " + outcome.message;
     if (outcome.verdict != Verdict::kPass) return outcome;
-    proves_little = proves_little && stage->Allow(declared).proves_little;
+    proves_little = proves_little && !stage->Allow(declared).discernment.doubt.empty();
     total.tolerance_used = std::max(total.tolerance_used, outcome.tolerance_used);
     if (step == 0) total.implementation = outcome.implementation;
   }

@@ -4,7 +4,6 @@
 #include "generators/inputs.h"
 #include "reference/input_error.h"
 #include "reference/layout.h"
-#include "reference/rules/comparison.h"
 
 namespace opcert {
 namespace {
@@ -108,8 +107,9 @@ Allowance& Stage::Allow(const Declarations& declared) {
   }
   std::vector<Tolerance> tolerances = Expected().Allow(declared);
   for (size_t output = 0; output < tolerances.size(); ++output) Tighten(output, tolerances[output]);
-  const bool proves_little = ProvesLittle(Expected(), tolerances[0]);
-  return allowances_.emplace_back(Allowance{declared, std::move(tolerances), proves_little});
+  Discernment discernment = Discern(Expected(), signature.outputs, tolerances);
+  return allowances_.emplace_back(
+      Allowance{declared, std::move(tolerances), std::move(discernment)});
 }
 
 Trial::Trial(Case of_case, bool is_listed) : test(std::move(of_case)), listed(is_listed) {

@@ -8,6 +8,7 @@
 
 #include "backends/worker/protocol.h"
 #include "generators/case.h"
+#include "reference/rules/sensitivity.h"
 
 namespace opcert {
 
@@ -15,7 +16,7 @@ namespace opcert {
 struct Allowance {
   Declarations declared;
   std::vector<Tolerance> tolerances;  // Per output.
-  bool proves_little = false;
+  Discernment discernment;
   // Variants often agree bit for bit, so the last outputs that passed are kept.
   std::vector<std::string> passed_outputs;
   double passed_used = 0;
