@@ -81,6 +81,14 @@ TEST(Shrink, KeepsARemainderAndMovesGroupsWithChannels) {
   EXPECT_EQ(CaseLine(Shrink(start, fails, 2000, false)), "conv2d x=1x2x1x1 oc=6 k=1x1 groups=2");
 }
 
+TEST(Shrink, EndsOnACaseThatHoldsANan) {
+  const auto holds_nan = [](const Case& test) {
+    return test.params.Has("special") || CaseLine(test).find("nan") != std::string::npos;
+  };
+  const Case shrunk = Shrink(ParseCase("maxpool2d x=1x2x3x3 k=1 special=nan"), holds_nan, 2000);
+  EXPECT_EQ(CaseLine(shrunk), "maxpool2d x=1x1x1x1 k=1x1 values.x=nan");
+}
+
 TEST(Shrink, AnInvalidCaseKeepsItsBrokenRule) {
   const Case start = ParseCase("conv2d x=2x16x9x9 oc=12 k=3 groups=3 expect=invalid");
   const Case shrunk = Shrink(

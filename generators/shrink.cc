@@ -51,11 +51,12 @@ Case Shrink(const Case& test, const std::function<bool(const Case&)>& still_fail
   };
   Case smallest = LocalMinimum(test, SimplerShapes, fails);
   smallest = LocalMinimum(smallest, SimplerOnOtherData, fails);
-  while (values_too) {
+  while (values_too && budget > 0) {
     const Case plainer = LocalMinimum(smallest, SimplerValues, fails);
     // With its values fixed, a case that depends on them may now lose more of its shape.
     smallest = LocalMinimum(plainer, SimplerShapes, fails);
-    if (smallest == plainer) break;
+    // By their lines, since a case that holds a NaN does not equal itself.
+    if (CaseLine(smallest) == CaseLine(plainer)) break;
   }
   return smallest;
 }
