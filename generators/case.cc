@@ -1,5 +1,8 @@
 #include "generators/case.h"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include "generators/data/patterns.h"
 #include "reference/input_error.h"
 
@@ -8,10 +11,18 @@ namespace {
 
 void CheckLimits(const Signature& signature) {
   if (signature.WithinLimits()) return;
-  throw InputError(fmt::format(
-      "the case is too large: its inputs plus 4 times its outputs may have {} elements, and it may "
-      "take {} multiply-adds",
-      kMaxElements, kMaxWork));
+  std::vector<std::string> passed;
+  const auto check = [&](int64_t amount, int64_t limit, std::string_view what) {
+    if (amount <= limit) return;
+    passed.push_back(fmt::format("{} {}, which is {} more than the limit of {}, or {:.3g} times it",
+                                 amount, what, amount - limit, limit,
+                                 static_cast<double>(amount) / static_cast<double>(limit)));
+  };
+  int64_t elements = signature.InputElements();
+  for (const TensorSpec& output : signature.outputs) elements += 4 * ElementCount(output.shape);
+  check(elements, kMaxElements, "elements, with each output counted 4 times");
+  check(signature.work, kMaxWork, "multiply-adds");
+  throw InputError(fmt::format("the case is too large: it has {}", fmt::join(passed, "; and ")));
 }
 
 void CheckSecondRun(const Case& test, const Signature& first) {

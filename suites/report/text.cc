@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <cstdio>
+#include <new>
 
 namespace opcert {
 
@@ -51,6 +53,22 @@ std::string ShellWord(std::string_view text) {
   std::string quoted = "'";
   for (const char c : text) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
   return quoted + "'";
+}
+
+std::string Abridged(std::string_view text) {
+  constexpr size_t kHead = 240;
+  constexpr size_t kTail = 80;
+  if (text.size() <= kHead + 2 * kTail) return std::string(text);
+  return fmt::format("{} ... {}", text.substr(0, kHead), text.substr(text.size() - kTail));
+}
+
+std::string ErrorText(const std::exception& error) {
+  const bool memory = dynamic_cast<const std::bad_alloc*>(&error);
+  return memory ? "out of memory; use smaller cases or fewer --jobs" : error.what();
+}
+
+void Complain(std::string_view message) {
+  std::fprintf(stderr, "opcert: %s\n", Printable(message, true).c_str());
 }
 
 }  // namespace opcert

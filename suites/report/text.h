@@ -1,6 +1,7 @@
 // Keeps text from backends and case files harmless in a terminal and in a shell.
 #pragma once
 
+#include <exception>
 #include <string>
 #include <string_view>
 
@@ -10,5 +11,11 @@ namespace opcert {
 std::string Printable(std::string_view text, bool keep_newlines = false);
 // One word of a POSIX shell command.
 std::string ShellWord(std::string_view text);
+// For a message: long text, such as a line with its values, keeps only its two ends.
+std::string Abridged(std::string_view text);
+
+std::string ErrorText(const std::exception& error);
+// One of the program's own messages, on stderr. Whether it can be written changes nothing.
+void Complain(std::string_view message);
 
 }  // namespace opcert

@@ -14,6 +14,8 @@ namespace {
 constexpr int64_t kLargest = int64_t{1} << 31;
 // Bounds the depth of parsing and of evaluation.
 constexpr int kMostOperands = 200;
+// Each axis can double the text of the one before.
+constexpr size_t kLongestText = 1 << 20;
 
 int64_t InRange(int64_t value) {
   if (value >= -kLargest && value <= kLargest) return value;
@@ -110,7 +112,12 @@ class Parser {
     }
     return [parts = std::move(parts)](const GridPoint& point) {
       std::string text;
-      for (const GridText& part : parts) text += part(point);
+      for (const GridText& part : parts) {
+        text += part(point);
+        if (text.size() > kLongestText) {
+          throw InputError(fmt::format("a text in a grid may have {} characters", kLongestText));
+        }
+      }
       return text;
     };
   }

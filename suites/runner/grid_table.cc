@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "generators/case_line.h"
+#include "suites/report/text.h"
 #include "suites/runner/grid_expression.h"
 #include "suites/runner/suite_file.h"
 
@@ -9,6 +10,7 @@ namespace {
 
 constexpr int64_t kMostPoints = 2'000'000;
 constexpr size_t kMostAxes = 64;
+constexpr size_t kMostCharacters = 500'000'000;
 
 struct Grid {
   std::vector<GridAxis> axes;
@@ -35,7 +37,7 @@ class Walk {
     if (depth == grid_.axes.size()) return Visit();
     const GridAxis& axis = grid_.axes[depth];
     for (const GridText& text : axis.texts) {
-      point_[depth].text = text(point_);
+      point_[depth].text = Expand(text);
       Descend(depth + 1);
     }
     for (const GridAxis::Range& range : axis.ranges) {
@@ -49,13 +51,20 @@ class Walk {
     }
   }
 
+  std::string Expand(const GridText& text) {
+    std::string expanded = text(point_);
+    characters_ += expanded.size();
+    if (characters_ <= kMostCharacters) return expanded;
+    throw InputError(fmt::format("a grid's texts may have {} characters in all", kMostCharacters));
+  }
+
   void Visit() {
     const auto holds = [&](const GridExpression& condition) { return condition(point_) != 0; };
     if (!std::all_of(grid_.conditions.begin(), grid_.conditions.end(), holds)) {
       ++excluded;
       return;
     }
-    std::string line = grid_.line(point_);
+    std::string line = Expand(grid_.line);
     try {
       // Only a broken rule of the op drops a point. Validate throws for any other mistake.
       Case test = ParseUnchecked(line);
@@ -64,10 +73,10 @@ class Walk {
       const Signature signature = test.Describe();
       if (signature.Valid() != test.ExpectsRefusal()) Validate(test);
       if (invalid++ > 0) return;
-      first_complaint =
-          (signature.Valid() ? "no rule is broken" : signature.complaint) + ", in " + line;
+      first_complaint = (signature.Valid() ? "no rule is broken" : signature.complaint) + ", in " +
+                        Abridged(line);
     } catch (const InputError& error) {
-      throw InputError(fmt::format("{}, in {}", error.what(), line));
+      throw InputError(fmt::format("{}, in {}", Abridged(error.what()), Abridged(line)));
     }
   }
 
@@ -78,6 +87,7 @@ class Walk {
 
   const Grid& grid_;
   GridPoint point_;
+  size_t characters_ = 0;
   std::array<int64_t, kMostAxes + 1> steps_{};
 };
 
@@ -90,7 +100,7 @@ struct GridCases {
     try {
       return ParseCase(line);
     } catch (const InputError& error) {
-      throw LocatedError(place, fmt::format("{}, in {}", error.what(), line));
+      throw LocatedError(place, fmt::format("{}, in {}", Abridged(error.what()), Abridged(line)));
     }
   }
 

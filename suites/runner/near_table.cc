@@ -2,10 +2,20 @@
 #include "suites/runner/suite_file.h"
 
 namespace opcert {
+namespace {
+
+// All are held in memory.
+constexpr int64_t kMostCentres = 2'000'000;
+
+}  // namespace
 
 void ReadNear(const toml::table& table, const std::string& /*name*/, const SuiteOptions& options,
               Suite& suite) {
   CheckKeys(table, {"cases"});
+  if (ListedCount(suite) > kMostCentres) {
+    throw InputError(
+        fmt::format("[[near]] may follow {} cases, not {}", kMostCentres, ListedCount(suite)));
+  }
   const auto centres = std::make_shared<std::vector<Case>>();
   for (const Source& source : suite.sources) {
     if (source.generated) continue;

@@ -13,6 +13,9 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int64_t kSuiteFormat = 1;
+// Each level of includes can double the one below.
+constexpr size_t kMostIncludes = 1000;
+constexpr int64_t kMostListed = 20'000'000;
 
 using TableReader = void (*)(const toml::table&, const std::string&, const SuiteOptions&, Suite&);
 constexpr std::pair<std::string_view, TableReader> kTableReaders[] = {
@@ -33,14 +36,19 @@ fs::path Locate(const std::string& name, const fs::path& folder) {
   return folder / name;
 }
 
+struct File {
+  fs::path path;
+  std::optional<toml::table> table;  // Or else it holds case lines.
+};
+
+// Lists a file after those that it includes. No case is made yet, so too many are refused at once.
 // `open` holds the files that are being read, which must not include themselves.
-void Read(const fs::path& path, const SuiteOptions& options, std::vector<fs::path> open,
-          Suite& suite) {
-  if (strcasecmp(path.extension().c_str(), ".toml") != 0) {
-    suite.sources.push_back(ListedSource(ReadCaseLines(path)));
-    return;
+void Gather(const fs::path& path, std::vector<fs::path> open, std::vector<File>& files) {
+  if (files.size() + open.size() > kMostIncludes) {
+    throw InputError(fmt::format("a suite may include {} files, counting repeats", kMostIncludes));
   }
-  const toml::table table = ParseToml(path);
+  if (strcasecmp(path.extension().c_str(), ".toml") != 0) return files.push_back({path});
+  toml::table table = ParseToml(path);
   if (std::find(open.begin(), open.end(), fs::weakly_canonical(path)) != open.end()) {
     throw InputError(path.string() + " includes itself");
   }
@@ -52,17 +60,29 @@ void Read(const fs::path& path, const SuiteOptions& options, std::vector<fs::pat
   std::vector<std::string> keys = {"format", "name", "description", "include", "cases"};
   for (const auto& reader : kTableReaders) keys.emplace_back(reader.first);
   CheckKeys(table, keys);
-  if (open.size() == 1) suite.description = TextIn(table, "description", "");
   ForEachText(table, "include", [&](const std::string& name) {
-    Read(Locate(name, path.parent_path()), options, open, suite);
+    Gather(Locate(name, path.parent_path()), open, files);
   });
+  files.push_back({path, std::move(table)});
+}
+
+void CheckSize(const Suite& suite) {
+  if (ListedCount(suite) <= kMostListed) return;
+  throw InputError(fmt::format("a suite's lists and grids may have {} cases in all", kMostListed));
+}
+
+void Read(const File& file, const SuiteOptions& options, Suite& suite) {
+  if (!file.table) return suite.sources.push_back(ListedSource(ReadCaseLines(file.path)));
+  const toml::table& table = *file.table;
   std::vector<Case> listed;
   ForEachText(table, "cases", [&](const std::string& line) { listed.push_back(ParseCase(line)); });
   if (!listed.empty()) suite.sources.push_back(ListedSource(std::move(listed)));
-  const std::string name = TextIn(table, "name", path.stem().string());
+  const std::string name = TextIn(table, "name", file.path.stem().string());
   for (const auto& reader : kTableReaders) {
-    ForEachTable(table, reader.first,
-                 [&](const toml::table& item) { reader.second(item, name, options, suite); });
+    ForEachTable(table, reader.first, [&](const toml::table& item) {
+      reader.second(item, name, options, suite);
+      CheckSize(suite);
+    });
   }
 }
 
@@ -76,6 +96,12 @@ Source ListedSource(std::vector<Case> cases) {
           .cases = [shared](int64_t first, int64_t count) {
             return std::vector(shared->begin() + first, shared->begin() + first + count);
           }};
+}
+
+int64_t ListedCount(const Suite& suite) {
+  int64_t count = 0;
+  for (const Source& source : suite.sources) count += source.generated ? 0 : source.count;
+  return count;
 }
 
 std::vector<std::string> SuiteNames() { return NamesIn(DataDirectory() / "suites", ".toml"); }
@@ -101,7 +127,13 @@ std::vector<Case> ReadCaseLines(const std::string& path) {
 
 Suite LoadSuite(const std::string& name_or_path, const SuiteOptions& options) {
   Suite suite{.name = name_or_path};
-  Read(Locate(name_or_path, {}), options, {}, suite);
+  std::vector<File> files;
+  Gather(Locate(name_or_path, {}), {}, files);
+  if (const auto& own = files.back().table) suite.description = TextIn(*own, "description", "");
+  for (const File& file : files) {
+    Read(file, options, suite);
+    CheckSize(suite);
+  }
   const auto has_cases = [](const Source& source) { return source.count > 0; };
   if (std::none_of(suite.sources.begin(), suite.sources.end(), has_cases)) {
     throw InputError(name_or_path + " holds no cases");

@@ -27,6 +27,9 @@ void ForEachText(const toml::table& table, std::string_view key,
 void ForEachTable(const toml::table& table, std::string_view key,
                   const std::function<void(const toml::table&)>& visit);
 
+// Of lists and grids, which unlike sweeps take memory for their cases.
+int64_t ListedCount(const Suite& suite);
+
 // One for each kind of [[table]]. `name` is the file's stem, and `suite` holds what was read so
 // far.
 void ReadGrid(const toml::table& table, const std::string& name, const SuiteOptions& options,
