@@ -3,9 +3,11 @@
 #include "generators/case_line.h"
 #include "generators/inputs.h"
 #include "generators/shrink.h"
+#include "reference/encoding.h"
 #include "reference/input_error.h"
 #include "reference/layout.h"
 #include "suites/report/files.h"
+#include "suites/report/text.h"
 #include "suites/runner/npy.h"
 #include "suites/runner/suite.h"
 #include "suites/runner/trial.h"
@@ -54,7 +56,20 @@ Case LoadFolder(const fs::path& folder) {
 }  // namespace
 
 std::vector<double> ReadTensor(const fs::path& path, const TensorSpec& spec) {
-  const Array array = ReadNpy(path);
+  Array array = ReadNpy(path);
+  const bool raw = array.dtype == "V2";
+  // NumPy has no bf16, so 16-bit floats often travel as a view of their bits.
+  if (IsFloat(spec.type) && Bits(spec.type) == 16 &&
+      (raw || array.dtype == "u2" || array.dtype == "i2")) {
+    for (double& value : array.values) {
+      value = Decode(spec.type, static_cast<uint16_t>(static_cast<int32_t>(value)));
+    }
+    Complain(fmt::format("{} has the dtype {}, and is read as the bits of {} values", path.string(),
+                         array.dtype, Name(spec.type)));
+  } else if (raw) {
+    throw InputError(fmt::format("{} holds raw 16-bit words, but {} is {}", path.string(),
+                                 spec.name, Name(spec.type)));
+  }
   const Shape shape = StoredShape(spec);
   if (array.shape != shape && !(array.shape.empty() && shape == Shape{1})) {
     throw InputError(fmt::format(

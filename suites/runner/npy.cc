@@ -61,13 +61,13 @@ Array Parse(std::string_view file) {
 
   std::string_view type = Entry(header, "descr").substr(1);
   type = type.substr(0, type.find_first_of("'\""));
-  constexpr std::string_view kTypes = "f2 f4 f8 i1 i2 i4 i8 u1 u2 u4 u8 b1 ";
+  constexpr std::string_view kTypes = "f2 f4 f8 i1 i2 i4 i8 u1 u2 u4 u8 b1 V2 ";
   if (type.size() != 3 ||
       kTypes.find(fmt::format("{} ", type.substr(1))) == std::string_view::npos) {
     throw InputError(fmt::format("its dtype '{}' is not a float, integer or bool type", type));
   }
   const size_t size = type[2] - '0';
-  Array array{ParseShape(Entry(header, "shape"))};
+  Array array{.shape = ParseShape(Entry(header, "shape")), .dtype = std::string(type.substr(1))};
   const auto count = static_cast<size_t>(ElementCount(array.shape));
   if (file.size() / size < count) {
     throw InputError(
