@@ -1,5 +1,6 @@
 # Four shards of the standard suite, joined into one report. Copy to .github/workflows/.
-# It expects ci/install-opcert to put opcert on the PATH, and CMake to build build/my_port.so.
+# It expects the variable OPCERT_REPOSITORY to name a copy of opcert, as OWNER/NAME, and CMake to
+# build build/my_port.so.
 name: opcert
 
 on:
@@ -11,15 +12,38 @@ permissions:
   contents: read
 
 jobs:
-  shard:
+  package:
     runs-on: ubuntu-24.04
+    container: debian:12
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          repository: ${{ vars.OPCERT_REPOSITORY }}
+      - run: |
+          ci/setup core packaging
+          cmake --preset default -DOPCERT_TESTS=OFF
+          cmake --build build
+          cpack --config build/CPackConfig.cmake -B build/deb
+      - uses: actions/upload-artifact@v4
+        with:
+          name: package
+          path: build/deb/opcert_*.deb
+          overwrite: true
+
+  shard:
+    needs: package
+    runs-on: ubuntu-24.04
+    container: debian:12
     strategy:
       fail-fast: false
       matrix:
         shard: [1, 2, 3, 4]
     steps:
       - uses: actions/checkout@v4
-      - run: ci/install-opcert
+      - uses: actions/download-artifact@v4
+        with:
+          name: package
+      - run: apt-get update && apt-get install -y ./opcert_*.deb build-essential cmake
       - run: cmake -B build && cmake --build build
       - name: Run one shard
         env:
@@ -40,9 +64,12 @@ jobs:
     # After a lost shard too, so that this job fails instead of being skipped.
     if: ${{ !cancelled() }}
     runs-on: ubuntu-24.04
+    container: debian:12
     steps:
-      - uses: actions/checkout@v4
-      - run: ci/install-opcert
+      - uses: actions/download-artifact@v4
+        with:
+          name: package
+      - run: apt-get update && apt-get install -y ./opcert_*.deb
       - uses: actions/download-artifact@v4
         with:
           pattern: shard-*
