@@ -6,8 +6,10 @@ before that fork.
 """
 
 import ctypes
+import io
 import itertools
 import os
+import signal
 import sys
 import traceback
 
@@ -24,10 +26,60 @@ def adopt_environment() -> None:
         os.environ.setdefault(name, "1")
 
 
+def print_at_once() -> None:
+    """What a port prints must reach the harness before its answer does, or its crash."""
+    stream = io.FileIO(2, "w", closefd=False)
+    sys.stdout = sys.stderr = io.TextIOWrapper(
+        stream, "utf-8", "backslashreplace", write_through=True
+    )
+
+
+class Terminal(io.TextIOWrapper):
+    """The harness's terminal, borrowed for each line that is read. Its clock stops meanwhile."""
+
+    def __init__(self, harness_group: int) -> None:
+        super().__init__(io.FileIO("/dev/tty", "r+"), errors="replace", write_through=True)
+        self._harness_group = harness_group
+        if os.tcgetpgrp(self.fileno()) != harness_group:
+            raise OSError("the terminal is in other hands")
+        signal.signal(signal.SIGTTOU, signal.SIG_IGN)
+
+    def readline(self, size: int = -1, /) -> str:  # type: ignore[override]
+        os.tcsetpgrp(self.fileno(), os.getpgrp())
+        try:
+            return super().readline(size)
+        finally:
+            os.tcsetpgrp(self.fileno(), self._harness_group)
+
+
+def debug_on_terminal(harness_group: int) -> None:
+    """Makes breakpoint() work, although stdin is not the port's to read."""
+
+    def stop(*, header: str | None = None) -> None:
+        import pdb
+
+        try:
+            terminal = Terminal(harness_group)
+        except OSError:
+            print(
+                "breakpoint() was skipped: it needs opcert replay in the foreground of a terminal"
+            )
+            return
+        debugger = pdb.Pdb(stdin=terminal, stdout=terminal, nosigint=True)
+        if header:
+            debugger.message(header)
+        debugger.set_trace(sys._getframe(1))
+
+    if "PYTHONBREAKPOINT" not in os.environ:
+        sys.breakpointhook = stop
+
+
 def main() -> int:
     if len(sys.argv) != 2:
         print(__doc__, file=sys.stderr)
         return 2
+    print_at_once()
+    debug_on_terminal(os.getpgid(os.getppid()))
     bridges = []
 
     def load(plugin: bytes) -> int | None:

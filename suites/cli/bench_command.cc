@@ -1,8 +1,8 @@
+#include <mutex>
 #include <nlohmann/json.hpp>
 
 #include "generators/case_line.h"
 #include "suites/cli/backend_flags.h"
-#include "suites/report/files.h"
 #include "suites/report/text.h"
 #include "suites/runner/case_folder.h"
 #include "suites/runner/suite.h"
@@ -45,8 +45,14 @@ class BenchCasesCommand : public Command {
   Exit Run() override {
     for (const std::string& op : ops_) FindCaseKind(op);
     Suite suite = CasesOf(what_);
-    if (!json_path_.empty()) CheckWritable(json_path_);
+    Outputs::Check({json_path_});
     variants_ = backends_.Open(suite.notes);
+    WorkThenDeliver([&] { TimeCases(suite); }, [&](const std::string& stop) { Deliver(stop); });
+    return failed_ || !timed_ ? Exit::kDoesNotConform : Exit::kConforms;
+  }
+
+ private:
+  void TimeCases(const Suite& suite) {
     std::vector<WorkerLink> links(variants_.begin(), variants_.end());
     for (const Source& source : suite.sources) {
       for (int64_t first = 0; first < source.count; first += source.block) {
@@ -57,17 +63,23 @@ class BenchCasesCommand : public Command {
         }
       }
     }
-    PrintMeans();
-    if (!json_path_.empty()) {
-      const Json json = {{"format", kBenchFormat}, {"version", Version()}, {"results", results_}};
-      WriteFile(json_path_, json.dump(1, ' ', false, Json::error_handler_t::replace) + "\n");
-    }
-    return failed_ || !timed_ ? Exit::kDoesNotConform : Exit::kConforms;
   }
 
- private:
+  void Deliver(const std::string& stop) {
+    const std::lock_guard lock(mutex_);
+    outputs.Write(json_path_, [&] {
+      const Json json = {{"format", kBenchFormat},
+                         {"version", Version()},
+                         {"complete", stop.empty()},
+                         {"results", results_}};
+      return json.dump(1, ' ', false, Json::error_handler_t::replace) + "\n";
+    });
+    PrintMeans();
+  }
+
   void Record(const Case& test, const std::vector<Timing>& timings) {
-    fmt::print("{}\n", CaseLine(test));
+    const std::lock_guard lock(mutex_);
+    outputs.Print(CaseLine(test) + "\n");
     for (size_t v = 0; v < timings.size(); ++v) {
       const auto& [outcome, seconds, layout] = timings[v];
       failed_ = failed_ || outcome.Failed();
@@ -90,18 +102,18 @@ class BenchCasesCommand : public Command {
                            ratio > 0 ? fmt::format("{:.2f}x", ratio) : "",
                            timing_.best_layout ? layout : "", outcome.implementation);
       }
-      fmt::print("  {:<20} {}\n", Printable(variants_[v].Label()), Printable(text));
+      outputs.Print(fmt::format("  {:<20} {}\n", Printable(variants_[v].Label()), Printable(text)));
     }
-    std::fflush(stdout);
   }
 
-  void PrintMeans() const {
+  void PrintMeans() {
     if (ratios_.empty()) return;
-    fmt::print("\nSpeed relative to {}, as geometric means:\n", Printable(variants_[0].Label()));
+    outputs.Print(fmt::format("\nSpeed relative to {}, as geometric means:\n",
+                              Printable(variants_[0].Label())));
     for (const auto& [key, ratios] : ratios_) {
-      fmt::print("  {:<20} {:<17} {:6.2f}x  over {} case(s)\n",
-                 Printable(variants_[key.first].Label()), key.second, GeometricMean(ratios),
-                 ratios.size());
+      outputs.Print(fmt::format("  {:<20} {:<17} {:6.2f}x  over {} case(s)\n",
+                                Printable(variants_[key.first].Label()), key.second,
+                                GeometricMean(ratios), ratios.size()));
     }
   }
 
@@ -112,6 +124,7 @@ class BenchCasesCommand : public Command {
   TimingOptions timing_;
 
   std::vector<Variant> variants_;
+  std::mutex mutex_;  // For everything below.
   Json results_ = Json::array();
   std::map<std::pair<size_t, std::string_view>, std::vector<double>> ratios_;  // By variant and op.
   bool failed_ = false;

@@ -38,20 +38,23 @@ class CertifyBackendCommand : public Command {
     certify_.run.progress = [&](double share, const Counts& counts) {
       progress.Show(share, counts);
     };
+    certify_.run.deliver = [&](const Report& report) {
+      progress.Clear();
+      reports_.Write(report, outputs);
+      if (report.Whole()) {
+        for (const FailureGroup& group : report.failures)
+          outputs.Print(FailureText(group, UseColor()) + "\n");
+        return;
+      }
+      outputs.Print(ReportText(report, UseColor()));
+      outputs.Print(report.complete ? "This is one shard; opcert merge gives the verdict.\n"
+                                    : "There is no certificate yet; --resume continues.\n");
+    };
     const Certification done = Certify(profile, OpenBackend(backend_, backends_.launch), certify_);
-    progress.Clear();
-    const Report& report = done.run.report;
-    reports_.Write(report);
-    if (done.resumed > 0) fmt::print("resumed after {} finished cases\n", done.resumed);
-    if (!done.certificate) {
-      fmt::print("{}{}\n", ReportText(report, UseColor()),
-                 report.complete ? "This is one shard; opcert merge gives the verdict."
-                                 : "There is no certificate yet; --resume continues.");
-      return done.run.lost_backend ? Exit::kCannotStart : ExitFor(report);
-    }
-    for (const FailureGroup& group : report.failures)
-      fmt::print("{}\n", FailureText(group, UseColor()));
-    fmt::print("{}", CertificateText(*done.certificate, UseColor()));
+    if (done.resumed > 0)
+      outputs.Print(fmt::format("resumed after {} finished cases\n", done.resumed));
+    if (!done.certificate) return ExitFor(done.run.report);
+    outputs.Print(CertificateText(*done.certificate, UseColor()));
     return done.certificate->Granted() ? Exit::kConforms : Exit::kDoesNotConform;
   }
 

@@ -8,6 +8,9 @@
 #include <variant>
 #include <vector>
 
+#include "suites/cli/outputs.h"
+#include "suites/runner/interrupt.h"
+
 namespace opcert {
 
 enum class Exit : uint8_t {
@@ -15,7 +18,7 @@ enum class Exit : uint8_t {
   kDoesNotConform = 1,
   kBadInput = 2,
   kCannotStart = 3,
-  kInterrupted = 130,
+  kInterrupted = kInterruptedExit,
 };
 
 struct Option {
@@ -45,6 +48,7 @@ class Command {
   std::string examples;
   Options options;      // Their targets are members of the command.
   std::string program;  // As it was typed.
+  Outputs outputs;
 };
 
 std::vector<std::unique_ptr<Command>> AllCommands();

@@ -37,10 +37,12 @@ CLI::Option* Add(CLI::App& app, const Option& option, Target* target) {
   if constexpr (std::is_same_v<Target, bool>) {
     return app.add_flag(option.name, *target, option.help);
   } else if constexpr (std::is_arithmetic_v<Target>) {
-    return app.add_option_function<std::string>(
-        option.name,
-        [&option, target](const std::string& text) { ReadNumber(option, text, *target); },
-        option.help);
+    return app
+        .add_option_function<std::string>(
+            option.name,
+            [&option, target](const std::string& text) { ReadNumber(option, text, *target); },
+            option.help)
+        ->take_last();
   } else {
     CLI::Option* added = app.add_option(option.name, *target, option.help);
     // A repeated flag takes one value each time, and leaves positional arguments alone.
@@ -80,16 +82,19 @@ int Main(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     throw InputError(fmt::format("{}; see opcert --help", error.what()));
   }
+  SurviveFailedWrites();
   CatchInterrupts();
   KeepFreedMemory();
   Command& command = **std::find_if(commands.begin(), commands.end(),
                                     [&](const auto& c) { return app.got_subcommand(c->name); });
   command.program = argv[0];
-  return static_cast<int>(command.Run());
+  const Exit code = command.Run();
+  command.outputs.Print("");
+  return static_cast<int>(command.outputs.AllWritten() ? code : Exit::kBadInput);
 }
 
-int Fail(Exit code, const char* message) {
-  std::fprintf(stderr, "opcert: %s\n", Printable(message, true).c_str());
+int Fail(Exit code, const std::exception& error) {
+  Complain(ErrorText(error));
   return static_cast<int>(code);
 }
 
@@ -100,13 +105,11 @@ int main(int argc, char** argv) {
   using opcert::Exit;
   try {
     return opcert::Main(argc, argv);
-  } catch (const opcert::Interrupted&) {
-    return opcert::Fail(Exit::kInterrupted, "interrupted");
+  } catch (const opcert::Interrupted& error) {
+    return opcert::Fail(Exit::kInterrupted, error);
   } catch (const opcert::BackendUnavailable& error) {
-    return opcert::Fail(Exit::kCannotStart, error.what());
-  } catch (const std::bad_alloc&) {
-    return opcert::Fail(Exit::kBadInput, "out of memory; use smaller cases or fewer --jobs");
+    return opcert::Fail(Exit::kCannotStart, error);
   } catch (const std::exception& error) {
-    return opcert::Fail(Exit::kBadInput, error.what());
+    return opcert::Fail(Exit::kBadInput, error);
   }
 }

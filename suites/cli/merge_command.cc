@@ -39,8 +39,8 @@ class MergeShardsCommand : public Command {
       for (auto& part : parts) reports.push_back(std::move(part.second));
       report.coverage = MergeCoverage(reports);
     }
-    fmt::print("{}", ReportText(report, UseColor()));
-    reports_.Write(report);
+    reports_.Write(report, outputs);
+    outputs.Print(ReportText(report, UseColor()));
     return ExitFor(report);
   }
 

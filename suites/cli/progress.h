@@ -14,12 +14,16 @@ class Progress {
   void Show(double share_done, const Counts& counts) {
     if (SecondsSince(shown_) < (terminal_ ? 0.1 : 10)) return;
     shown_ = Clock::now();
-    fmt::print(stderr, "{}{:3.0f}%  {} checks, {} failed{}", terminal_ ? "\r" : "",
-               100 * share_done, counts.checks, counts.failed, terminal_ ? "\x1b[K" : "\n");
+    // Not fmt::print, which would end the run if stderr were full or gone.
+    std::fputs(
+        fmt::format("{}{:3.0f}%  {} checks, {} failed{}", terminal_ ? "\r" : "", 100 * share_done,
+                    counts.checks, counts.failed, terminal_ ? "\x1b[K" : "\n")
+            .c_str(),
+        stderr);
   }
 
   void Clear() const {
-    if (terminal_) fmt::print(stderr, "\r\x1b[K");
+    if (terminal_) std::fputs("\r\x1b[K", stderr);
   }
 
  private:

@@ -2,6 +2,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <mutex>
+
 #include "generators/case_line.h"
 #include "reference/input_error.h"
 #include "suites/cli/backend_flags.h"
@@ -15,15 +17,18 @@
 namespace opcert {
 namespace {
 
-void PrintTensors(const FailureGroup& group) {
+std::string TensorsText(const FailureGroup& group) {
+  std::string text;
   for (const TensorValues& tensor : group.tensors) {
     std::vector<std::string> values;
     for (const double value : tensor.values) values.push_back(ElementText(value));
-    fmt::print("  {:<9} [{}] {}\n", tensor.name, ShapeText(tensor.shape), fmt::join(values, " "));
+    text += fmt::format("  {:<9} [{}] {}\n", tensor.name, ShapeText(tensor.shape),
+                        fmt::join(values, " "));
   }
+  return text;
 }
 
-void PrintVerdict(const Variant& variant, const Outcome& outcome, const Evidence& evidence) {
+std::string VerdictText(const Variant& variant, const Outcome& outcome, const Evidence& evidence) {
   std::string detail = outcome.message;
   if (outcome.verdict == Verdict::kPass) {
     detail = evidence.tolerance
@@ -32,7 +37,11 @@ void PrintVerdict(const Variant& variant, const Outcome& outcome, const Evidence
                  : "refused, as it must be";
   }
   if (!outcome.implementation.empty()) detail += ", by " + outcome.implementation;
-  fmt::print("{} {}: {}\n", Name(outcome.verdict), Printable(variant.Label()), Printable(detail));
+  FailureGroup shown;
+  AddEvidence(evidence, shown);
+  return fmt::format("{} {}: {}\n", Name(outcome.verdict), Printable(variant.Label()),
+                     Printable(detail)) +
+         TensorsText(shown);
 }
 
 class ReplayCaseCommand : public Command {
@@ -62,33 +71,44 @@ class ReplayCaseCommand : public Command {
     std::vector<Variant> variants = backends_.Open(report.notes);
     if (backends_.launch.in_process && variants.size() > 1) {
       variants.resize(1);
-      fmt::print("note: a process holds one variant; taking {}\n", Printable(variants[0].Label()));
+      outputs.Print(fmt::format("note: a process holds one variant; taking {}\n",
+                                Printable(variants[0].Label())));
     }
     report.variants = VariantReports(variants);
-    if (trial.test.values.empty()) fmt::print("{}\n", CaseLine(trial.test));
-    for (size_t v = 0; v < variants.size(); ++v) {
-      WorkerLink link(variants[v], true);
-      for (const Case& before : earlier) link.Run(Trial(before));
-      Evidence evidence;
-      const Outcome outcome = Check(trial, link, &evidence);
-      Count(trial.test, outcome, report.variants[v]);
-      if (!outcome.Failed()) {
-        PrintVerdict(variants[v], outcome, evidence);
-        continue;
-      }
-      FailureGroup& group =
-          report.failures.emplace_back(Explain(trial, variants[v], outcome, evidence, program));
-      group.preceded_by = after_;
-      for (const std::string& line : after_) group.replay += " --after " + ShellWord(line);
-      fmt::print("{}", FailureText(group, UseColor()));
-      PrintTensors(group);
-    }
-    report.seconds = SecondsSince(start);
-    reports_.Write(report);
+    if (trial.test.values.empty()) outputs.Print(CaseLine(trial.test) + "\n");
+    WorkThenDeliver(
+        [&] {
+          for (size_t v = 0; v < variants.size(); ++v)
+            Replay(trial, earlier, variants[v], v, report);
+        },
+        [&](const std::string& stop) {
+          const std::lock_guard lock(mutex_);
+          report.complete = stop.empty();
+          if (!report.complete) report.notes.push_back(stop);
+          report.seconds = SecondsSince(start);
+          reports_.Write(report, outputs);
+        });
     return ExitFor(report);
   }
 
  private:
+  void Replay(Trial& trial, const std::vector<Case>& earlier, const Variant& variant, size_t column,
+              Report& report) {
+    WorkerLink link(variant, true);
+    for (const Case& before : earlier) link.Run(Trial(before));
+    Evidence evidence;
+    const Outcome outcome = Check(trial, link, &evidence);
+    const std::lock_guard lock(mutex_);
+    Count(trial.test, outcome, report.variants[column]);
+    if (!outcome.Failed()) return outputs.Print(VerdictText(variant, outcome, evidence));
+    FailureGroup& group =
+        report.failures.emplace_back(Explain(trial, variant, outcome, evidence, program));
+    group.preceded_by = after_;
+    for (const std::string& line : after_) group.replay += " --after " + ShellWord(line);
+    outputs.Print(FailureText(group, UseColor()) + TensorsText(group));
+  }
+
+  std::mutex mutex_;  // For the report.
   std::string case_;
   std::vector<std::string> after_;
   BackendFlags backends_;
@@ -102,30 +122,38 @@ class ShrinkCaseCommand : public Command {
     summary = "Find the smallest case that fails as this one does";
     examples = "  opcert shrink 'conv2d x=2x16x14x14 oc=24 k=3 stride=2' --backend ./my_port.so";
     options = Options{{"case", "CASE|DIR", "A case line, or an exported folder", &case_, true}} +
-              backends_.Declare(true) + reports_.Declare();
+              backends_.Declare(true) +
+              Options{{"--time", "SECONDS", "Stop shrinking after this long", &seconds_}} +
+              reports_.Declare();
   }
 
   Exit Run() override {
     const Case test = LoadCase(case_);
     reports_.Check();
     Suite suite{.name = "shrink", .sources = {ListedSource({test})}};
-    const RunResult result =
-        RunSuite(suite, backends_.Open(suite.notes),
-                 {.seed = static_cast<uint64_t>(test.params.Int("seed")), .program = program});
-    const Report& report = result.report;
-    for (const FailureGroup& group : report.failures) {
-      fmt::print("{}", FailureText(group, UseColor()));
-      PrintTensors(group);
-    }
-    if (report.failures.empty()) {
-      fmt::print("{}The case does not fail, so there is nothing to shrink.\n",
-                 ReportText(report, UseColor()));
-    }
-    reports_.Write(report);
-    return result.lost_backend ? Exit::kCannotStart : ExitFor(report);
+    const RunOptions run = {.seed = static_cast<uint64_t>(test.params.Int("seed")),
+                            .seconds = seconds_,
+                            .program = program,
+                            .deliver = [&](const Report& report) { Deliver(report); }};
+    return ExitFor(RunSuite(suite, backends_.Open(suite.notes), run).report);
   }
 
  private:
+  void Deliver(const Report& report) {
+    reports_.Write(report, outputs);
+    if (report.failures.empty()) {
+      outputs.Print(ReportText(report, UseColor()));
+      if (report.complete)
+        outputs.Print("The case does not fail, so there is nothing to shrink.\n");
+      return;
+    }
+    for (const FailureGroup& group : report.failures) {
+      outputs.Print(FailureText(group, UseColor()) + TensorsText(group));
+    }
+    for (const std::string& note : report.notes) outputs.Print("note: " + Printable(note) + "\n");
+  }
+
+  double seconds_ = 0;
   std::string case_;
   BackendFlags backends_;
   ReportFlags reports_;

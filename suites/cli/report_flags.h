@@ -10,9 +10,9 @@ class ReportFlags {
  public:
   Options Declare();
   bool Any() const { return !(json_.empty() && junit_.empty() && html_.empty()); }
-  // Call before the work, so that a bad path costs none.
-  void Check() const;
-  void Write(const Report& report) const;
+  // Outputs::Check, with any other file that the command will write.
+  void Check(const std::string& other = "") const { Outputs::Check({json_, junit_, html_, other}); }
+  void Write(const Report& report, Outputs& outputs) const;
 
  private:
   std::string json_;

@@ -8,7 +8,6 @@
 #include "suites/cli/report_flags.h"
 #include "suites/cli/schedule_flags.h"
 #include "suites/report/digest.h"
-#include "suites/report/files.h"
 #include "suites/report/terminal_report.h"
 #include "suites/runner/corpus.h"
 #include "suites/runner/verdict_table.h"
@@ -52,7 +51,8 @@ class RunSuiteCommand : public Command {
             {"--waivers", "FILE|NAME", "Known failures; may be repeated", &waivers_},
             {"--coverage", "", "Show what was exercised and missed", &run_.coverage_gaps},
             {"--corpus", "DIR", "Replay the failures kept here first, and add new ones", &corpus_},
-            {"--time", "SECONDS", "Start no more cases after this long", &run_.seconds},
+            {"--time", "SECONDS", "Start no case after this long, and shrink for as long again",
+             &run_.seconds},
             {"--results", "FILE", "Write every case's verdicts, tab-separated", &results_},
             {"--no-shrink", "", "Report failures as they were found", &no_shrink_}} +
         schedule_.Declare() + reports_.Declare();
@@ -74,39 +74,37 @@ class RunSuiteCommand : public Command {
     Waivers waivers;
     for (const std::string& file : waivers_) waivers.Read(LocateWaivers(file), file);
     run_.waivers = &waivers;
-    reports_.Check();
+    reports_.Check(results_);
     if (!corpus_.empty()) run_.corpus = OpenCorpus(corpus_);
     VerdictTable verdicts;
-    if (!results_.empty()) {
-      CheckWritable(results_);
-      run_.observe = std::bind_front(&VerdictTable::Add, &verdicts);
-    }
+    if (!results_.empty()) run_.observe = std::bind_front(&VerdictTable::Add, &verdicts);
     const std::vector<Variant> variants = backends_.Open(suite.notes);
 
     Progress progress;
     run_.progress = [&](double share, const Counts& counts) { progress.Show(share, counts); };
-    RunResult result = RunSuite(suite, variants, run_);
-    progress.Clear();
-    Report& report = result.report;
-    if (report.complete && report.shards == 1 && report.Summary().checks == 0 &&
-        run_.seconds == 0) {
-      throw InputError(fmt::format("no case of {} matches --op and --type", suite_));
-    }
-    report.selection = Selection();
-    if (report.shards > 1) report.selection[std::string(kFingerprint)] = Fingerprint(suite);
-    if (run_.coverage_gaps) fmt::print("{}", CoverageText(report.coverage));
-    fmt::print("{}", ReportText(report, UseColor()));
-    reports_.Write(report);
-    if (!results_.empty()) WriteFile(results_, verdicts.Text(variants));
-    if (const int64_t saved = corpus_.empty() ? 0 : SaveToCorpus(corpus_, report.failures)) {
-      fmt::print("added {} to the corpus\n", saved);
-    }
-    return result.lost_backend ? Exit::kCannotStart : ExitFor(report);
+    const std::map<std::string, std::string> selection = Selection(suite);
+    run_.deliver = [&](Report& report) {
+      progress.Clear();
+      if (report.Whole() && report.Summary().checks == 0 && run_.seconds == 0) {
+        throw InputError(fmt::format("no case of {} matches --op and --type", suite_));
+      }
+      report.selection = selection;
+      reports_.Write(report, outputs);
+      outputs.Write(results_, [&] { return verdicts.Text(variants); });
+      int64_t saved = 0;
+      if (!corpus_.empty())
+        outputs.Attempt([&] { saved = SaveToCorpus(corpus_, report.failures); });
+      if (run_.coverage_gaps) outputs.Print(CoverageText(report.coverage));
+      outputs.Print(ReportText(report, UseColor()));
+      if (saved > 0) outputs.Print(fmt::format("added {} to the corpus\n", saved));
+    };
+    return ExitFor(RunSuite(suite, variants, run_).report);
   }
 
  private:
-  std::map<std::string, std::string> Selection() const {
+  std::map<std::string, std::string> Selection(const Suite& suite) const {
     std::map<std::string, std::string> selection;
+    if (run_.shards > 1) selection[std::string(kFingerprint)] = Fingerprint(suite);
     if (!run_.ops.empty()) selection["op"] = fmt::to_string(fmt::join(run_.ops, ","));
     if (!run_.types.empty()) selection["type"] = fmt::to_string(fmt::join(run_.types, ","));
     if (cases_ > 0) selection["cases"] = std::to_string(cases_);

@@ -18,6 +18,7 @@ static opcert_status list_variants(opcert_host* host) {
       "chatty",   "flood",    "shape",     "unsteady",  "stateful",   "error",
       "gullible", "nothing",  "lax",       "no_device"};
   for (size_t i = 0; i < sizeof names / sizeof *names; ++i) host->add_variant(host, names[i], NULL);
+  host->add_variant(host, "wrong/a: 'b.so", NULL);
   return OPCERT_OK;
 }
 
@@ -87,7 +88,8 @@ static opcert_status run(void* op, const opcert_call* call) {
     return is(self, "gullible") ? OPCERT_OK : OPCERT_INVALID;
   }
   const int triggered = outputs >= 3;
-  const int drops = is(self, "wrong") || (is(self, "stateful") && self->tainted);
+  const int drops =
+      strncmp(self->variant, "wrong", 5) == 0 || (is(self, "stateful") && self->tainted);
   self->tainted |= outputs == 1;
   multiply(call, terms - drops, outputs - (triggered && is(self, "unwritten")));
   if (!triggered) return OPCERT_OK;

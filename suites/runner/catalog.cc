@@ -1,6 +1,7 @@
 #include "suites/runner/catalog.h"
 
 #include <cstdlib>
+#include <utility>
 
 #include "reference/input_error.h"
 #include "suites/report/text.h"
@@ -29,12 +30,29 @@ struct Selection {
   std::string variant;
 };
 
+// A path may hold colons, and a variant's name anything, so the first colon that ends a backend
+// wins.
 Selection Split(const std::string& spec) {
-  const size_t slash = spec.rfind('/');
-  const size_t colon = spec.find(':', slash == std::string::npos ? 0 : slash);
-  std::error_code ignored;
-  if (colon == std::string::npos || fs::is_regular_file(spec, ignored)) return {spec, ""};
-  return {spec.substr(0, colon), spec.substr(colon + 1)};
+  const auto is_here = [](std::string_view backend) {
+    std::error_code ignored;
+    return fs::is_regular_file(backend, ignored);
+  };
+  const auto looks_like_one = [](std::string_view backend) {
+    return backend.ends_with(".so") || IsPython(backend) ||
+           backend.find_first_of("/.") == std::string_view::npos;
+  };
+  if (is_here(spec)) return {spec, ""};
+  const auto at = [&](size_t colon) {
+    return Selection{spec.substr(0, colon), spec.substr(colon + 1)};
+  };
+  for (const auto is_backend : {+is_here, +looks_like_one}) {
+    for (size_t colon = spec.find(':'); colon != std::string::npos;
+         colon = spec.find(':', colon + 1)) {
+      if (is_backend(at(colon).backend)) return at(colon);
+    }
+  }
+  const size_t colon = spec.find(':', spec.rfind('/') + 1);
+  return colon == std::string::npos ? Selection{spec, ""} : at(colon);
 }
 
 std::string PluginPath(const std::string& backend, const LaunchOptions& options) {
@@ -62,22 +80,46 @@ std::string PluginPath(const std::string& backend, const LaunchOptions& options)
   throw InputError(UnknownName("backend", backend, known));
 }
 
-std::vector<std::string> WorkerCommand(const std::string& plugin, const LaunchOptions& options) {
-  std::vector<std::string> command = {LibraryDirectory() / "opcert-worker"};
+// The commands that may start the worker, in the order to try them. ssh and adb hand their
+// arguments to another shell, while an emulator takes them as they are. Quoted words go first,
+// since to an emulator they are just a missing file.
+std::vector<std::vector<std::string>> WorkerCommands(const std::string& plugin,
+                                                     const LaunchOptions& options) {
+  std::vector<std::string> plain = {LibraryDirectory() / "opcert-worker"};
   if (IsPython(plugin)) {
-    command = PythonCommand("opcert_worker.py");
-    command.push_back(LibraryDirectory() / "libopcert_worker.so");
+    plain = PythonCommand("opcert_worker.py");
+    plain.push_back(LibraryDirectory() / "libopcert_worker.so");
   }
-  if (!options.worker.empty()) command = {options.worker};
-  if (!options.launcher.empty()) {
-    command.insert(command.begin(), {"/bin/sh", "-c", options.launcher + " \"$@\"", "sh"});
+  if (!options.worker.empty()) plain = {options.worker};
+  if (options.launcher.empty()) return {plain};
+  std::vector<std::string> quoted = {"/bin/sh", "-c", options.launcher + " \"$@\"", "sh"};
+  const std::vector<std::string> words = std::exchange(plain, quoted);
+  for (const std::string& word : words) {
+    plain.push_back(word);
+    quoted.push_back(ShellWord(word));
   }
-  return command;
+  if (quoted == plain) return {plain};
+  return {quoted, plain};
 }
 
-worker::Welcome ListVariants(const Variant& lister) {
+// Leaves the command that worked in `lister`. If none does, each one's complaint is given.
+worker::Welcome StartFirst(const std::vector<std::vector<std::string>>& commands, Variant& lister) {
+  std::string complaints;
+  for (const std::vector<std::string>& command : commands) {
+    lister.command = command;
+    try {
+      return WorkerLink(lister).Start();
+    } catch (const BackendUnavailable& error) {
+      complaints += complaints.empty() ? "" : "\nWith the worker's path unquoted: ";
+      complaints += error.what();
+    }
+  }
+  throw BackendUnavailable(complaints);
+}
+
+worker::Welcome ListVariants(Variant& lister, const LaunchOptions& options) {
   try {
-    return WorkerLink(lister).Start();
+    return StartFirst(WorkerCommands(lister.hello.plugin, options), lister);
   } catch (const BackendUnavailable& error) {
     if (!IsPython(lister.hello.plugin) || !lister.command.back().ends_with(".so")) throw;
     const bool shipped = fs::path(lister.hello.plugin).parent_path() == PythonPorts();
@@ -91,6 +133,9 @@ std::string ReplayFlags(const std::string& spec, const LaunchOptions& options) {
   if (!options.device.empty()) flags += " --device " + ShellWord(options.device);
   if (!options.launcher.empty()) flags += " --launcher " + ShellWord(options.launcher);
   if (!options.worker.empty()) flags += " --worker " + ShellWord(options.worker);
+  if (options.timeout_seconds != LaunchOptions().timeout_seconds) {
+    flags += fmt::format(" --timeout {}", options.timeout_seconds);
+  }
   return flags;
 }
 
@@ -158,17 +203,16 @@ std::vector<Variant> OpenBackend(const std::string& spec, const LaunchOptions& o
   const Selection selection = Split(spec);
   const std::string plugin = PluginPath(selection.backend, options);
   if (options.in_process && IsPython(plugin)) {
-    throw InputError("--in-process cannot load a Python port; use --launcher, or export the case");
+    throw InputError("--in-process cannot load a Python port; call breakpoint() in it instead");
   }
   // Listing and opening may latch the environment, so each has a process of its own.
   Variant lister;
   lister.backend = selection.backend;
   lister.name = "default";
-  lister.command = WorkerCommand(plugin, options);
   lister.remote = !options.launcher.empty();
   lister.hello = {.plugin = plugin, .device = options.device};
   lister.timeout_seconds = options.timeout_seconds;
-  const worker::Welcome welcome = ListVariants(lister);
+  const worker::Welcome welcome = ListVariants(lister, options);
   std::vector<Variant> variants;
   for (const auto& [name, environment] : Chosen(selection, welcome.variants)) {
     Variant& variant = variants.emplace_back(lister);

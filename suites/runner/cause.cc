@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "generators/case_line.h"
+#include "reference/input_error.h"
 
 namespace opcert {
 namespace {
@@ -25,7 +26,7 @@ class Experiment {
   Outcome Run(Case test, int seed) const {
     test.params.SetInt("seed", test.params.Int("seed") ^ seed);
     Trial trial(std::move(test));
-    return Check(trial, link_);
+    return Probe(trial, link_);
   }
 
   bool Fails(const Outcome& outcome) const { return outcome.Failed() && outcome.kind == kind_; }
@@ -56,7 +57,7 @@ void FindCures(const Case& shrunk, const Experiment& experiment, Cause& cause) {
     for (const Value& value : Choices(key)) {
       Case other = shrunk;
       other.params.Set(key.name, value);
-      if (other == shrunk || !Runnable(other) || !other.Describe().Valid()) continue;
+      if (other.params == shrunk.params || !Runnable(other) || !other.Describe().Valid()) continue;
       if (experiment.AlwaysPasses(other)) cause.cures.emplace(&key, value);
     }
   }
@@ -150,6 +151,14 @@ bool LacksWhatItNeeds(const Cause& other, const Cause& core) {
 }
 
 }  // namespace
+
+Outcome Probe(Trial& trial, WorkerLink& link, Evidence* evidence) {
+  try {
+    return Check(trial, link, evidence);
+  } catch (const InputError& error) {
+    return {.verdict = Verdict::kUnsupported, .message = error.what()};
+  }
+}
 
 std::vector<Value> Choices(const Key& key) {
   if (key.kind == Key::Kind::kWord) return {key.words.begin(), key.words.end()};

@@ -33,6 +33,10 @@ struct Cause {
 // `shrunk` fails with `kind`, and has no values written out.
 Cause FindCause(const Case& shrunk, FailureKind kind, WorkerLink& link);
 
+// Checks a case that was derived from another. Golden values that no longer hold make it one that
+// cannot be run, which is no error of the user's.
+Outcome Probe(Trial& trial, WorkerLink& link, Evidence* evidence = nullptr);
+
 // Every value of a word or a flag, and none for other keys.
 std::vector<Value> Choices(const Key& key);
 

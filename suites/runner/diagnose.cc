@@ -15,24 +15,24 @@ constexpr int64_t kRoomyWork = 1 << 16;
 using Predicate = std::function<bool(const Case&)>;
 
 // How the case fails, if it does so with this kind and no waiver excuses it.
-std::optional<Symptom> FailsAs(FailureKind kind, const Case& test, WorkerLink& link,
+std::optional<Outcome> FailsAs(FailureKind kind, const Case& test, WorkerLink& link,
                                const Waivers* waivers = nullptr) {
   Trial trial(test);
-  const Outcome outcome = Check(trial, link);
+  Outcome outcome = Probe(trial, link);
   if (!outcome.Failed() || outcome.kind != kind) return std::nullopt;
   if (waivers && waivers->Excuse(test, link.Target(), outcome)) return std::nullopt;
-  return outcome.symptom;
+  return outcome;
 }
 
 std::optional<FailureGroup> Confirm(const Case& test, const Variant& variant, FailureKind kind,
-                                    std::string_view program, bool patient) {
-  WorkerLink fresh(variant, patient);
+                                    const DiagnosisOptions& options, bool patient) {
+  WorkerLink fresh(variant, patient, options.deadline);
   for (int attempt = 0; attempt < kConfirmAttempts; ++attempt) {
     Trial trial(test);
     Evidence evidence;
     const Outcome outcome = Check(trial, fresh, &evidence);
     if (outcome.Failed() && outcome.kind == kind) {
-      return Explain(trial, variant, outcome, evidence, program);
+      return Explain(trial, variant, outcome, evidence, options.program);
     }
   }
   return std::nullopt;
@@ -45,9 +45,9 @@ bool NeedsValue(const Case& shrunk, const Key& key, FailureKind kind, WorkerLink
     Case other = shrunk;
     other.params.Set(key.name, value);
     const Signature signature = Runnable(other) ? other.Describe() : Signature();
-    if (other == shrunk || signature.inputs.empty()) continue;
+    if (other.params == shrunk.params || signature.inputs.empty()) continue;
     Trial trial(other);
-    const Outcome outcome = Check(trial, link);
+    const Outcome outcome = Probe(trial, link);
     if (outcome.Failed() && outcome.kind == kind) return false;
     passed = passed || outcome.verdict == Verdict::kPass;
   }
@@ -97,20 +97,24 @@ struct Reduction {
 // Shrinking can slip from one fault into another that simpler cases have, and so hide the first.
 class Reducer {
  public:
-  Reducer(const Case& test, FailureKind kind, WorkerLink& link, const Waivers* waivers)
-      : test_(test), kind_(kind), link_(link), waivers_(waivers) {}
+  Reducer(const Case& test, FailureKind kind, WorkerLink& link, const DiagnosisOptions& options)
+      : test_(test), kind_(kind), link_(link), options_(options) {}
 
   // It has slipped if a word or flag of the original cures the result. That key is then held.
   Reduction Reduce() {
     // A slight error grows as its sum shrinks, so only the other symptoms can be held.
     std::optional<Symptom> symptom;
-    if (kind_ == FailureKind::kMismatch) symptom = FailsAs(kind_, test_, link_);
+    if (kind_ == FailureKind::kMismatch) {
+      if (const auto failure = FailsAs(kind_, test_, link_)) symptom = failure->symptom;
+    }
     if (symptom == Symptom::kSlight) symptom.reset();
     for (Reduction reduction = ReduceKeeping(symptom);;) {
       const Cause& cause = reduction.cause;
       const Schema& keys = test_.kind->keys;
-      const auto gained = std::ranges::find_if(
-          keys, [&](const Key& key) { return cause.Excludes(test_.params, key); });
+      // Each round holds one more key, so the rounds end.
+      const auto gained = std::ranges::find_if(keys, [&](const Key& key) {
+        return cause.Excludes(test_.params, key) && std::ranges::count(held_, &key) == 0;
+      });
       if (gained == keys.end()) return reduction;
       held_.push_back(&*gained);
       Reduction held = ReduceKeeping(symptom);
@@ -125,23 +129,30 @@ class Reducer {
   }
 
  private:
-  Predicate Stays(std::optional<Symptom> symptom) const {
+  Predicate Stays(std::optional<Symptom> symptom) {
     return [this, symptom](const Case& step) {
       const auto kept = [&](const Key* key) { return step.params[*key] == test_.params[*key]; };
       if (!std::ranges::all_of(held_, kept)) return false;
-      const std::optional<Symptom> shown = FailsAs(kind_, step, link_, waivers_);
-      if (!shown || !symptom || shown == symptom) return shown.has_value();
+      const std::optional<Outcome> failure = FailsAs(kind_, step, link_, options_.waivers);
+      if (!failure) return false;
       // A gross fault looks different in another type: poison is no NaN in integers.
-      return shown != Symptom::kSlight && step.params.Type() != test_.params.Type();
+      const bool retyped =
+          failure->symptom != Symptom::kSlight && step.params.Type() != test_.params.Type();
+      if (symptom && failure->symptom != symptom && !retyped) return false;
+      if (step.Describe().work <= least_work_) {
+        least_work_ = step.Describe().work;
+        options_.step(step, *failure);
+      }
+      return true;
     };
   }
 
   // It has also slipped if the last steps, which change the symptom, end at another cause.
-  Reduction ReduceKeeping(std::optional<Symptom> symptom) const {
+  Reduction ReduceKeeping(std::optional<Symptom> symptom) {
     const Case alike = Shrink(test_, Stays(symptom), kShrinkBudget, false);
     const Cause cause = FindCause(alike, kind_, link_);
     const Case least = symptom ? Shrink(alike, Stays({}), kShrinkBudget, false) : alike;
-    if (least == alike) return {alike, cause, Stays({})};
+    if (CaseLine(least) == CaseLine(alike)) return {alike, cause, Stays({})};
     const Cause last = FindCause(least, kind_, link_);
     return last.SameFault(cause) ? Reduction{least, last, Stays({})}
                                  : Reduction{alike, cause, Stays(symptom)};
@@ -150,8 +161,9 @@ class Reducer {
   const Case& test_;
   FailureKind kind_;
   WorkerLink& link_;
-  const Waivers* waivers_;
+  const DiagnosisOptions& options_;
   std::vector<const Key*> held_;
+  int64_t least_work_ = INT64_MAX;  // Of any step so far.
 };
 
 // In a shrunk case most axes have one element, and say nothing of where a fault lies. This grows
@@ -174,29 +186,28 @@ std::string WhereWithRoom(Case test, const Predicate& fails, WorkerLink& link) {
   Trial trial(test);
   Evidence evidence;
   FailureGroup group;
-  if (Check(trial, link, &evidence).Failed()) AddEvidence(evidence, group);
+  if (Probe(trial, link, &evidence).Failed()) AddEvidence(evidence, group);
   return group.where;
 }
 
 }  // namespace
 
 std::optional<Diagnosis> Diagnose(const Case& test, const Variant& variant, FailureKind kind,
-                                  std::string_view program, const Waivers* waivers,
-                                  std::span<const Cause> known) {
-  const std::optional<FailureGroup> original = Confirm(test, variant, kind, program, false);
+                                  const DiagnosisOptions& options) {
+  const std::optional<FailureGroup> original = Confirm(test, variant, kind, options, false);
   if (!original) return std::nullopt;
-  WorkerLink link(variant);
-  Reducer reducer(test, kind, link, waivers);
+  WorkerLink link(variant, false, options.deadline);
+  Reducer reducer(test, kind, link, options);
   const auto [shaped, cause, fails] = reducer.Reduce();
   const auto same = std::bind_front(&Cause::SameFault, &cause);
-  if (std::ranges::any_of(known, same)) return Diagnosis{*original, shaped, cause};
+  if (std::ranges::any_of(options.known, same)) return Diagnosis{*original, shaped, cause};
   // Values are worth simplifying only where it is a value that is wrong.
   const Case shrunk =
       kind == FailureKind::kMismatch ? Shrink(shaped, fails, kShrinkBudget) : shaped;
-  const std::optional<FailureGroup> confirmed = Confirm(shrunk, variant, kind, program, true);
+  const std::optional<FailureGroup> confirmed = Confirm(shrunk, variant, kind, options, true);
   if (!confirmed) {
     // The worker's history, or a busy machine, misled the search.
-    if (kind == FailureKind::kTimeout && !Confirm(test, variant, kind, program, true)) return {};
+    if (kind == FailureKind::kTimeout && !Confirm(test, variant, kind, options, true)) return {};
     return Diagnosis{*original, test, cause};
   }
   Diagnosis diagnosis{*confirmed, shrunk, cause};
@@ -212,9 +223,9 @@ std::optional<Diagnosis> Diagnose(const Case& test, const Variant& variant, Fail
 }
 
 std::vector<Case> NeededHistory(const Case& test, std::vector<Case> earlier, const Variant& variant,
-                                FailureKind kind) {
+                                FailureKind kind, Clock::time_point deadline) {
   const auto fails_after = [&](const std::vector<Case>& history) {
-    WorkerLink fresh(variant, true);
+    WorkerLink fresh(variant, true, deadline);
     for (const Case& before : history) fresh.Run(Trial(before));
     return FailsAs(kind, test, fresh).has_value();
   };

@@ -10,6 +10,8 @@
 #include <csignal>
 #include <system_error>
 
+#include "suites/runner/interrupt.h"
+
 namespace opcert {
 namespace {
 
@@ -96,12 +98,25 @@ void Process::Finish() {
   Close(in_);
   std::string_view nothing;
   const Clock::time_point start = Clock::now();
-  while (SecondsSince(start) < kFinishSeconds && Pump(nothing)) {
+  while (SecondsSince(start) < kFinishSeconds && !WasInterrupted() && Pump(nothing)) {
   }
   pollfd log_fd = {err_, POLLIN, 0};
   while (err_ >= 0 && SecondsSince(start) < kFinishSeconds && poll(&log_fd, 1, 0) > 0 &&
          ReadLog()) {
   }
+}
+
+bool Process::StoppedForTerminal() const {
+  siginfo_t child = {};
+  return waitid(P_PID, pid_, &child, WSTOPPED | WNOHANG | WNOWAIT) == 0 && child.si_pid == pid_ &&
+         (child.si_status == SIGTTIN || child.si_status == SIGTTOU);
+}
+
+bool Process::HoldsTerminal() const {
+  int terminal = open("/dev/tty", O_RDONLY | O_CLOEXEC);
+  const bool holds = tcgetpgrp(terminal) == pid_;
+  Close(terminal);
+  return holds;
 }
 
 }  // namespace opcert

@@ -31,6 +31,11 @@ class Process {
   // Closes stdin, and gives the process a few seconds to end by itself.
   void Finish();
 
+  // Whether the kernel has stopped it for using the terminal, which its group does not own.
+  bool StoppedForTerminal() const;
+  // Whether it has taken the terminal, as a debugger's prompt does.
+  bool HoldsTerminal() const;
+
   std::string output;
   std::string log;  // The end of stderr.
 

@@ -3,6 +3,7 @@
 #include "generators/case_line.h"
 #include "generators/data/random.h"
 #include "reference/input_error.h"
+#include "suites/report/text.h"
 #include "suites/runner/coverage.h"
 #include "suites/runner/interrupt.h"
 #include "suites/runner/parallel.h"
@@ -14,7 +15,10 @@ namespace {
 // A batch ends at whichever comes first. It should stay in the cache while every variant reads it.
 constexpr size_t kBatchCases = 32;
 constexpr int64_t kBatchElements = 1 << 15;
+// The cases before one with this much work are settled first, in case it is never finished.
+constexpr int64_t kLongWork = 1 << 22;
 constexpr size_t kMaxReasons = 100;
+constexpr size_t kMaxNamedUnchecked = 20;
 
 bool Admits(const std::vector<std::string>& filter, std::string_view name) {
   return filter.empty() || std::find(filter.begin(), filter.end(), name) != filter.end();
@@ -49,8 +53,45 @@ class Runner {
     total_ += corpus_.count;
   }
 
-  // Sources take turns, so that a run cut short has seen something of each.
   void Run() {
+    try {
+      CheckCases();
+    } catch (const OutOfTime&) {
+      Note(fmt::format("stopped after {} s, as asked", options_.seconds));
+    }
+    std::unique_lock lock(mutex_);
+    Investigation& investigation = Investigate();
+    lock.unlock();
+    if (options_.shrink) investigation.Shrink();
+    if (unchecked_.empty()) return;
+    throw InputError(fmt::format("{} case(s) could not be checked; the first is {}",
+                                 unchecked_.size(), unchecked_.begin()->second));
+  }
+
+  // Fills in `report`, and holds back any job that is still running until it is delivered.
+  void Deliver(const std::string& stop, Report& report) {
+    const std::lock_guard lock(mutex_);
+    report.complete = stop.empty();
+    if (options_.waivers) report.waivers = options_.waivers->Uses();
+    report.variants = reports_;
+    report.failures = Investigate().Groups();
+    std::ranges::copy(notes_, std::back_inserter(report.notes));
+    std::ranges::move(Investigate().Notes(), std::back_inserter(report.notes));
+    size_t named = 0;
+    for (const auto& [index, why] : unchecked_) {
+      if (named++ < kMaxNamedUnchecked) report.notes.push_back("not checked: " + why);
+    }
+    if (!report.complete) report.notes.push_back(stop);
+    const bool gaps = options_.coverage_gaps && report.complete;
+    report.coverage =
+        coverage_.Finish({gaps ? kReferenceCases : 0, options_.shards > 1, options_.jobs});
+    report.seconds = SecondsSince(start_);
+    if (options_.deliver) options_.deliver(report);
+  }
+
+ private:
+  // Sources take turns, so that a run cut short has seen something of each.
+  void CheckCases() {
     const auto connect = [&] {
       return std::vector<WorkerLink>(variants_.begin(), variants_.end());
     };
@@ -62,21 +103,48 @@ class Runner {
                 [&](std::vector<WorkerLink>& links, int64_t i) {
                   Task task = sources_[i % sources_.size()];
                   task.first = i / std::ssize(sources_) * task.source->block;
-                  if (task.first >= task.source->count) return;
-                  if (options_.seconds > 0 && SecondsSince(start_) > options_.seconds) {
-                    throw OutOfTime();
-                  }
-                  RunBlock(task, links);
+                  if (task.first < task.source->count) RunBlock(task, links);
                 });
   }
 
-  struct OutOfTime : std::exception {};
+  // Call with the mutex held, once no more cases will be recorded.
+  Investigation& Investigate() {
+    if (investigation_) return *investigation_;
+    TriageOptions triage = {
+        .jobs = options_.jobs, .program = options_.program, .waivers = options_.waivers};
+    if (options_.seconds > 0) {
+      const std::chrono::duration<double> time(options_.seconds);
+      triage.deadline = Clock::now() + std::chrono::duration_cast<Clock::duration>(time);
+    }
+    return investigation_.emplace(std::move(failures_), std::move(triage));
+  }
 
-  std::vector<VariantReport>& Reports() { return reports_; }
-  std::vector<FailedCheck>& Failures() { return failures_; }
-  CoverageRecorder& Covered() { return coverage_; }
+  void HeedStop(const Task& task) const {
+    if (WasInterrupted()) throw Interrupted();
+    const bool timed = options_.seconds > 0 && task.source != &corpus_;
+    if (timed && SecondsSince(start_) > options_.seconds) throw OutOfTime();
+  }
 
- private:
+  void Note(std::string note) {
+    const std::lock_guard lock(mutex_);
+    notes_.push_back(std::move(note));
+  }
+
+  // What is wrong with one case, such as its golden values or its size, costs only that case.
+  template <class Step>
+  void Attempt(int64_t index, const Case& test, const Step& step) {
+    try {
+      step();
+    } catch (const Interrupted&) {
+      throw;
+    } catch (const BackendUnavailable&) {
+      throw;
+    } catch (const std::exception& error) {
+      const std::lock_guard lock(mutex_);
+      unchecked_[index] = Abridged(CaseLine(test)) + ": " + Abridged(ErrorText(error));
+    }
+  }
+
   struct Pending {
     std::list<Trial> trials;
     std::vector<int64_t> positions;
@@ -104,6 +172,7 @@ class Runner {
   }
 
   void RunBlock(const Task& task, std::vector<WorkerLink>& links) {
+    HeedStop(task);
     const int64_t size = std::min(task.source->block, task.source->count - task.first);
     int64_t needed = size;
     while (needed > 0 && !Selected(task, task.first + needed - 1)) --needed;
@@ -123,14 +192,19 @@ class Runner {
                Takes(variant, *task.source, position);
       };
       if (!pending.trials.empty() &&
-          std::any_of(variants_.begin(), variants_.end(), ends_a_sweep)) {
+          (cases[i].Describe().work > kLongWork ||
+           std::any_of(variants_.begin(), variants_.end(), ends_a_sweep))) {
         Flush(task, links, pending);
       }
-      const Trial& trial =
-          pending.trials.emplace_back(std::move(cases[i]), !task.source->generated);
-      pending.positions.push_back(position);
-      pending.batch.Add(trial);
-      pending.elements += trial.Elements();
+      if (pending.trials.empty()) HeedStop(task);
+      Attempt(task.offset + position, cases[i], [&] {
+        std::list<Trial> made;
+        const Trial& trial = made.emplace_back(cases[i], !task.source->generated);
+        pending.batch.Add(trial);
+        pending.positions.push_back(position);
+        pending.elements += trial.Elements();
+        pending.trials.splice(pending.trials.end(), made);
+      });
       if (pending.batch.Size() == kBatchCases || pending.elements > kBatchElements) {
         Flush(task, links, pending);
       }
@@ -159,33 +233,68 @@ class Runner {
 
   void Flush(const Task& task, std::vector<WorkerLink>& links, Pending& pending) {
     std::vector<Outcomes> outcomes(pending.trials.size(), Outcomes(variants_.size()));
-    for (size_t v = 0; v < variants_.size(); ++v) {
-      if (!Takes(variants_[v], *task.source, pending.positions[0])) continue;
-      const std::vector<Answer> answers = links[v].Run(pending.batch);
-      size_t i = 0;
-      for (Trial& trial : pending.trials) {
-        outcomes[i][v] = Judge(trial, variants_[v].claims, answers[i]);
-        ConfirmStatistic(trial, links[v], *outcomes[i][v]);
-        if (options_.keep_declarations) {
-          for (const worker::StepResult& step : answers[i].reply.steps) {
-            outcomes[i][v]->declarations.push_back(step.declarations);
-          }
+    try {
+      for (size_t v = 0; v < variants_.size(); ++v) {
+        if (Takes(variants_[v], *task.source, pending.positions[0])) {
+          Ask(task, v, links[v], pending, outcomes);
         }
-        ++i;
       }
+    } catch (...) {
+      Keep(task, pending, outcomes);
+      throw;
     }
-    {
-      const std::lock_guard lock(mutex_);
-      size_t i = 0;
-      for (const Trial& trial : pending.trials) {
-        Review(trial.test, outcomes[i]);
-        const int64_t position = pending.positions[i];
-        if (options_.observe) options_.observe(task.offset + position, trial.test, outcomes[i]);
-        Record(task, position, trial.test, outcomes[i++]);
-      }
-      Progress();
-    }
+    Keep(task, pending, outcomes);
     pending = {};
+  }
+
+  // The answers that came before a variant was lost are judged too: one may be why.
+  void Ask(const Task& task, size_t v, WorkerLink& link, Pending& pending,
+           std::vector<Outcomes>& outcomes) {
+    std::vector<Answer> answers;
+    std::exception_ptr stop;
+    try {
+      link.Run(pending.batch, answers);
+    } catch (...) {
+      stop = std::current_exception();
+    }
+    auto trial = pending.trials.begin();
+    for (size_t i = 0; i < answers.size(); ++i, ++trial) {
+      Attempt(task.offset + pending.positions[i], trial->test,
+              [&] { outcomes[i][v] = Settle(*trial, answers[i], link); });
+    }
+    if (!stop) return;
+    Note(fmt::format("{} had yet to answer {}", variants_[v].Label(),
+                     Abridged(CaseLine(trial->test))));
+    std::rethrow_exception(stop);
+  }
+
+  Outcome Settle(Trial& trial, const Answer& answer, WorkerLink& link) const {
+    Outcome outcome = Judge(trial, link.Target().claims, answer);
+    ConfirmStatistic(trial, link, outcome);
+    if (options_.keep_declarations) {
+      for (const worker::StepResult& step : answer.reply.steps) {
+        outcome.declarations.push_back(step.declarations);
+      }
+    }
+    return outcome;
+  }
+
+  void Keep(const Task& task, const Pending& pending, std::vector<Outcomes>& outcomes) {
+    const std::lock_guard lock(mutex_);
+    size_t i = 0;
+    for (const Trial& trial : pending.trials) {
+      const int64_t position = pending.positions[i];
+      Outcomes& of_case = outcomes[i++];
+      Review(trial.test, of_case);
+      Record(task, position, trial.test, of_case);
+      bool finished = true;
+      for (size_t v = 0; v < variants_.size(); ++v) {
+        finished = finished && (of_case[v] || !Takes(variants_[v], *task.source, position));
+      }
+      if (finished && options_.observe)
+        options_.observe(task.offset + position, trial.test, of_case);
+    }
+    Progress();
   }
 
   void Record(const Task& task, int64_t position, const Case& test, const Outcomes& outcomes) {
@@ -235,6 +344,9 @@ class Runner {
   std::vector<VariantReport> reports_;
   std::vector<FailedCheck> failures_;
   CoverageRecorder coverage_;
+  std::map<int64_t, std::string> unchecked_;  // By index: the case, and why.
+  std::vector<std::string> notes_;
+  std::optional<Investigation> investigation_;
 };
 
 void NoteShortSweeps(const Suite& suite, const std::vector<Variant>& variants, Report& report) {
@@ -271,7 +383,6 @@ void Count(const Case& test, const Outcome& outcome, VariantReport& report) {
 
 RunResult RunSuite(const Suite& suite, const std::vector<Variant>& variants,
                    const RunOptions& options) {
-  const Clock::time_point start = Clock::now();
   RunResult result;
   Report& report = result.report;
   report = {.suite = suite.name,
@@ -281,27 +392,8 @@ RunResult RunSuite(const Suite& suite, const std::vector<Variant>& variants,
             .notes = suite.notes};
   if (!options.full_sweeps) NoteShortSweeps(suite, variants, report);
   Runner runner(suite, variants, options);
-  try {
-    runner.Run();
-  } catch (const Runner::OutOfTime&) {
-    report.notes.push_back(fmt::format("stopped after {} s, as asked", options.seconds));
-  } catch (const Interrupted&) {
-    report.complete = false;
-    report.notes.emplace_back("interrupted; failures are not shrunk");
-  } catch (const BackendUnavailable& error) {
-    report.complete = false;
-    report.notes.emplace_back(error.what());
-    result.lost_backend = error.what();
-  }
-  if (options.waivers) report.waivers = options.waivers->Uses();
-  report.variants = std::move(runner.Reports());
-  report.failures =
-      Triage(std::move(runner.Failures()),
-             {options.jobs, options.shrink && report.complete, options.program, options.waivers});
-  const bool gaps = options.coverage_gaps && report.complete;
-  report.coverage =
-      runner.Covered().Finish({gaps ? kReferenceCases : 0, options.shards > 1, options.jobs});
-  report.seconds = SecondsSince(start);
+  WorkThenDeliver([&] { runner.Run(); },
+                  [&](const std::string& stop) { runner.Deliver(stop, report); });
   return result;
 }
 

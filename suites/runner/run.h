@@ -21,7 +21,8 @@ struct RunOptions {
   int64_t shards = 1;
   int64_t sample = 0;        // If set, about this many of each longer list or grid.
   bool full_sweeps = false;  // Whatever sweep_percent a variant declares.
-  double seconds = 0;        // If set, no block of cases is started after this long.
+  double seconds =
+      0;  // If set, no case is started after this long, and shrinking gets as long again.
   bool shrink = true;
   bool coverage_gaps = false;  // Whether to find what the run missed, which takes a reference draw.
   bool keep_declarations = false;  // In each outcome.
@@ -34,15 +35,16 @@ struct RunOptions {
   std::function<std::optional<Outcomes>(int64_t index)> recall;
   std::function<void(int64_t index, const Case& test, const Outcomes& outcomes)> observe;
   std::function<void(double share_done, const Counts& counts)> progress;
+  // Gets the report once, however the run ends. After an interrupt, the program may end next.
+  std::function<void(Report& report)> deliver;
 };
 
 struct RunResult {
   Report report;
-  // Why a backend was lost on the way, which leaves the report incomplete.
-  std::optional<std::string> lost_backend;
 };
 
-// After an interrupt, the report holds what was finished and is marked incomplete.
+// Throws Interrupted, BackendUnavailable, or InputError for cases that could not be checked, but
+// only after delivering what was finished, in a report that is marked incomplete.
 RunResult RunSuite(const Suite& suite, const std::vector<Variant>& variants,
                    const RunOptions& options);
 

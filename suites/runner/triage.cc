@@ -65,49 +65,70 @@ Form FormOf(const Diagnosis& diagnosis) {
   return {CaseLine(form), diagnosis.cause.symptom == Symptom::kNotFinite};
 }
 
+}  // namespace
+
 // The failures of one backend, op and kind. A group's profile is what all the cases traced to it
 // have in common. The failure that fits any profile worst is traced next: it either starts a group
 // or loosens a profile, so a frequent fault soon explains its own and leaves the rare ones.
-class Bucket {
+class Investigation::Bucket {
  public:
   Bucket(std::span<const FailedCheck> checks, const TriageOptions& options) : options_(options) {
-    for (const FailedCheck& check : checks) {
-      const Case test = ParseUnchecked(check.line);
-      suspects_.push_back({&check, TraitsOf(test), test.Describe().work});
-    }
+    for (const FailedCheck& check : checks) suspects_.push_back({&check});
   }
 
-  std::vector<FailureGroup> Groups() {
-    const FailureKind kind = suspects_[0].check->kind;
+  void Shrink() {
+    const FailedCheck& first = *suspects_[0].check;
     try {
-      for (int i = 0; options_.shrink && i < MaxDiagnoses(kind); ++i) {
-        Suspect* suspect = LeastExplained(/*slow_last=*/2 * i < MaxDiagnoses(kind));
+      for (Suspect& suspect : suspects_) {
+        HeedStop();
+        const Case test = ParseUnchecked(suspect.check->line);
+        suspect.traits = TraitsOf(test);
+        suspect.work = test.Describe().work;
+      }
+      for (int i = 0; i < MaxDiagnoses(first.kind); ++i) {
+        Suspect* suspect = LeastExplained(/*slow_last=*/2 * i < MaxDiagnoses(first.kind));
         if (!suspect) break;
         Investigate(*suspect);
       }
     } catch (const Interrupted&) {
-    } catch (const BackendUnavailable&) {
-      // What has been found is still reported; the rest stays unshrunk.
+      // The run says so, once for all buckets.
+    } catch (const OutOfTime&) {
+      const std::lock_guard lock(mutex_);
+      note_ = "--time ran out before every failure was shrunk";
+    } catch (const std::exception& error) {
+      const std::lock_guard lock(mutex_);
+      note_ = fmt::format("shrinking {} stopped: {}", first.op->op->name, ErrorText(error));
     }
-    ListOtherCases();
-    for (Suspect& suspect : suspects_) {
-      if (suspect.group < 0) suspect.group = AddUnshrunk(*suspect.check, true);
-      FailureGroup& group = groups_[suspect.group];
+  }
+
+  std::vector<FailureGroup> Groups() const {
+    const std::lock_guard lock(mutex_);
+    std::vector<FailureGroup> groups = groups_;
+    ListOtherCases(groups);
+    const size_t undiagnosed = groups.size();
+    groups.push_back(partly_shrunk_.value_or(Unshrunk(*suspects_[0].check)));
+    for (const Suspect& suspect : suspects_) {
+      FailureGroup& group = groups[suspect.group < 0 ? undiagnosed : suspect.group];
       ++group.count;
       const std::string& name = suspect.check->variant->name;
       if (std::find(group.variants.begin(), group.variants.end(), name) == group.variants.end()) {
         group.variants.push_back(name);
       }
     }
-    std::erase_if(groups_, [](const FailureGroup& group) { return group.count == 0; });
-    return groups_;
+    std::erase_if(groups, [](const FailureGroup& group) { return group.count == 0; });
+    return groups;
+  }
+
+  std::string Note() const {
+    const std::lock_guard lock(mutex_);
+    return note_;
   }
 
  private:
   struct Suspect {
     const FailedCheck* check;
     Traits traits;
-    int64_t work;
+    int64_t work = 0;
     int64_t group = -1;         // The best guess so far.
     size_t lacking = SIZE_MAX;  // Traits of that group's profile.
     bool investigated = false;
@@ -124,28 +145,43 @@ class Bucket {
     return least.investigated || least.lacking == 0 ? nullptr : &least;
   }
 
-  int64_t AddUnshrunk(const FailedCheck& check, bool reproduced) {
-    int64_t& known = reproduced ? unshrunk_ : unreproduced_;
-    if (known >= 0) return known;
-    groups_.push_back({.backend = check.variant->backend,
-                       .variant = check.variant->name,
-                       .kind = check.kind,
-                       .shrunk = check.line,
-                       .original = check.line,
-                       .message = check.message,
-                       .replay = ReplayLine(options_.program, check.line, *check.variant),
-                       .reproduced = reproduced});
-    return known = std::ssize(groups_) - 1;
+  void HeedStop() const {
+    if (WasInterrupted()) throw Interrupted();
+    if (Clock::now() > options_.deadline) throw OutOfTime();
+  }
+
+  FailureGroup Unshrunk(const FailedCheck& check) const {
+    return {.backend = check.variant->backend,
+            .variant = check.variant->name,
+            .kind = check.kind,
+            .shrunk = check.line,
+            .original = check.line,
+            .message = check.message,
+            .replay = ReplayLine(options_.program, check.line, *check.variant)};
+  }
+
+  void KeepStep(const FailedCheck& check, const Case& step, const Outcome& outcome) {
+    FailureGroup group = Unshrunk(check);
+    group.shrunk = CaseLine(step);
+    group.message = outcome.message;
+    group.replay = ReplayLine(options_.program, group.shrunk, *check.variant);
+    const std::lock_guard lock(mutex_);
+    partly_shrunk_ = std::move(group);
   }
 
   void InvestigateHistory(Suspect& suspect, const Case& test) {
     const FailedCheck& check = *suspect.check;
-    const bool known = unreproduced_ >= 0;
-    suspect.group = AddUnshrunk(check, false);
+    std::unique_lock lock(mutex_);
+    if (unreproduced_ < 0) {
+      unreproduced_ = std::ssize(groups_);
+      groups_.emplace_back(Unshrunk(check)).reproduced = false;
+    }
+    suspect.group = unreproduced_;
     for (Suspect& other : suspects_) {
       if (other.group < 0) other.group = suspect.group;
     }
-    if (known && !groups_[suspect.group].preceded_by.empty()) return;
+    if (!groups_[suspect.group].preceded_by.empty()) return;
+    lock.unlock();
     const int64_t before = check.position % check.source->block;
     std::vector<Case> earlier;
     for (int64_t first = std::max<int64_t>(
@@ -155,8 +191,10 @@ class Bucket {
           check.source->cases(first, std::min(check.source->block, check.position - first));
       earlier.insert(earlier.end(), block.begin(), block.end());
     }
-    const std::vector<Case> history = NeededHistory(test, earlier, *check.variant, check.kind);
+    const std::vector<Case> history =
+        NeededHistory(test, earlier, *check.variant, check.kind, options_.deadline);
     if (history.empty()) return;
+    lock.lock();
     FailureGroup& group = groups_[suspect.group];
     group.variant = check.variant->name;
     group.shrunk = group.original = check.line;
@@ -174,8 +212,14 @@ class Bucket {
     // The same case on other variants is taken to have the same cause.
     for (Suspect& other : suspects_) other.investigated |= other.check->index == check.index;
     std::optional<Diagnosis> diagnosis =
-        Diagnose(test, *check.variant, check.kind, options_.program, options_.waivers, causes_);
+        Diagnose(test, *check.variant, check.kind,
+                 {.program = options_.program,
+                  .waivers = options_.waivers,
+                  .known = causes_,
+                  .deadline = options_.deadline,
+                  .step = std::bind_front(&Bucket::KeepStep, this, std::cref(check))});
     if (!diagnosis) return InvestigateHistory(suspect, test);
+    const std::lock_guard lock(mutex_);
     const int64_t group = GroupFor(*diagnosis);
     // If the symptom changed, shrinking may have slipped, and its result explains only this case.
     const bool kept = diagnosis->cause.symptom == check.symptom;
@@ -212,7 +256,7 @@ class Bucket {
   }
 
   // Grouping is a judgement, so a group shows each distinct case that it took in.
-  void ListOtherCases() {
+  void ListOtherCases(std::vector<FailureGroup>& groups) const {
     for (size_t i = 0; i < causes_.size(); ++i) {
       size_t first = i;
       bool repeated = false;
@@ -221,7 +265,7 @@ class Bucket {
         first = std::min(first, earlier);
         repeated = repeated || causes_[earlier].SameNeeds(causes_[i]);
       }
-      if (first != i && !repeated) groups_[group_of_cause_[i]].also.push_back(causes_[i].line);
+      if (first != i && !repeated) groups[group_of_cause_[i]].also.push_back(causes_[i].line);
     }
   }
 
@@ -241,40 +285,60 @@ class Bucket {
   }
 
   const TriageOptions& options_;
+  mutable std::mutex mutex_;  // Shrink holds it to change what Groups and Note read.
   std::vector<Suspect> suspects_;
   std::vector<FailureGroup> groups_;
   std::vector<Cause> causes_;
   std::vector<int64_t> group_of_cause_;
   std::map<Form, size_t> cause_of_form_;
   std::map<std::pair<int64_t, Symptom>, Traits> profiles_;
-  int64_t unshrunk_ = -1;
   int64_t unreproduced_ = -1;
+  std::optional<FailureGroup> partly_shrunk_;
+  std::string note_;
 };
 
-}  // namespace
-
-std::vector<FailureGroup> Triage(std::vector<FailedCheck> checks, const TriageOptions& options) {
+Investigation::Investigation(std::vector<FailedCheck> checks, TriageOptions options)
+    : checks_(std::move(checks)), options_(std::move(options)) {
   const auto bucket = [](const FailedCheck& c) {
     return std::tie(c.variant->hello.plugin, c.op, c.kind);
   };
-  std::sort(checks.begin(), checks.end(), [&](const FailedCheck& a, const FailedCheck& b) {
+  std::sort(checks_.begin(), checks_.end(), [&](const FailedCheck& a, const FailedCheck& b) {
     return std::tuple(bucket(a), a.index, a.variant) < std::tuple(bucket(b), b.index, b.variant);
   });
-  std::vector<std::span<const FailedCheck>> buckets;
-  for (auto first = checks.begin(); first != checks.end();) {
+  for (auto first = checks_.begin(); first != checks_.end();) {
     const auto end = std::find_if(
-        first, checks.end(), [&](const FailedCheck& c) { return bucket(c) != bucket(*first); });
-    buckets.emplace_back(first, end);
+        first, checks_.end(), [&](const FailedCheck& c) { return bucket(c) != bucket(*first); });
+    buckets_.push_back(std::make_unique<Bucket>(std::span(first, end), options_));
     first = end;
   }
-  std::vector<std::vector<FailureGroup>> found(buckets.size());
+}
+
+Investigation::~Investigation() = default;
+
+void Investigation::Shrink() {
   ParallelFor(
-      options.jobs, std::ssize(buckets), [] { return 0; },
-      [&](int /*state*/, int64_t i) { found[i] = Bucket(buckets[i], options).Groups(); });
+      options_.jobs, std::ssize(buckets_), [] { return 0; },
+      [&](int /*state*/, int64_t i) { buckets_[i]->Shrink(); });
+}
+
+std::vector<FailureGroup> Investigation::Groups() const {
   std::vector<FailureGroup> groups;
-  for (const std::vector<FailureGroup>& some : found)
-    groups.insert(groups.end(), some.begin(), some.end());
+  for (const auto& bucket : buckets_)
+    std::ranges::move(bucket->Groups(), std::back_inserter(groups));
   return groups;
+}
+
+std::vector<std::string> Investigation::Notes() const {
+  std::set<std::string> notes;
+  for (const auto& bucket : buckets_) notes.insert(bucket->Note());
+  notes.erase("");
+  return {notes.begin(), notes.end()};
+}
+
+std::vector<FailureGroup> Triage(std::vector<FailedCheck> checks, const TriageOptions& options) {
+  Investigation investigation(std::move(checks), options);
+  investigation.Shrink();
+  return investigation.Groups();
 }
 
 }  // namespace opcert

@@ -18,6 +18,8 @@ constexpr double kStartSeconds = 180;
 constexpr size_t kLargestKeptBuffer = 1 << 20;
 constexpr double kShortestWait = 0.25;
 constexpr double kWaitPerSlowest = 20;
+// After this long without a frame, the worker may be waiting for the terminal.
+constexpr double kQuietSeconds = 0.05;
 
 std::string Describe(const worker::Fault& fault) {
   const std::string_view name(fault.buffer, strnlen(fault.buffer, sizeof fault.buffer));
@@ -34,13 +36,15 @@ std::string Describe(const worker::Death& death) {
 }  // namespace
 
 void Batch::Add(const Trial& trial) {
-  starts_.push_back(frames_.size());
-  weights_.push_back(trial.Weight());
+  // First what may run out of memory, which then leaves the batch as it was.
+  const size_t start = frames_.size();
   frames_ += worker::Frame(trial.Request());
+  starts_.push_back(start);
+  weights_.push_back(trial.Weight());
 }
 
-WorkerLink::WorkerLink(const Variant& variant, bool patient)
-    : variant_(variant), patient_(patient) {}
+WorkerLink::WorkerLink(const Variant& variant, bool patient, Clock::time_point deadline)
+    : variant_(variant), patient_(patient), deadline_(deadline) {}
 WorkerLink::WorkerLink(WorkerLink&&) noexcept = default;
 
 WorkerLink::~WorkerLink() {
@@ -57,10 +61,20 @@ void WorkerLink::GiveUp(const std::string& reason) {
   throw BackendUnavailable(variant_.Label() + ": " + reason + (log.empty() ? "" : "\n" + log));
 }
 
+void WorkerLink::RefuseTerminal() {
+  // A stopped process would not answer the hang-up.
+  process_.reset();
+  GiveUp(variant_.remote
+             ? "the launcher wants the terminal, perhaps to ask for a password. It is run for "
+               "every worker and cannot ask: log in first, with an ssh key or agent, an ssh "
+               "ControlMaster, or sudo -v"
+             : "the backend wants the terminal, which a worker cannot use; see --in-process");
+}
+
 std::optional<WorkerLink::Frame> WorkerLink::NextFrame(std::string_view& input, double seconds,
                                                        bool& ended) {
   std::string& output = process_->output;
-  const Clock::time_point start = Clock::now();
+  Clock::time_point start = Clock::now();
   for (bool late = false;;) {
     FrameHeader header;
     const size_t available = output.size() - consumed_;
@@ -76,7 +90,13 @@ std::optional<WorkerLink::Frame> WorkerLink::NextFrame(std::string_view& input, 
       }
     }
     if (WasInterrupted()) throw Interrupted();
+    if (Clock::now() > deadline_) throw OutOfTime();
     if (ended || late) return std::nullopt;
+    if (SecondsSince(start) > kQuietSeconds) {
+      if (process_->StoppedForTerminal()) RefuseTerminal();
+      // Time at a debugger's prompt does not count.
+      if (process_->HoldsTerminal()) start = Clock::now();
+    }
     // Read once more after the time is up: it may be this process that was stopped.
     late = SecondsSince(start) > seconds;
     ended = !process_->Pump(input);
@@ -157,8 +177,7 @@ Answer WorkerLink::Await(std::string_view& input, double weight) {
   return answer;
 }
 
-std::vector<Answer> WorkerLink::Run(const Batch& batch) {
-  std::vector<Answer> answers;
+void WorkerLink::Run(const Batch& batch, std::vector<Answer>& answers) try {
   while (answers.size() < batch.Size()) {
     if (!process_ && !in_process_) Start();
     std::string_view input = batch.From(answers.size());
@@ -170,6 +189,15 @@ std::vector<Answer> WorkerLink::Run(const Batch& batch) {
       answers.push_back(Await(input, batch.Weight(answers.size())));
     }
   }
+} catch (...) {
+  // Its late answers would be taken for those of the next batch.
+  process_.reset();
+  throw;
+}
+
+std::vector<Answer> WorkerLink::Run(const Batch& batch) {
+  std::vector<Answer> answers;
+  Run(batch, answers);
   return answers;
 }
 

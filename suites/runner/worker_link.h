@@ -41,17 +41,22 @@ class Batch {
   std::vector<double> weights_;
 };
 
+struct OutOfTime : std::exception {};
+
 class WorkerLink {
  public:
   // A `patient` link waits the full time even for a variant that has hung before.
-  explicit WorkerLink(const Variant& variant, bool patient = false);
+  explicit WorkerLink(const Variant& variant, bool patient = false,
+                      Clock::time_point deadline = Clock::time_point::max());
   WorkerLink(WorkerLink&&) noexcept;
   ~WorkerLink();
 
   const Variant& Target() const { return variant_; }
-  // All throw BackendUnavailable and Interrupted.
+  // All throw BackendUnavailable and Interrupted, and OutOfTime after the deadline.
   worker::Welcome Start();
   std::vector<Answer> Run(const Batch& batch);
+  // Fills an empty `answers` as they come, so that they outlast a throw.
+  void Run(const Batch& batch, std::vector<Answer>& answers);
   Answer Run(const Trial& trial);
 
  private:
@@ -65,9 +70,11 @@ class WorkerLink {
   Answer Await(std::string_view& input, double weight);
   Answer Bury(FailureKind kind, std::string cause);
   [[noreturn]] void GiveUp(const std::string& reason);
+  [[noreturn]] void RefuseTerminal();
 
   const Variant& variant_;
   bool patient_;
+  Clock::time_point deadline_;
   std::unique_ptr<Process> process_;
   size_t consumed_ = 0;  // Of the process's output.
   std::unique_ptr<worker::Session> in_process_;
