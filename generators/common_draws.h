@@ -5,12 +5,17 @@
 
 namespace opcert {
 
-inline const char* DrawFloatType(Dice& dice) {
-  return dice.Weighted<const char*>({{50, "f32"}, {28, "f16"}, {22, "bf16"}});
+// For draws that ops share: whether this op has the key, and the sweep may draw it.
+inline bool MayDraw(const Dice& dice, const Params& params, std::string_view key) {
+  return params.FindKey(key) && dice.Admits(key);
+}
+
+inline const char* DrawFloatType(Dice& dice, std::string_view key = "type") {
+  return dice.WeightedWord(key, {{50, "f32"}, {28, "f16"}, {22, "bf16"}});
 }
 
 inline const char* DrawLayout(Dice& dice) {
-  return dice.Weighted<const char*>({{38, "nchw"}, {38, "nhwc"}, {24, "nc4hw4"}});
+  return dice.WeightedWord("layout", {{38, "nchw"}, {38, "nhwc"}, {24, "nc4hw4"}});
 }
 
 // Leaves the key automatic, or sets it to an end of the type or to anything between.

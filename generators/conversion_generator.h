@@ -8,8 +8,8 @@ namespace opcert {
 
 inline void DrawConversion(Dice& dice, Budget budget, std::string_view float_key,
                            std::string_view integer_key, Params& params) {
-  params.SetWord(float_key, DrawFloatType(dice));
-  params.SetWord(integer_key, dice.Pick({"u8", "s8"}));
+  params.SetWord(float_key, DrawFloatType(dice, float_key));
+  params.SetWord(integer_key, dice.PickWord(integer_key, {"u8", "s8"}));
   const Shape x = DrawShape(dice, budget.Per(32), 1, 4);
   params.Set("x", x);
   if (x.size() == 1) return;

@@ -5,10 +5,29 @@
 #include <numeric>
 
 #include "generators/data/random.h"
+#include "generators/vocabulary.h"
 
 namespace opcert {
 
 int64_t Dice::Between(int64_t low, int64_t high) { return Spread(random_.next(), low, high); }
+
+bool Dice::Admits(std::string_view key) const { return !vocabulary_ || vocabulary_->keys.Has(key); }
+
+bool Dice::Admits(std::string_view key, std::string_view word) const {
+  return !vocabulary_ || vocabulary_->keys.Has(key, word);
+}
+
+bool Dice::Since(int64_t edition) const { return !vocabulary_ || vocabulary_->edition >= edition; }
+
+const char* Dice::PickWord(std::string_view key, std::initializer_list<const char*> words) {
+  return Choose(words, [&](const char* word) { return Admits(key, word) ? 1 : 0; });
+}
+
+const char* Dice::WeightedWord(std::string_view key,
+                               std::initializer_list<std::pair<int, const char*>> words) {
+  return Choose(words, [&](const auto& word) { return Admits(key, word.second) ? word.first : 0; })
+      .second;
+}
 
 int64_t Dice::EdgeSize(int64_t limit) {
   if (limit <= 1) return 1;

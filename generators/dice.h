@@ -3,6 +3,8 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <string_view>
+#include <type_traits>
 #include <utility>
 
 #include "reference/tensor.h"
@@ -12,6 +14,8 @@ class Random;
 }
 
 namespace opcert {
+
+struct Vocabulary;
 
 // How large a case may be.
 struct Budget {
@@ -23,24 +27,35 @@ struct Budget {
 
 class Dice {
  public:
-  explicit Dice(rc::Random& random) : random_(random) {}
+  // Without a vocabulary, everything may be drawn.
+  explicit Dice(rc::Random& random, const Vocabulary* vocabulary = nullptr)
+      : random_(random), vocabulary_(vocabulary) {}
+
+  // Whether a key may be drawn. Ask before throwing any dice for it.
+  bool Admits(std::string_view key) const;
+  bool Admits(std::string_view key, std::string_view word) const;
+  // Guards any other change to what is drawn, such as new sizes. The released profiles have
+  // edition 1, and a change takes a number above that of the newest profile.
+  bool Since(int64_t edition) const;
+
+  // One of a key's words, evenly or by weight, as if those that are not admitted were not there.
+  const char* PickWord(std::string_view key, std::initializer_list<const char*> words);
+  const char* WeightedWord(std::string_view key,
+                           std::initializer_list<std::pair<int, const char*>> words);
 
   int64_t Between(int64_t low, int64_t high);
   bool Chance(int percent) { return Between(0, 99) < percent; }
 
   template <class T>
   T Pick(std::initializer_list<T> choices) {
+    static_assert(!std::is_same_v<T, const char*>, "PickWord heeds the vocabulary");
     return choices.begin()[Between(0, std::ssize(choices) - 1)];
   }
 
   template <class T>
   T Weighted(std::initializer_list<std::pair<int, T>> choices) {
-    int64_t total = 0;
-    for (const auto& choice : choices) total += choice.first;
-    int64_t roll = Between(0, total - 1);
-    const auto* choice = choices.begin();
-    for (; roll >= choice->first; ++choice) roll -= choice->first;
-    return choice->second;
+    static_assert(!std::is_same_v<T, const char*>, "WeightedWord heeds the vocabulary");
+    return Choose(choices, [](const auto& choice) { return choice.first; }).second;
   }
 
   // From 1 to `limit`, mostly at or next to a vector, tile or block edge.
@@ -51,7 +66,18 @@ class Dice {
   int64_t BatchLimit() { return Weighted<int64_t>({{45, 1}, {45, 4}, {10, 9}}); }
 
  private:
+  template <class T, class Weight>
+  const T& Choose(std::initializer_list<T> choices, Weight weight) {
+    int64_t total = 0;
+    for (const T& choice : choices) total += weight(choice);
+    int64_t roll = Between(0, total - 1);
+    const T* choice = choices.begin();
+    for (; roll >= weight(*choice); ++choice) roll -= weight(*choice);
+    return *choice;
+  }
+
   rc::Random& random_;
+  const Vocabulary* vocabulary_;
 };
 
 }  // namespace opcert

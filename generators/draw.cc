@@ -5,20 +5,24 @@
 namespace opcert {
 namespace {
 
+bool IsAllSpecial(SweepMode mode) {
+  return mode == SweepMode::kNonfinite || mode == SweepMode::kSubnormal;
+}
+
 // Which axes may change is the op's secret, so this tries a few.
 void DrawSecondShape(Dice& dice, Case& test) {
   const int64_t work = test.Describe().work;
   for (int attempt = 0; attempt < 8; ++attempt) {
     Case resized = test;
     for (const Key& key : test.Definition().keys) {
-      if (!key.resizable || !test.params.Has(key.name) || dice.Chance(30)) continue;
+      if (!key.resizable || !test.params.Has(key.name)) continue;
+      const std::string then = std::string(kThen) + key.name;
+      if (!dice.Admits(then) || dice.Chance(30)) continue;
       Shape sizes = test.params.Ints(key.name);
       for (int64_t& size : sizes) {
         if (dice.Chance(40)) size = std::max<int64_t>(1, size + dice.Between(-3, 4));
       }
-      if (sizes != test.params.Ints(key.name)) {
-        resized.params.Set(std::string(kThen) + key.name, sizes);
-      }
+      if (sizes != test.params.Ints(key.name)) resized.params.Set(then, sizes);
     }
     if (resized != test && Runnable(resized) &&
         test.Definition().describe(*resized.SecondRun()).work <= 4 * work + 4096) {
@@ -64,8 +68,14 @@ SweepMode ParseSweepMode(std::string_view name) {
   return static_cast<SweepMode>(found - names.begin());
 }
 
+bool TakesSpecials(const CaseKind& kind) {
+  return std::any_of(kind.keys.begin(), kind.keys.end(), [](const Key& key) {
+    return key.name == "type" && IsFloat(ParseElementType(key.words.front()));
+  });
+}
+
 Budget DrawBudget(Dice& dice, SweepMode mode) {
-  if (mode == SweepMode::kInvalid || mode == SweepMode::kSpecial) return {8'000};
+  if (mode != SweepMode::kPlain && mode != SweepMode::kStress) return {8'000};
   const bool stress = mode == SweepMode::kStress;
   const int64_t roll = dice.Between(0, 9999);
   if (roll < (stress ? 2000 : 18)) return {stress ? 4'000'000 : 0, 65536 + dice.Between(0, 600)};
@@ -94,13 +104,20 @@ void DrawDataAndRun(SweepMode mode, Dice& dice, Case& test) {
     DrawSecondShape(dice, test);
   }
   if (mode == SweepMode::kSpecial && IsFloat(params.Type())) {
-    params.SetWord("special", dice.Pick({"nan", "inf", "subnormal"}));
+    params.SetWord("special", dice.PickWord("special", {"nan", "inf", "subnormal"}));
+  } else if (mode == SweepMode::kNonfinite) {
+    params.SetWord("special", dice.PickWord("special", {"nan", "inf"}));
+  } else if (mode == SweepMode::kSubnormal) {
+    params.SetWord("special", "subnormal");
   }
 }
 
 Case DrawCase(const CaseKind& kind, SweepMode mode, Budget budget, Dice& dice) {
   Case test(kind);
-  kind.generator.draw(dice, budget, test.params);
+  do {
+    test = Case(kind);
+    kind.generator.draw(dice, budget, test.params);
+  } while (IsAllSpecial(mode) && !IsFloat(test.params.Type()));
   if (mode == SweepMode::kInvalid) return Spoil(dice, test);
   DrawDataAndRun(mode, dice, test);
   return test;

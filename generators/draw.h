@@ -12,10 +12,16 @@ enum class SweepMode : uint8_t {
   kSpecial,  // NaN, infinities and subnormals.
   kStress,   // Long axes, misalignment, repeats and reuse.
   kInvalid,  // Cases that a backend must refuse.
+  // The two halves of kSpecial, on float types alone. Suites ask for them by `special_percent`.
+  kNonfinite,
+  kSubnormal,
 };
 
 // Throws InputError for an unknown name.
 SweepMode ParseSweepMode(std::string_view name);
+
+// Whether the op takes float inputs, as kNonfinite and kSubnormal need.
+bool TakesSpecials(const CaseKind& kind);
 
 Budget DrawBudget(Dice& dice, SweepMode mode);
 Case DrawCase(const CaseKind& kind, SweepMode mode, Budget budget, Dice& dice);

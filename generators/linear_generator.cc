@@ -6,7 +6,10 @@
 namespace opcert {
 namespace {
 
-bool TakesIntegers(const Params& params) { return params.FindKey("type")->words.back() == "s8"; }
+bool TakesIntegers(const Params& params) {
+  const std::vector<std::string>& types = params.FindKey("type")->words;
+  return std::count(types.begin(), types.end(), "s8") > 0;
+}
 
 void DrawIntegerKeys(Dice& dice, Params& params) {
   const int64_t scheme = dice.Between(0, 2);
@@ -19,8 +22,8 @@ void DrawIntegerKeys(Dice& dice, Params& params) {
 }
 
 void DrawWeightOnlyKeys(Dice& dice, Params& params) {
-  params.SetWord("wtype", dice.Pick({"s8", "u8", "s4", "u4"}));
-  params.SetWord("asym", dice.Pick({"none", "zero_point", "offset"}));
+  params.SetWord("wtype", dice.PickWord("wtype", {"s8", "u8", "s4", "u4"}));
+  params.SetWord("asym", dice.PickWord("asym", {"none", "zero_point", "offset"}));
   if (dice.Chance(50)) {
     params.SetInt("block", dice.Pick<int64_t>({2, 3, 4, 8, 16, 16, 32, 32, 64, 128}));
   } else {
@@ -33,33 +36,33 @@ const char* DrawFloatPattern(Dice& dice, const Params& params, int64_t terms) {
   const int probe = params.Word("act") == "relu6" ? 0 : 1;
   // On a long sum the bound is loose, and only exact data and the statistic still bite.
   const int bounded = terms <= 600 ? 1 : 0;
-  return dice.Weighted<const char*>({{28, "uniform"},
-                                     {28, "ints"},
-                                     {5, "unit_ints"},
-                                     {4, "one_hot_x"},
-                                     {4, "one_hot_w"},
-                                     {4, "two_hot"},
-                                     {narrow * probe * bounded * 8, "rounding"},
-                                     {4 * bounded, "positive"},
-                                     {2 * bounded, "negative"},
-                                     {2 * bounded, "constant"},
-                                     {4 * bounded * probe, "wide"},
-                                     {3 * bounded, "cancel"},
-                                     {3 * bounded, "offset"},
-                                     {3 * bounded, "zero_rows"}});
+  return dice.WeightedWord("data", {{28, "uniform"},
+                                    {28, "ints"},
+                                    {5, "unit_ints"},
+                                    {4, "one_hot_x"},
+                                    {4, "one_hot_w"},
+                                    {4, "two_hot"},
+                                    {narrow * probe * bounded * 8, "rounding"},
+                                    {4 * bounded, "positive"},
+                                    {2 * bounded, "negative"},
+                                    {2 * bounded, "constant"},
+                                    {4 * bounded * probe, "wide"},
+                                    {3 * bounded, "cancel"},
+                                    {3 * bounded, "offset"},
+                                    {3 * bounded, "zero_rows"}});
 }
 
 void DrawIntegerData(Dice& dice, int64_t terms, Params& params) {
   // Full-range products could overflow an int32 accumulator beyond this length.
   const int full = terms <= 16'000 ? 1 : 0;
-  params.SetWord("data", dice.Weighted<const char*>({{40 * full, "uniform"},
-                                                     {22, "ints"},
-                                                     {12, "ties"},
-                                                     {12 * full, "extremes"},
-                                                     {4 * full, "positive"},
-                                                     {3 * full, "negative"},
-                                                     {2 * full, "constant"},
-                                                     {5 * full, "zero_rows"}}));
+  params.SetWord("data", dice.WeightedWord("data", {{40 * full, "uniform"},
+                                                    {22, "ints"},
+                                                    {12, "ties"},
+                                                    {12 * full, "extremes"},
+                                                    {4 * full, "positive"},
+                                                    {3 * full, "negative"},
+                                                    {2 * full, "constant"},
+                                                    {5 * full, "zero_rows"}}));
   const ElementType type = params.Type();
   DrawZeroPoint(dice, "xzero", type, params);
   if (WeightType(params) == ElementType::kU8 || dice.Chance(8)) {
@@ -89,17 +92,18 @@ void ResetAll(std::initializer_list<std::string_view> keys, Params& params) {
 void DrawLinearKeys(Dice& dice, Params& params) {
   params.SetWord("type", DrawFloatType(dice));
   const int64_t roll = dice.Between(0, 99);
-  if (roll < 26 && TakesIntegers(params)) {
+  if (roll < 26 && TakesIntegers(params) && dice.Admits("type", "s8")) {
     DrawIntegerKeys(dice, params);
-  } else if (roll >= 86 && params.FindKey("wtype")) {
+  } else if (roll >= 86 && MayDraw(dice, params, "wtype")) {
     DrawWeightOnlyKeys(dice, params);
   }
-  if (params.FindKey("bias")) params.SetInt("bias", dice.Chance(70));
-  if (params.FindKey("act")) params.SetWord("act", dice.Pick({"none", "none", "relu", "relu6"}));
+  if (MayDraw(dice, params, "bias")) params.SetInt("bias", dice.Chance(70));
+  if (MayDraw(dice, params, "act"))
+    params.SetWord("act", dice.PickWord("act", {"none", "none", "relu", "relu6"}));
   if (dice.Chance(KindOf(params) == LinearKind::kFloat ? 15 : 6)) {
     params.SetWord("weights", "runtime");
   }
-  if (params.FindKey("layout")) params.SetWord("layout", DrawLayout(dice));
+  if (MayDraw(dice, params, "layout")) params.SetWord("layout", DrawLayout(dice));
 }
 
 void DrawLinearData(Dice& dice, const Signature& signature, Params& params) {
@@ -109,10 +113,11 @@ void DrawLinearData(Dice& dice, const Signature& signature, Params& params) {
       params.SetWord("data", DrawFloatPattern(dice, params, terms));
       break;
     case LinearKind::kWeightOnly:
-      params.SetWord("data", terms > 600
-                                 ? "ints"
-                                 : dice.Pick({"uniform", "uniform", "uniform", "ints", "ints",
-                                              "ints", "positive", "extremes", "zero_rows"}));
+      params.SetWord("data",
+                     terms > 600
+                         ? "ints"
+                         : dice.PickWord("data", {"uniform", "uniform", "uniform", "ints", "ints",
+                                                  "ints", "positive", "extremes", "zero_rows"}));
       break;
     case LinearKind::kInteger:
       DrawIntegerData(dice, terms, params);

@@ -60,8 +60,9 @@ void DrawNormalizationData(Dice& dice, const Signature& signature, Params& param
   const int usual_eps = params.Real("eps") >= 1e-6 ? 1 : 0;
   const int several = signature.reduction > 3 ? 1 : 0;
   params.SetWord(
-      "data", dice.Weighted<const char*>(
-                  {{36, "uniform"},
+      "data",
+      dice.WeightedWord(
+          "data", {{36, "uniform"},
                    {14 * several, "offset"},
                    {14 * usual_eps, "near_eps"},
                    {8, "ints"},

@@ -30,10 +30,11 @@ void DrawSliding(Dice& dice, Budget budget, Params& params) {
 }
 
 void Draw(Dice& dice, Budget budget, Params& params) {
-  params.SetWord("type", dice.Chance(25) ? dice.Pick({"u8", "s8"}) : DrawFloatType(dice));
+  params.SetWord("type",
+                 dice.Chance(25) ? dice.PickWord("type", {"u8", "s8"}) : DrawFloatType(dice));
   params.SetWord("layout", DrawLayout(dice));
   params.SetInt("ceil", dice.Chance(35));
-  if (params.FindKey("count_pad")) params.SetInt("count_pad", dice.Chance(45));
+  if (MayDraw(dice, params, "count_pad")) params.SetInt("count_pad", dice.Chance(45));
   (dice.Chance(12) ? DrawGlobal : DrawSliding)(dice, budget, params);
 }
 

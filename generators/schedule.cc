@@ -3,6 +3,7 @@
 #include <rapidcheck.h>
 
 #include "generators/data/random.h"
+#include "generators/vocabulary.h"
 
 namespace opcert {
 namespace {
@@ -64,9 +65,17 @@ Budget BudgetAt(int64_t position, SweepMode mode, Dice& dice) {
 // Shrinking starts from the case itself (see shrink.h), so that a typed one shrinks the same way.
 rc::Gen<Case> Cases(const Sweep& sweep, Budget budget) {
   return [&sweep, budget](rc::Random random, int /*size*/) {
-    Dice dice(random);
+    Dice dice(random, sweep.vocabulary);
     return rc::shrinkable::just(DrawCase(*sweep.kind, sweep.mode, budget, dice));
   };
+}
+
+Features CrossedFeatures(const Sweep& sweep, const Case& test) {
+  Features features = FeaturesOf(test, test.Describe());
+  std::erase_if(features, [&](const Feature& feature) {
+    return sweep.vocabulary && !sweep.vocabulary->features.Has(feature.dimension);
+  });
+  return features;
 }
 
 rc::Random RandomFor(const Sweep& sweep, int64_t block) {
@@ -82,7 +91,7 @@ std::vector<Case> ScheduleBlock(const Sweep& sweep, int64_t block, int64_t count
   Pairs pairs;
   while (std::ssize(cases) < count) {
     rc::Random budget_random = random.split();
-    Dice dice(budget_random);
+    Dice dice(budget_random, sweep.vocabulary);
     // Drawn once for all candidates, or the search for novelty would favour large cases.
     const rc::Gen<Case> generator = Cases(sweep, BudgetAt(std::ssize(cases), sweep.mode, dice));
     int64_t best_gain = -1;
@@ -90,7 +99,7 @@ std::vector<Case> ScheduleBlock(const Sweep& sweep, int64_t block, int64_t count
     cases.emplace_back(*sweep.kind);
     for (int candidate = 0; candidate < kCandidates; ++candidate) {
       Case test = generator(random.split(), kRapidcheckSize).value();
-      Pairs::Slots slots = Pairs::SlotsOf(FeaturesOf(test, test.Describe()));
+      Pairs::Slots slots = Pairs::SlotsOf(CrossedFeatures(sweep, test));
       const int64_t gain = pairs.Novelty(slots);
       if (gain <= best_gain) continue;
       best_gain = gain;
@@ -105,7 +114,7 @@ std::vector<Case> ScheduleBlock(const Sweep& sweep, int64_t block, int64_t count
 void DrawUnscheduled(const Sweep& sweep, int64_t count,
                      const std::function<bool(const Case&)>& visit) {
   rc::Random random = RandomFor(sweep, -1);
-  Dice dice(random);
+  Dice dice(random, sweep.vocabulary);
   for (int64_t i = 0; i < count; ++i) {
     if (!visit(DrawCase(*sweep.kind, sweep.mode, DrawBudget(dice, sweep.mode), dice))) return;
   }

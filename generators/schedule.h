@@ -20,6 +20,7 @@ struct Sweep {
   SweepMode mode = SweepMode::kPlain;
   uint64_t seed = 0;
   std::string suite;
+  const Vocabulary* vocabulary = nullptr;  // If set, all that may be drawn.
 };
 
 // The first `count` cases of a block.

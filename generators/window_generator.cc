@@ -84,8 +84,8 @@ int64_t DrawWindow(Dice& dice, Budget budget, bool padding_only, Params& params)
   params.Set("dilation", draft.dilation);
   params.Set("pad", draft.pad);
   if (dice.Chance(26)) {
-    params.SetWord(
-        "pad", dice.Weighted<const char*>({{5, "same_upper"}, {4, "same_lower"}, {2, "valid"}}));
+    params.SetWord("pad",
+                   dice.WeightedWord("pad", {{5, "same_upper"}, {4, "same_lower"}, {2, "valid"}}));
   }
   return draft.k[0] * draft.k[1];
 }

@@ -20,23 +20,24 @@ void Draw(Dice& dice, Budget budget, Params& params) {
   if (dice.Chance(25))
     params.SetInt("vdim", dice.EdgeSize(std::min<int64_t>(2 * sizes[5] + 2, 130)));
   if (dice.Chance(25)) params.Set("scale", dice.Pick({1.0, 0.5, 0.125, 0.3, 2.0}));
-  params.SetWord("causal", dice.Pick({"none", "none", "top_left", "bottom_right"}));
-  params.SetWord("mask", dice.Pick({"none", "none", "bool", "add"}));
+  params.SetWord("causal", dice.PickWord("causal", {"none", "none", "top_left", "bottom_right"}));
+  params.SetWord("mask", dice.PickWord("mask", {"none", "none", "bool", "add"}));
   if (params.Word("mask") != "none") {
-    params.SetWord("mask_shape", dice.Pick({"queries", "keys", "batch", "heads"}));
+    params.SetWord("mask_shape",
+                   dice.PickWord("mask_shape", {"queries", "keys", "batch", "heads"}));
   }
 }
 
 void DrawData(Dice& dice, const Signature& signature, Params& params) {
   // Over many keys signed values average out, and over a long head the scores' bound is loose.
   const int bounded = signature.reduction <= 600 && params.Ints("x")[3] <= 300 ? 1 : 0;
-  params.SetWord("data", dice.Weighted<const char*>({{36 * bounded, "uniform"},
-                                                     {18, "dominant"},
-                                                     {12 * bounded, "flat"},
-                                                     {16 * bounded, "rising"},
-                                                     {10 * bounded, "very_negative"},
-                                                     {4 * bounded, "positive"},
-                                                     {4 * bounded, "zero_rows"}}));
+  params.SetWord("data", dice.WeightedWord("data", {{36 * bounded, "uniform"},
+                                                    {18, "dominant"},
+                                                    {12 * bounded, "flat"},
+                                                    {16 * bounded, "rising"},
+                                                    {10 * bounded, "very_negative"},
+                                                    {4 * bounded, "positive"},
+                                                    {4 * bounded, "zero_rows"}}));
 }
 
 // Some rows hide every key, and some their first half, where an online softmax starts.

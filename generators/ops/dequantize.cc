@@ -4,7 +4,8 @@ namespace opcert {
 namespace {
 
 void DrawData(Dice& dice, const Signature& /*signature*/, Params& params) {
-  params.SetWord("data", dice.Pick({"uniform", "uniform", "rounding", "ints", "extremes"}));
+  params.SetWord("data",
+                 dice.PickWord("data", {"uniform", "uniform", "rounding", "ints", "extremes"}));
   DrawZeroPoint(dice, "xzero", params.Type(), params);
 }
 

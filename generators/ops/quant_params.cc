@@ -6,20 +6,20 @@ namespace {
 
 void Draw(Dice& dice, Budget budget, Params& params) {
   params.SetWord("type", DrawFloatType(dice));
-  params.SetWord("ytype", dice.Pick({"u8", "s8"}));
+  params.SetWord("ytype", dice.PickWord("ytype", {"u8", "s8"}));
   params.Set("x", DrawShape(dice, budget.Per(8), 1, 4));
 }
 
 void DrawData(Dice& dice, const Signature& /*signature*/, Params& params) {
-  params.SetWord("data", dice.Weighted<const char*>({{25, "uniform"},
-                                                     {30, "edge_peaks"},
-                                                     {10, "positive"},
-                                                     {10, "negative"},
-                                                     {6, "constant"},
-                                                     {8, "wide"},
-                                                     {5, "offset"},
-                                                     {5, "ints"},
-                                                     {1, "zeros"}}));
+  params.SetWord("data", dice.WeightedWord("data", {{25, "uniform"},
+                                                    {30, "edge_peaks"},
+                                                    {10, "positive"},
+                                                    {10, "negative"},
+                                                    {6, "constant"},
+                                                    {8, "wide"},
+                                                    {5, "offset"},
+                                                    {5, "ints"},
+                                                    {1, "zeros"}}));
 }
 
 void Fill(const Params& params, const Signature& /*signature*/, Inputs& inputs) {

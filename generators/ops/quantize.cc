@@ -4,9 +4,10 @@ namespace opcert {
 namespace {
 
 void DrawData(Dice& dice, const Signature& /*signature*/, Params& params) {
-  params.SetWord("data",
-                 dice.Weighted<const char*>(
-                     {{45, "uniform"}, {28, "ties"}, {7, "ints"}, {10, "wide"}, {10, "extremes"}}));
+  params.SetWord(
+      "data",
+      dice.WeightedWord(
+          "data", {{45, "uniform"}, {28, "ties"}, {7, "ints"}, {10, "wide"}, {10, "extremes"}}));
   DrawZeroPoint(dice, "yzero", params.Type("ytype"), params);
 }
 

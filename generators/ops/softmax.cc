@@ -18,15 +18,15 @@ void Draw(Dice& dice, Budget budget, Params& params) {
 void DrawData(Dice& dice, const Signature& signature, Params& params) {
   // In a long row only a peaked pattern leaves outputs that f16 can hold.
   const int flat = signature.reduction <= 500 ? 1 : 0;
-  params.SetWord("data", dice.Weighted<const char*>({{30 * flat, "uniform"},
-                                                     {8 * flat, "ints"},
-                                                     {6 * flat, "negative"},
-                                                     {6 * flat, "offset"},
-                                                     {6, "wide"},
-                                                     {10, "large"},
-                                                     {10 * flat, "very_negative"},
-                                                     {12, "rising"},
-                                                     {12, "peaked"}}));
+  params.SetWord("data", dice.WeightedWord("data", {{30 * flat, "uniform"},
+                                                    {8 * flat, "ints"},
+                                                    {6 * flat, "negative"},
+                                                    {6 * flat, "offset"},
+                                                    {6, "wide"},
+                                                    {10, "large"},
+                                                    {10 * flat, "very_negative"},
+                                                    {12, "rising"},
+                                                    {12, "peaked"}}));
 }
 
 void Fill(const Params& params, const Signature& /*signature*/, Inputs& inputs) {

@@ -7,6 +7,7 @@
 #include "suites/report/digest.h"
 #include "suites/report/files.h"
 #include "suites/runner/installation.h"
+#include "suites/runner/opt_in.h"
 #include "suites/runner/suite_file.h"
 
 namespace opcert {
@@ -16,6 +17,8 @@ namespace fs = std::filesystem;
 
 constexpr int64_t kProfileFormat = 1;
 constexpr const char* kSweepName = "certify";
+// The released profiles' files name no vocabulary, and their digests must not change.
+constexpr const char* kFirstVocabulary = "parts/vocabulary-1.toml";
 
 fs::path Folder() { return DataDirectory() / "profiles"; }
 
@@ -34,6 +37,12 @@ std::string Resolve(const std::string& wanted) {
   return newest;
 }
 
+const Vocabulary& VocabularyFor(const Profile& profile, const CaseKind& kind) {
+  const auto found = profile.vocabulary.ops.find(kind.op->name);
+  if (found != profile.vocabulary.ops.end()) return found->second;
+  throw InputError(fmt::format("the vocabulary of {} lacks {}", profile.Label(), kind.op->name));
+}
+
 class Reader {
  public:
   explicit Reader(Profile& profile) : profile_(profile) {
@@ -50,8 +59,9 @@ class Reader {
       throw InputError(fmt::format("{}: this opcert reads profiles of format {}", path.string(),
                                    kProfileFormat));
     }
-    CheckKeys(table, {"format", "description", "include", "ops", "scope", "lists", "sweep_cases",
-                      "inconclusive_percent", "waived_percent", "optional", "accept"});
+    CheckKeys(table,
+              {"format", "description", "include", "vocabulary", "ops", "scope", "lists",
+               "sweep_cases", "inconclusive_percent", "waived_percent", "optional", "accept"});
     ForEachText(table, "include", [&](const std::string& file) { Read(Folder() / file); });
     Profile& p = profile_;
     p.description = TextIn(table, "description", "");
@@ -59,6 +69,11 @@ class Reader {
     p.inconclusive_percent = CountIn(table, "inconclusive_percent", p.inconclusive_percent);
     p.waived_percent = CountIn(table, "waived_percent", p.waived_percent);
     p.scope = ConditionIn(table, "scope");
+    if (table.contains("vocabulary")) {
+      const fs::path file = Folder() / TextIn(table, "vocabulary", "");
+      p.vocabulary = ReadVocabularyFile(file);
+      text_ += ReadFile(file);
+    }
     ForEachText(table, "ops", [&](const std::string& op) { p.kinds.push_back(&FindCaseKind(op)); });
     ForEachText(table, "lists", [&](const std::string& file) { ReadList(Folder() / file); });
     ForEachTable(table, "optional", [&](const toml::table& item) {
@@ -102,11 +117,16 @@ class Reader {
 
 bool Profile::InScope(const Case& test) const {
   return std::count(kinds.begin(), kinds.end(), test.kind) > 0 &&
+         VocabularyFor(*this, *test.kind).Admits(test.params) &&
          (!scope || scope({test.Definition(), test.params}));
 }
 
 bool Profile::Accepts(const CaseFields& fields, const std::string& declaration,
                       const std::string& value) const {
+  // It widens no tolerance, and a profile's cases do not depend on it.
+  if (declaration == kOptInDeclaration) return true;
+  const Terms& listed = vocabulary.declarations;
+  if (listed.Has(declaration) && !listed.Has(declaration, value)) return false;
   const auto names_it = [&](const std::string& pattern) {
     return fnmatch(pattern.c_str(), declaration.c_str(), 0) == 0;
   };
@@ -121,12 +141,16 @@ bool Profile::Accepts(const CaseFields& fields, const std::string& declaration,
 std::vector<Case> Profile::Cases(uint64_t seed) const {
   std::vector<Case> cases = list;
   for (const CaseKind* kind : kinds) {
+    const Sweep sweep = {.kind = kind,
+                         .seed = seed,
+                         .suite = kSweepName,
+                         .vocabulary = &VocabularyFor(*this, *kind)};
     const size_t end = cases.size() + sweep_cases;
     for (int64_t block = 0; cases.size() < end; ++block) {
       if (block > sweep_cases) {
         throw InputError(fmt::format("the scope of {} leaves out {}", Label(), kind->op->name));
       }
-      for (Case& test : ScheduleBlock({kind, SweepMode::kPlain, seed, kSweepName}, block)) {
+      for (Case& test : ScheduleBlock(sweep, block)) {
         if (cases.size() < end && InScope(test)) cases.push_back(std::move(test));
       }
     }
@@ -144,7 +168,9 @@ std::vector<std::string> ProfileLabels() { return NamesIn(Folder(), ".toml"); }
 
 Profile LoadProfile(const std::string& label) {
   const std::string resolved = Resolve(label);
-  Profile profile{.name = resolved.substr(0, resolved.find('@')), .version = VersionOf(resolved)};
+  Profile profile{.name = resolved.substr(0, resolved.find('@')),
+                  .version = VersionOf(resolved),
+                  .vocabulary = ReadVocabularyFile(Folder() / kFirstVocabulary)};
   Reader(profile).Read(Folder() / (resolved + ".toml"));
   return profile;
 }

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "suites/certify/vocabulary_file.h"
 #include "suites/runner/condition.h"
 
 namespace opcert {
@@ -39,6 +40,7 @@ struct Profile {
   std::string digest;       // Of its TOML files.
   std::string list_digest;  // Of its list files.
   std::vector<const CaseKind*> kinds;
+  VocabularyFile vocabulary;
   Condition scope;  // If set.
   std::vector<Case> list;
   int64_t sweep_cases = 0;
