@@ -87,21 +87,29 @@ opcert_status Execution::Prepare(const Step& step, const opcert_call& call) {
   });
 }
 
+// An engine that is refused by one kernel hands the same inputs to the next.
+opcert_status Execution::CheckInputs(const Step& step, const Call& call, opcert_status status) {
+  if (status == OPCERT_MEMORY || status == OPCERT_LOST) return status;
+  for (size_t i = 0; i < step.inputs.size(); ++i) {
+    const std::string& given = (step.inputs[i].constant ? request_.steps[0] : step).inputs[i].data;
+    const void* data = call.tensors[i].data;
+    if (data && std::memcmp(given.data(), data, given.size()) != 0) {
+      const std::string reason = "changed its input " + step.inputs[i].name;
+      return opcert_refuse(&host_, OPCERT_MEMORY, reason.c_str());
+    }
+  }
+  return status;
+}
+
 opcert_status Execution::RunChecked(const Step& step, Call& call,
                                     std::vector<std::string>& outputs) {
   const size_t inputs = step.inputs.size();
   for (size_t i = inputs; i < call.tensors.size(); ++i) {
     std::memset(call.tensors[i].data, request_.placement.poison, call.tensors[i].bytes);
   }
-  const opcert_status status = Invoke([&] { return backend_.run(op_, &call.call); });
+  const opcert_status status =
+      CheckInputs(step, call, Invoke([&] { return backend_.run(op_, &call.call); }));
   if (status != OPCERT_OK) return status;
-  for (size_t i = 0; i < inputs; ++i) {
-    const std::string& given = (step.inputs[i].constant ? request_.steps[0] : step).inputs[i].data;
-    if (std::memcmp(given.data(), call.tensors[i].data, given.size()) != 0) {
-      const std::string reason = "changed its input " + step.inputs[i].name;
-      return opcert_refuse(&host_, OPCERT_MEMORY, reason.c_str());
-    }
-  }
   outputs.clear();
   for (size_t i = inputs; i < call.tensors.size(); ++i) {
     outputs.emplace_back(static_cast<const char*>(call.tensors[i].data), call.tensors[i].bytes);
@@ -132,7 +140,7 @@ opcert_status Execution::RunStep(const Step& step, StepResult& result) {
     call.tensors[i].data = constants_[i];
   }
   opcert_status status = Prepare(step, call.call);
-  if (status != OPCERT_OK) return status;
+  if (status != OPCERT_OK) return CheckInputs(step, call, status);
   for (size_t i = 0; i < call.tensors.size(); ++i) {
     if (call.tensors[i].data) continue;
     call.tensors[i].data =

@@ -19,6 +19,8 @@ class Execution {
  private:
   opcert_status RunStep(const Step& step, StepResult& result);
   opcert_status Prepare(const Step& step, const opcert_call& call);
+  // `status`, or a memory fault if an input no longer holds what was put there.
+  opcert_status CheckInputs(const Step& step, const Call& call, opcert_status status);
   opcert_status RunChecked(const Step& step, Call& call, std::vector<std::string>& outputs);
   opcert_status Time(const opcert_call& call, StepResult& result);
   void Destroy();

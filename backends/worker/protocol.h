@@ -2,6 +2,7 @@
 //
 // The harness sends Hello and gets Welcome. It then sends any number of Requests without waiting,
 // and gets one Reply for each. A worker that dies ends with Death, perhaps after a Fault.
+// Once the harness hangs up, the worker closes the backend and sends Closed.
 #pragma once
 
 #include <opcert/backend.h>
@@ -15,7 +16,7 @@ namespace opcert::worker {
 
 inline constexpr uint32_t kProtocolVersion = 1;
 
-enum class Tag : uint32_t { kHello, kWelcome, kRequest, kReply, kFault, kDeath };
+enum class Tag : uint32_t { kHello, kWelcome, kRequest, kReply, kFault, kDeath, kClosed };
 
 // Lists a message's members for wire.h.
 #define OPCERT_FIELDS(...)                        \
@@ -121,6 +122,12 @@ struct Fault {
   int64_t offset = 0;  // From the start of the buffer.
   uint64_t bytes = 0;  // Of the buffer.
   char buffer[32] = {};
+};
+
+// What goes wrong after this is in the exit handlers of libraries.
+struct Closed {
+  static constexpr Tag kTag = Tag::kClosed;
+  int64_t reserved = 0;
 };
 
 struct Death {

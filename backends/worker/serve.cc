@@ -89,8 +89,7 @@ uint64_t TensorBytes(const Request& request) {
   return bytes;
 }
 
-void ServeRequests(int in, int out, Loader load) {
-  std::FILE* requests = fdopen(in, "rb");
+void ServeRequests(std::FILE* requests, int out, Loader load) {
   std::setvbuf(requests, nullptr, _IOFBF, size_t{1} << 16);
   Hello hello;
   if (!Receive(requests, hello)) return;
@@ -147,6 +146,9 @@ int opcert_worker_serve(const opcert_backend* (*load)(const char* plugin)) {
   const pid_t child = fork();
   if (child < 0) return 1;
   if (child > 0) _exit(opcert::worker::Supervise(child, in, out));
-  opcert::worker::ServeRequests(in, out, load);
+  std::FILE* requests = fdopen(in, "rb");
+  opcert::worker::ServeRequests(requests, out, load);
+  const opcert::worker::FixedFrame<opcert::worker::Closed> closed{};
+  if (std::feof(requests)) opcert::worker::WriteAll(out, &closed, sizeof closed);
   return 0;
 }

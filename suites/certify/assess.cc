@@ -7,6 +7,49 @@
 namespace opcert {
 namespace {
 
+// For each run of the op.
+std::vector<Texts> InForce(const VariantFacts& variant, const CheckRecord& check) {
+  std::vector<Texts> runs = check.declared.empty() ? std::vector<Texts>(1) : check.declared;
+  for (Texts& in_force : runs) {
+    // The worker lays out memory by the variant's word, whatever an op says later.
+    in_force.erase("over_read");
+    in_force.erase("alignment");
+    in_force.insert(variant.declarations.begin(), variant.declarations.end());
+  }
+  return runs;
+}
+
+// Whether a declaration only says what was run, and so changes no verdict.
+bool IsDescription(std::string_view name) {
+  return name == "implementation" || name == "device_seconds" || name == "engine_version" ||
+         name == "device" || name == "driver" || name.starts_with("info.");
+}
+
+std::set<std::pair<std::string, std::string>> Binding(const VariantFacts& variant,
+                                                      const CheckRecord& check) {
+  std::set<std::pair<std::string, std::string>> binding;
+  for (const Texts& in_force : InForce(variant, check)) {
+    for (const auto& declaration : in_force) {
+      if (!IsDescription(declaration.first)) binding.insert(declaration);
+    }
+  }
+  return binding;
+}
+
+std::string BlindnessText(const VariantFacts& variant, const CheckRecord& check) {
+  std::string text = check.message + ", under";
+  for (const auto& [name, value] : Binding(variant, check))
+    text += fmt::format(" {}={}", name, value);
+  return text;
+}
+
+// Four digits say enough, and keep the results small.
+Sensitivity Abridged(const Sensitivity& exact) {
+  return {
+      .checked = std::floor(exact.checked * 1e4) / 1e4,
+      .smallest_error = std::strtod(fmt::format("{:.4g}", exact.smallest_error).c_str(), nullptr)};
+}
+
 class Assessor {
  public:
   Assessor(const Profile& profile, const Plan& plan, Waivers& waivers)
@@ -35,8 +78,10 @@ class Assessor {
     for (size_t v = 0; v < variants_.size(); ++v) {
       const CheckRecord& check = record.checks[v];
       Tally(record, test, v);
+      NoteDeclarations(test, v, check);
       const std::string lax = Unacceptable(profile_, fields, certificate_.plan.variants[v], check);
       best.Add(check, lax);
+      if (check.blind) best.blindness = BlindnessText(certificate_.plan.variants[v], check);
       if (check.verdict != Verdict::kPass || !lax.empty()) continue;
       for (FeatureSupport* feature : features) ++feature->passed[v];
     }
@@ -59,6 +104,13 @@ class Assessor {
     }
     std::erase_if(certificate_.optional, [](const FeatureSupport& f) { return f.cases == 0; });
     certificate_.waivers = waivers_.Uses();
+    for (auto& [declaration, use] : declarations_) {
+      std::tie(use.name, use.value) = declaration;
+      certificate_.declarations.push_back(use);
+    }
+    if (!certificate_.plan.MeasuresSensitivity()) {
+      for (VariantReport& variant : certificate_.variants) variant.JoinWeightTypes();
+    }
     return certificate_;
   }
 
@@ -73,14 +125,24 @@ class Assessor {
       } else if (!unacceptable.empty()) {
         lax = unacceptable;
       } else {
+        if (check.verdict == Verdict::kPass &&
+            (!passed || Sharper(check.sensitivity, sensitivity))) {
+          sensitivity = check.sensitivity;
+        }
         passed = passed || check.verdict == Verdict::kPass;
-        inconclusive = inconclusive || check.verdict == Verdict::kInconclusive;
+        inconclusive = inconclusive || (check.verdict == Verdict::kInconclusive && !check.blind);
         excused = excused || check.verdict == Verdict::kWaived;
       }
     }
 
+    static bool Sharper(const std::optional<Sensitivity>& a, const std::optional<Sensitivity>& b) {
+      return a && b && a->smallest_error < b->smallest_error;
+    }
+
     bool passed = false, inconclusive = false, excused = false;  // Under acceptable declarations.
     bool failed = false, waived = false;
+    std::optional<Sensitivity> sensitivity;  // Of the sharpest pass.
+    std::string blindness;
     std::string lax;
     std::string reason;
   };
@@ -92,6 +154,16 @@ class Assessor {
     std::vector<std::string> with_waivers;
   };
 
+  void NoteDeclarations(const Case& test, size_t v, const CheckRecord& check) {
+    if (check.verdict == Verdict::kUnsupported) return;
+    for (const auto& declaration : Binding(certificate_.plan.variants[v], check)) {
+      DeclarationUse& use = declarations_[declaration];
+      ++use.checks;
+      use.ops.emplace(test.Definition().name);
+      use.variants.insert(variants_[v].name);
+    }
+  }
+
   void Tally(const CaseRecord& record, const Case& test, size_t v) {
     Outcome outcome = OutcomeOf(record.checks[v]);
     waivers_.Review(test, variants_[v], outcome);
@@ -102,7 +174,7 @@ class Assessor {
     }
     Count(test, outcome, certificate_.variants[v]);
     if (!outcome.Failed()) return;
-    Refuse("failed", variants_[v].Label(), record.line,
+    Refuse("failed", variants_[v].Label(), outcome.witness.empty() ? record.line : outcome.witness,
            fmt::format("{}: {}", Name(outcome.kind), outcome.message));
   }
 
@@ -110,10 +182,13 @@ class Assessor {
     ++op.standing.required;
     if (best.passed) {
       ++op.standing.passed;
+      Weaken(op.standing.sensitivity, best.sensitivity);
     } else if (best.inconclusive) {
       op.inconclusive.push_back(record.line);
     } else if (best.excused) {
       ++op.standing.waived;
+    } else if (!best.blindness.empty()) {
+      Refuse("blind", name, record.line, best.blindness);
     } else if (!best.failed) {
       const bool lax = !best.lax.empty();
       Refuse(lax ? "declarations" : "unsupported", lax ? best.lax : name, record.line,
@@ -145,6 +220,7 @@ class Assessor {
   Certificate certificate_;
   std::vector<Variant> variants_;
   std::map<const CaseKind*, OpTally> ops_;
+  std::map<std::pair<std::string, std::string>, DeclarationUse> declarations_;
 };
 
 void CheckCase(const Profile& profile, const CaseRecord& record) {
@@ -156,12 +232,6 @@ void CheckCase(const Profile& profile, const CaseRecord& record) {
     throw InputError(fmt::format("case {} is not the one in the {} of {}", record.index,
                                  in_sweep < 0 ? "list" : "sweep", profile.Label()));
   }
-  const auto inconclusive = [](const CheckRecord& c) {
-    return c.verdict == Verdict::kInconclusive;
-  };
-  if (in_sweep < 0 && std::any_of(record.checks.begin(), record.checks.end(), inconclusive)) {
-    throw InputError(fmt::format("case {} is listed, so it cannot be inconclusive", record.index));
-  }
 }
 
 }  // namespace
@@ -172,6 +242,9 @@ CheckRecord RecordOf(const Outcome& outcome) {
                           ? 0
                           : std::round(outcome.tolerance_used * 1e4) / 1e4;
   CheckRecord check{outcome.verdict, outcome.kind, outcome.message, outcome.implementation, used};
+  if (outcome.sensitivity) check.sensitivity = Abridged(*outcome.sensitivity);
+  check.witness = outcome.witness;
+  check.blind = outcome.blind;
   bool any = false;
   for (const worker::Settings& run : outcome.declarations) {
     Texts& declared = check.declared.emplace_back();
@@ -191,16 +264,15 @@ Outcome OutcomeOf(const CheckRecord& check) {
           .kind = check.kind,
           .message = check.message,
           .implementation = check.implementation,
-          .tolerance_used = check.tolerance_used};
+          .tolerance_used = check.tolerance_used,
+          .sensitivity = check.sensitivity,
+          .witness = check.witness,
+          .blind = check.blind};
 }
 
 std::string Unacceptable(const Profile& profile, const CaseFields& fields,
                          const VariantFacts& variant, const CheckRecord& check) {
-  for (Texts in_force : check.declared.empty() ? std::vector<Texts>(1) : check.declared) {
-    // The worker lays out memory by the variant's word, whatever an op says later.
-    in_force.erase("over_read");
-    in_force.erase("alignment");
-    in_force.insert(variant.declarations.begin(), variant.declarations.end());
+  for (const Texts& in_force : InForce(variant, check)) {
     for (const auto& [name, value] : in_force) {
       if (!profile.Accepts(fields, name, value)) return fmt::format("{}={}", name, value);
     }

@@ -50,6 +50,12 @@ TEST(Assess, InconclusiveCasesAreBounded) {
   EXPECT_EQ(Broken({kUnsupported, kInconclusive}), "declarations");
 }
 
+TEST(Assess, ACaseThatDeclarationsMadeBlindIsRefused) {
+  const CheckRecord blind{.verdict = Verdict::kInconclusive, .blind = true};
+  EXPECT_EQ(Broken({blind, kUnsupported}), "blind");
+  EXPECT_EQ(Broken({blind, {.declared = {Texts{{"accumulator", "f32"}}}}}), "");
+}
+
 // A failure here would void every certificate of that profile. Add a version instead.
 TEST(Profile, ReleasedVersionsNeverChange) {
   const std::map<std::string, std::string> released = {

@@ -5,6 +5,7 @@
 #include "generators/case_line.h"
 #include "reference/input_error.h"
 #include "suites/certify/assess.h"
+#include "suites/certify/witness.h"
 #include "suites/report/digest.h"
 #include "suites/report/files.h"
 #include "suites/report/merge.h"
@@ -111,6 +112,7 @@ Certification Certify(const Profile& profile, const std::vector<Variant>& varian
   run.seed = results.plan.seed;
   run.full_sweeps = run.keep_declarations = true;
   run.waivers = &waivers;
+  run.follow_up = std::bind_front(SeekWitness, std::cref(profile));
   run.recall = [&](int64_t index) {
     return finished.contains(index) ? std::optional(finished[index]) : std::nullopt;
   };
@@ -119,6 +121,12 @@ Certification Certify(const Profile& profile, const std::vector<Variant>& varian
     for (const std::optional<Outcome>& outcome : outcomes)
       record.checks.push_back(RecordOf(*outcome));
     folder.Append(record);
+  };
+  run.closed_badly = [&](int64_t index, size_t variant, const Outcome& outcome) {
+    for (CaseRecord& record : results.cases) {
+      if (record.index == index) record.checks[variant] = RecordOf(outcome);
+    }
+    folder.Store(results);
   };
   const Suite suite = SuiteOf(profile, profile.Cases(run.seed), std::ssize(profile.list));
   Certification done{RunSuite(suite, variants, run), std::ssize(finished)};
@@ -134,6 +142,7 @@ Certificate MergeCertifications(const std::vector<std::string>& shards, const fs
   for (const std::string& shard : shards) {
     Results part = ReadResults(shard);
     infos.push_back({shard, part.plan.shard, part.plan.shards, part.plan.Identity()});
+    part.plan.format = std::min(part.plan.format, whole.plan.format);
     whole.plan = part.plan;
     std::move(part.cases.begin(), part.cases.end(), std::back_inserter(whole.cases));
   }

@@ -7,11 +7,16 @@
 #include <set>
 
 #include "suites/report/html_report.h"
+#include "suites/report/sensitivity_text.h"
 #include "suites/report/terminal_report.h"
 #include "suites/report/text.h"
 
 namespace opcert {
 namespace {
+
+constexpr const char* kPredates =
+    "this certificate predates the rule that a case must prove something: it counts as passed "
+    "cases that a wrong output might have passed too";
 
 std::string Headline(const Certificate& certificate) {
   std::string words = certificate.Verdict();
@@ -33,6 +38,27 @@ std::string Declared(const Plan& plan, const std::string& name) {
   return fmt::to_string(fmt::join(values, "; "));
 }
 
+std::string Weakest(const OpStanding& op) {
+  return op.sensitivity ? ShortSensitivityText(*op.sensitivity) : "-";
+}
+
+std::string Joined(const std::set<std::string>& names, size_t all) {
+  return names.size() == all && all > 1 ? "all" : fmt::to_string(fmt::join(names, ", "));
+}
+
+Html DeclarationsSection(const Certificate& certificate) {
+  std::vector<HtmlRow> rows;
+  rows.reserve(certificate.declarations.size());
+  for (const DeclarationUse& use : certificate.declarations) {
+    rows.push_back({Html::Of("<code>{}={}</code>", use.name, use.value), use.checks,
+                    Joined(use.ops, certificate.ops.size()),
+                    Joined(use.variants, certificate.plan.variants.size())});
+  }
+  return Section("Declarations in force",
+                 "By a variant or by one of its ops. The rest had their defaults.",
+                 Table({"declaration", "checks", "ops", "variants"}, rows));
+}
+
 Html SupportSection(const Certificate& certificate) {
   HtmlRow heads = {"feature"};
   for (const VariantFacts& variant : certificate.plan.variants) heads.emplace_back(variant.name);
@@ -52,10 +78,16 @@ Html SupportSection(const Certificate& certificate) {
 }  // namespace
 
 std::string CertificateText(const Certificate& certificate, bool color) {
-  constexpr const char* kRow = "{:<17} {:>8} {:>8} {:>13} {:>7}\n";
-  std::string text = fmt::format(kRow, "op", "required", "passed", "inconclusive", "waived");
+  constexpr const char* kRow = "{:<17} {:>8} {:>8} {:>13} {:>7}  {}\n";
+  std::string text = fmt::format(kRow, "op", "required", "passed", "inconclusive", "waived",
+                                 "weakest sensitivity");
   for (const OpStanding& op : certificate.ops) {
-    text += fmt::format(kRow, op.op, op.required, op.passed, op.inconclusive, op.waived);
+    text +=
+        fmt::format(kRow, op.op, op.required, op.passed, op.inconclusive, op.waived, Weakest(op));
+  }
+  for (const DeclarationUse& use : certificate.declarations) {
+    text += fmt::format("declared: {}={} in {} checks (ops: {})\n", Printable(use.name),
+                        Printable(use.value), use.checks, Joined(use.ops, certificate.ops.size()));
   }
   for (const FeatureSupport& feature : certificate.optional) {
     text += fmt::format("optional: {}: {} of {} passed on the best variant\n", feature.feature,
@@ -70,6 +102,7 @@ std::string CertificateText(const Certificate& certificate, bool color) {
                         Printable(refusal.example));
   }
   const Plan& plan = certificate.plan;
+  if (!plan.MeasuresSensitivity()) text += fmt::format("note: {}\n", kPredates);
   return text + fmt::format("{}: {} on {}, {} variant(s), seed {}\n",
                             Painted(Headline(certificate), certificate.Granted(), color),
                             Printable(plan.backend), plan.profile, plan.variants.size(),
@@ -86,6 +119,7 @@ std::string CertificateHtml(const Certificate& certificate) {
                      {"list SHA-256", code(plan.list_sha256)},
                      {"sweep seed", Seed(plan)},
                      {"issued", certificate.issued + ", by opcert " + plan.opcert},
+                     {"note", plan.MeasuresSensitivity() ? "" : kPredates},
                      {"to check it", code("opcert verify FOLDER")}});
   std::vector<HtmlRow> refusals;
   refusals.reserve(certificate.refusals.size());
@@ -95,16 +129,39 @@ std::string CertificateHtml(const Certificate& certificate) {
   std::vector<HtmlRow> ops;
   ops.reserve(certificate.ops.size());
   for (const OpStanding& op : certificate.ops)
-    ops.push_back({op.op, op.required, op.passed, op.inconclusive, op.waived});
-  body += Section("Required cases",
-                  "Each counts once, by its best result under acceptable declarations.",
-                  Table({"op", "required", "passed", "inconclusive", "waived"}, ops));
+    ops.push_back({op.op, op.required, op.passed, op.inconclusive, op.waived, Weakest(op)});
+  body += Section(
+      "Required cases",
+      "Each counts once, by its best result under acceptable declarations. Sensitivity is the "
+      "smallest relative error that would have failed.",
+      Table({"op", "required", "passed", "inconclusive", "waived", "weakest sensitivity"}, ops));
+  body += DeclarationsSection(certificate);
   body += SupportSection(certificate);
   body += WaiversSection(certificate.waivers, true);
   body += MatrixSection(certificate.variants);
   body += VariantsSection(certificate.variants);
   return Page(plan.backend + " on " + plan.profile, Headline(certificate), certificate.Granted(),
               body);
+}
+
+bool PageStates(std::string_view page, const Certificate& certificate) {
+  const Plan& plan = certificate.plan;
+  std::vector<Html> statements = {
+      Html::Of(">{}</span> {} on {}</h1>", Headline(certificate), plan.backend, plan.profile),
+      plan.plugin_sha256, plan.list_sha256, Html::Of("<dd>{}</dd>", Seed(plan)),
+      Html::Of("<dd>{}, by opcert {}</dd>", certificate.issued, plan.opcert)};
+  for (const VariantReport& variant : certificate.variants) {
+    statements.push_back(Html::Of("<b>{}</b> <span class=dim>{}</span>", variant.Label(),
+                                  CountsText(variant.Total())));
+  }
+  for (const Refusal& refusal : certificate.refusals) statements.emplace_back(refusal.Text());
+  for (const OpStanding& op : certificate.ops) {
+    statements.push_back(Html::Of("<td>{}</td><td>{}</td><td>{}</td><td>{}</td><td>{}</td>", op.op,
+                                  op.required, op.passed, op.inconclusive, op.waived));
+  }
+  return std::all_of(statements.begin(), statements.end(), [&](const Html& statement) {
+    return page.find(statement.Markup()) != page.npos;
+  });
 }
 
 }  // namespace opcert

@@ -8,4 +8,7 @@ namespace opcert {
 std::string CertificateText(const Certificate& certificate, bool color);
 std::string CertificateHtml(const Certificate& certificate);
 
+// Whether a page of any release gives this certificate's verdict, subject, refusals and counts.
+bool PageStates(std::string_view page, const Certificate& certificate);
+
 }  // namespace opcert

@@ -42,6 +42,20 @@ void Members(OpStanding& s, Visit visit) {
 }
 
 template <class Visit>
+void Additions(OpStanding& s, Visit visit) {
+  visit("sensitivity", s.sensitivity);
+}
+
+template <class Visit>
+void Members(DeclarationUse& d, Visit visit) {
+  visit("name", d.name);
+  visit("value", d.value);
+  visit("checks", d.checks);
+  visit("ops", d.ops);
+  visit("variants", d.variants);
+}
+
+template <class Visit>
 void Members(FeatureSupport& f, Visit visit) {
   visit("feature", f.feature);
   visit("cases", f.cases);
@@ -69,6 +83,11 @@ void Members(Certificate& c, Visit visit) {
   visit("files", c.files);
 }
 
+template <class Visit>
+void Additions(Certificate& c, Visit visit) {
+  visit("declarations", c.declarations);
+}
+
 namespace {
 
 // With malformed UTF-8 replaced.
@@ -76,10 +95,11 @@ std::string AsStored(const std::string& text) {
   return Json::parse(JsonText(text, -1)).get<std::string>();
 }
 
-void CheckFormat(const Json& json) {
-  if (json.at("format") == kCertificateFormat) return;
-  throw InputError(fmt::format("it has format {}, and this opcert reads format {}",
-                               json.at("format").dump(), kCertificateFormat));
+int FormatIn(const Json& json) {
+  const Json& format = json.at("format");
+  if (format.is_number_integer() && format >= 1 && format <= kCertificateFormat) return format;
+  throw InputError(fmt::format("it has format {}, and this opcert reads formats 1 to {}",
+                               format.dump(), kCertificateFormat));
 }
 
 // There are many of these, so what is empty is left out.
@@ -91,6 +111,9 @@ Json CheckJson(const CheckRecord& check) {
   if (!check.implementation.empty()) json["implementation"] = check.implementation;
   if (check.tolerance_used > 0) json["tolerance_used"] = check.tolerance_used;
   if (!check.declared.empty()) json["declared"] = check.declared;
+  if (auto sensitivity = check.sensitivity) json["sensitivity"] = Write(*sensitivity);
+  if (!check.witness.empty()) json["witness"] = check.witness;
+  if (check.blind) json["blind"] = true;
   return json;
 }
 
@@ -102,6 +125,10 @@ CaseRecord ReadRecord(const Json& json, size_t variants) {
                              check.value("message", ""), check.value("implementation", ""),
                              check.value("tolerance_used", 0.0),
                              check.value("declared", std::vector<Texts>())});
+    CheckRecord& read = record.checks.back();
+    Read(check.value("sensitivity", Json()), read.sensitivity);
+    read.witness = check.value("witness", "");
+    read.blind = check.value("blind", false);
   }
   if (record.checks.size() != variants) throw InputError("it lacks one check for each variant");
   return record;
@@ -134,6 +161,8 @@ std::string Refusal::Text() const {
       : rule == "unsupported" ? "no variant supports {1} required case(s) of {0}; one: {2}"
       : rule == "declarations"
           ? "{1} required case(s) pass only under {0}, which the profile does not accept"
+      : rule == "blind" ? "{1} required case(s) of {0} prove nothing under what is declared, on "
+                          "any data; one: {2}"
       : rule == "inconclusive" ? "{1} required case(s) of {0} are inconclusive; {2}"
                                : "{1} case(s) of {0} are waived; {2}";
   return fmt::format(fmt::runtime(format), subject, count, detail);
@@ -147,7 +176,7 @@ std::string Certificate::Verdict() const {
 
 std::string PlanLine(const Plan& plan) {
   Plan members = plan;
-  return JsonText({{"format", kCertificateFormat}, {"plan", Write(members)}}, -1);
+  return JsonText({{"format", plan.format}, {"plan", Write(members)}}, -1);
 }
 
 std::string RecordLine(const CaseRecord& record) {
@@ -164,7 +193,7 @@ Results ParseResults(std::string_view text, const std::string& path) {
     try {
       const Json json = Json::parse(line);
       if (number == 1) {
-        CheckFormat(json);
+        results.plan.format = FormatIn(json);
         Read(json.at("plan"), results.plan);
       } else {
         results.cases.push_back(ReadRecord(json, results.plan.variants.size()));
@@ -178,15 +207,15 @@ Results ParseResults(std::string_view text, const std::string& path) {
 
 std::string CertificateJson(const Certificate& certificate) {
   Certificate members = certificate;
-  Json json = {{"format", kCertificateFormat}, {"verdict", certificate.Verdict()}};
-  json.update(Write(members));
+  Json json = {{"format", certificate.plan.format}, {"verdict", certificate.Verdict()}};
+  json.update(Write(members, certificate.plan.MeasuresSensitivity()));
   return JsonText(json, 1);
 }
 
 Certificate ParseCertificateSeal(std::string_view text, const std::string& path) {
   try {
     const Json json = Json::parse(text);
-    CheckFormat(json);
+    FormatIn(json);
     return {.issued = json.at("issued").get<std::string>(), .files = json.at("files").get<Texts>()};
   } catch (const std::exception& error) {
     throw InputError(fmt::format("{} is not a certificate: {}", path, error.what()));

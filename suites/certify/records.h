@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -11,7 +12,8 @@ namespace opcert {
 
 using Texts = std::map<std::string, std::string>;
 
-inline constexpr int kCertificateFormat = 1;
+// Format 1 knows no sensitivity, and counts every listed case that did not fail as passed.
+inline constexpr int kCertificateFormat = 2;
 inline constexpr const char* kResultsFile = "results.jsonl";
 inline constexpr const char* kCertificateFile = "certificate.json";
 inline constexpr const char* kPageFile = "certificate.html";
@@ -24,6 +26,7 @@ struct VariantFacts {
 
 // What is being certified, and against what. It is fixed before the first case runs.
 struct Plan {
+  int format = kCertificateFormat;
   std::string opcert;
   std::string profile;
   std::string profile_sha256;
@@ -38,6 +41,7 @@ struct Plan {
   std::vector<VariantFacts> variants;
   std::vector<std::string> waivers_sha256;
 
+  bool MeasuresSensitivity() const { return format > 1; }
   // All that two parts of one certification share, under names fit for messages.
   Texts Identity() const;
 };
@@ -49,6 +53,10 @@ struct CheckRecord {
   std::string implementation;
   double tolerance_used = 0;
   std::vector<Texts> declared;  // By the op, in each of its runs.
+  // As in Outcome.
+  std::optional<Sensitivity> sensitivity;
+  std::string witness;
+  bool blind = false;
 };
 
 struct CaseRecord {
@@ -69,6 +77,16 @@ struct OpStanding {
   int64_t passed = 0;
   int64_t inconclusive = 0;
   int64_t waived = 0;
+  std::optional<Sensitivity> sensitivity;  // The weakest of those that passed.
+};
+
+// One value of one declaration, whether a variant or an op declared it.
+struct DeclarationUse {
+  std::string name;
+  std::string value;
+  int64_t checks = 0;  // That ran under it.
+  std::set<std::string> ops;
+  std::set<std::string> variants;
 };
 
 struct FeatureSupport {
@@ -78,7 +96,7 @@ struct FeatureSupport {
 };
 
 struct Refusal {
-  std::string rule;  // failed, unsupported, declarations, inconclusive or waivers.
+  std::string rule;  // failed, unsupported, declarations, blind, inconclusive or waivers.
   std::string subject;
   int64_t count = 0;
   std::string example;
@@ -92,6 +110,7 @@ struct Certificate {
   Plan plan;
   std::vector<Refusal> refusals;
   std::vector<OpStanding> ops;
+  std::vector<DeclarationUse> declarations;
   std::vector<FeatureSupport> optional;
   std::vector<VariantReport> variants;
   std::vector<WaiverUse> waivers;

@@ -1,10 +1,15 @@
 #include "suites/certify/verify.h"
 
+#include <fmt/chrono.h>
+
+#include <ctime>
 #include <random>
 
 #include "generators/case_line.h"
 #include "reference/input_error.h"
 #include "suites/certify/assess.h"
+#include "suites/certify/presentation.h"
+#include "suites/certify/witness.h"
 #include "suites/report/digest.h"
 #include "suites/report/files.h"
 #include "suites/runner/interrupt.h"
@@ -28,6 +33,29 @@ void CheckSweep(Verification& v) {
   }
 }
 
+// What is not a day of the calendar reads back as other text.
+void CheckIssued(const std::string& issued) {
+  std::tm day = {};
+  if (strptime(issued.c_str(), "%F", &day) &&
+      fmt::format("{:%F}", fmt::gmtime(timegm(&day))) == issued)
+    return;
+  throw InputError(
+      fmt::format("{} was edited: 'issued' is not a day, as YYYY-MM-DD", kCertificateFile));
+}
+
+// Another release lays its page out in another way, so only what that page states can be compared.
+void CheckPage(const std::string& page, Verification& v) {
+  const Plan& plan = v.certificate.plan;
+  const bool ours = plan.format == kCertificateFormat && plan.opcert == Version();
+  if (!(ours ? page == CertificateHtml(v.certificate) : PageStates(page, v.certificate))) {
+    throw InputError(fmt::format("{} is not the page of this certificate", kPageFile));
+  }
+  if (!ours)
+    v.notes.emplace_back(
+        "another release wrote the page, so only its verdict, subject and required cases were "
+        "compared");
+}
+
 void Check(const fs::path& folder, const std::string& stored, const Certificate& seal,
            Verification& v) {
   v.results = ReadResults(folder);
@@ -35,6 +63,7 @@ void Check(const fs::path& folder, const std::string& stored, const Certificate&
   CheckComplete(v.profile, v.results);
   CheckSweep(v);
   v.certificate = Assess(v.profile, v.results, ReadWaivers(folder, v.results.plan));
+  CheckIssued(seal.issued);
   v.certificate.issued = seal.issued;
   for (const char* file : {kResultsFile, kPageFile}) {
     const std::string& digest = v.certificate.files[file] = Sha256(ReadFile(folder / file));
@@ -46,13 +75,17 @@ void Check(const fs::path& folder, const std::string& stored, const Certificate&
     throw InputError(
         fmt::format("{} does not follow from the results, at {}", kCertificateFile, place));
   }
+  CheckPage(ReadFile(folder / kPageFile), v);
 }
 
 // Why a check that was run again contradicts its record, if it does.
-std::string Contradiction(const Profile& profile, const Case& test, const VariantFacts& then,
-                          const CheckRecord& recorded, const VariantFacts& now,
-                          const CheckRecord& replayed) {
-  if (replayed.verdict != recorded.verdict &&
+std::string Contradiction(const Profile& profile, const Plan& plan, const Case& test,
+                          const VariantFacts& then, const CheckRecord& recorded,
+                          const VariantFacts& now, const CheckRecord& replayed) {
+  const bool predates = !plan.MeasuresSensitivity() && replayed.verdict == Verdict::kInconclusive;
+  if (replayed.blind && !recorded.blind && recorded.verdict == Verdict::kInconclusive && !predates)
+    return "now proves nothing on any data";
+  if (replayed.verdict != recorded.verdict && !predates &&
       (replayed.verdict == Verdict::kFail || recorded.verdict == Verdict::kPass)) {
     return fmt::format("was recorded as '{}' and is now '{}'", Name(recorded.verdict),
                        Name(replayed.verdict));
@@ -119,10 +152,11 @@ void ReplaySample(const fs::path& folder, const std::vector<Variant>& available,
   run.waivers = &waivers;
   run.full_sweeps = run.keep_declarations = true;
   run.shrink = false;
+  run.follow_up = std::bind_front(SeekWitness, std::cref(v.profile));
   run.observe = [&](int64_t index, const Case& test, const Outcomes& outcomes) {
     for (size_t i = 0; i < variants.size() && v.rejection.empty(); ++i) {
       const std::string why = Contradiction(
-          v.profile, test, plan.variants[columns[i]], sample[index].checks[columns[i]],
+          v.profile, plan, test, plan.variants[columns[i]], sample[index].checks[columns[i]],
           {.declarations = opened[i].declarations}, RecordOf(*outcomes[i]));
       if (!why.empty())
         v.rejection = fmt::format("on {}, '{}' {}", variants[i].Label(), sample[index].line, why);

@@ -1,8 +1,7 @@
 #include <mutex>
-#include <nlohmann/json.hpp>
-
 #include "generators/case_line.h"
 #include "suites/cli/backend_flags.h"
+#include "suites/report/json_records.h"
 #include "suites/report/text.h"
 #include "suites/runner/case_folder.h"
 #include "suites/runner/suite.h"
@@ -10,8 +9,6 @@
 
 namespace opcert {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 constexpr int kBenchFormat = 1;
 
@@ -63,6 +60,14 @@ class BenchCasesCommand : public Command {
         }
       }
     }
+    for (WorkerLink& link : links) {
+      const std::optional<Outcome> closing = CheckClosing(link);
+      if (!closing) continue;
+      const std::lock_guard lock(mutex_);
+      failed_ = true;
+      outputs.Print(fmt::format("fail {}: {}\n", Printable(link.Target().Label()),
+                                Printable(closing->message)));
+    }
   }
 
   void Deliver(const std::string& stop) {
@@ -72,7 +77,7 @@ class BenchCasesCommand : public Command {
                          {"version", Version()},
                          {"complete", stop.empty()},
                          {"results", results_}};
-      return json.dump(1, ' ', false, Json::error_handler_t::replace) + "\n";
+      return JsonText(json, 1);
     });
     PrintMeans();
   }
@@ -84,11 +89,13 @@ class BenchCasesCommand : public Command {
       const auto& [outcome, seconds, layout] = timings[v];
       failed_ = failed_ || outcome.Failed();
       timed_ = timed_ || seconds > 0;
+      std::optional<Sensitivity> sensitivity = outcome.sensitivity;
       results_.push_back({{"case", CaseLine(test)},
                           {"backend", variants_[v].backend},
                           {"variant", variants_[v].name},
                           {"verdict", Name(outcome.verdict)},
                           {"seconds", seconds > 0 ? Json(seconds) : Json()},
+                          {"sensitivity", Write(sensitivity)},
                           {"layout", layout},
                           {"implementation", outcome.implementation}});
       std::string text = fmt::format("{}: {}", Name(outcome.verdict), outcome.message);
@@ -101,6 +108,7 @@ class BenchCasesCommand : public Command {
         text = fmt::format("{:10.1f} us {:>7}  {} {}", seconds * 1e6,
                            ratio > 0 ? fmt::format("{:.2f}x", ratio) : "",
                            timing_.best_layout ? layout : "", outcome.implementation);
+        if (outcome.verdict == Verdict::kInconclusive) text += "  inconclusive: " + outcome.message;
       }
       outputs.Print(fmt::format("  {:<20} {}\n", Printable(variants_[v].Label()), Printable(text)));
     }

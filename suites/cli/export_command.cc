@@ -24,6 +24,7 @@ class DeclaringCommand : public Command {
       }
       declared.Set(text.substr(0, equals), text.substr(equals + 1));
     }
+    CheckRanges(declared);
     return declared;
   }
 
@@ -82,16 +83,15 @@ class JudgeOutputCommand : public DeclaringCommand {
       }
       Evidence evidence;
       const Outcome outcome = JudgeOutput(stage, i, declared, std::move(actual), &evidence);
+      if (outcome.verdict != Verdict::kPass) code = Exit::kDoesNotConform;
       if (!outcome.Failed()) {
-        fmt::print("pass: {:.0f}% of the tolerance used ({} rule)\n", 100 * outcome.tolerance_used,
-                   evidence.tolerance->rule);
+        fmt::print("{}: {}\n", Name(outcome.verdict), VerdictDetail(outcome, evidence));
         continue;
       }
       FailureGroup group;
       AddEvidence(evidence, group);
       fmt::print("FAIL mismatch: {}\n", outcome.message);
       if (!group.where.empty()) fmt::print("  where     {}\n", group.where);
-      code = Exit::kDoesNotConform;
     }
     return code;
   }

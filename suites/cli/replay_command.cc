@@ -29,13 +29,7 @@ std::string TensorsText(const FailureGroup& group) {
 }
 
 std::string VerdictText(const Variant& variant, const Outcome& outcome, const Evidence& evidence) {
-  std::string detail = outcome.message;
-  if (outcome.verdict == Verdict::kPass) {
-    detail = evidence.tolerance
-                 ? fmt::format("{:.0f}% of the tolerance used ({} rule)",
-                               100 * outcome.tolerance_used, evidence.tolerance->rule)
-                 : "refused, as it must be";
-  }
+  std::string detail = VerdictDetail(outcome, evidence);
   if (!outcome.implementation.empty()) detail += ", by " + outcome.implementation;
   FailureGroup shown;
   AddEvidence(evidence, shown);
@@ -67,7 +61,9 @@ class ReplayCaseCommand : public Command {
     std::vector<Case> earlier;
     for (const std::string& line : after_) earlier.push_back(ParseCase(line));
     reports_.Check();
-    Report report{.suite = "replay", .seed = static_cast<uint64_t>(trial.test.params.Int("seed"))};
+    Report report{.suite = "replay",
+                  .seed = static_cast<uint64_t>(trial.test.params.Int("seed")),
+                  .strict = true};
     std::vector<Variant> variants = backends_.Open(report.notes);
     if (backends_.launch.in_process && variants.size() > 1) {
       variants.resize(1);
@@ -76,6 +72,7 @@ class ReplayCaseCommand : public Command {
     }
     report.variants = VariantReports(variants);
     if (trial.test.values.empty()) outputs.Print(CaseLine(trial.test) + "\n");
+    outcomes_.resize(variants.size());
     WorkThenDeliver(
         [&] {
           for (size_t v = 0; v < variants.size(); ++v)
@@ -85,6 +82,7 @@ class ReplayCaseCommand : public Command {
           const std::lock_guard lock(mutex_);
           report.complete = stop.empty();
           if (!report.complete) report.notes.push_back(stop);
+          NameIfInconclusive(0, trial.test, variants, outcomes_, report.inconclusive);
           report.seconds = SecondsSince(start);
           reports_.Write(report, outputs);
         });
@@ -97,8 +95,10 @@ class ReplayCaseCommand : public Command {
     WorkerLink link(variant, true);
     for (const Case& before : earlier) link.Run(Trial(before));
     Evidence evidence;
-    const Outcome outcome = Check(trial, link, &evidence);
+    Outcome outcome = Check(trial, link, &evidence);
+    if (!outcome.Failed()) outcome = CheckClosing(link).value_or(outcome);
     const std::lock_guard lock(mutex_);
+    outcomes_[column] = outcome;
     Count(trial.test, outcome, report.variants[column]);
     if (!outcome.Failed()) return outputs.Print(VerdictText(variant, outcome, evidence));
     FailureGroup& group =
@@ -108,7 +108,8 @@ class ReplayCaseCommand : public Command {
     outputs.Print(FailureText(group, UseColor()) + TensorsText(group));
   }
 
-  std::mutex mutex_;  // For the report.
+  std::mutex mutex_;  // For the report and the outcomes.
+  Outcomes outcomes_;
   std::string case_;
   std::vector<std::string> after_;
   BackendFlags backends_;

@@ -54,6 +54,7 @@ class RunSuiteCommand : public Command {
             {"--time", "SECONDS", "Start no case after this long, and shrink for as long again",
              &run_.seconds},
             {"--results", "FILE", "Write every case's verdicts, tab-separated", &results_},
+            {"--strict", "", "Fail if a listed case is inconclusive", &run_.strict},
             {"--no-shrink", "", "Report failures as they were found", &no_shrink_}} +
         schedule_.Declare() + reports_.Declare();
   }

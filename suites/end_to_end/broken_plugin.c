@@ -1,4 +1,4 @@
-/* A float fully_connected. Each variant but "sound" misbehaves when there are 3 outputs or more. */
+/* A float fully_connected. Most variants misbehave when there are 3 outputs or more. */
 #include <opcert/backend.h>
 #include <signal.h>
 #include <stdio.h>
@@ -12,11 +12,33 @@ typedef struct {
 } session;
 
 static opcert_status list_variants(opcert_host* host) {
-  static const char* const names[] = {
-      "sound",    "wrong",    "unwritten", "over_read", "under_read", "over_write",
-      "scratch",  "modifies", "segfault",  "abort",     "exit",       "hang",
-      "chatty",   "flood",    "shape",     "unsteady",  "stateful",   "error",
-      "gullible", "nothing",  "lax",       "no_device"};
+  static const char* const names[] = {"sound",
+                                      "wrong",
+                                      "unwritten",
+                                      "over_read",
+                                      "under_read",
+                                      "over_write",
+                                      "scratch",
+                                      "modifies",
+                                      "segfault",
+                                      "abort",
+                                      "exit",
+                                      "hang",
+                                      "chatty",
+                                      "flood",
+                                      "shape",
+                                      "unsteady",
+                                      "stateful",
+                                      "error",
+                                      "gullible",
+                                      "nothing",
+                                      "lax",
+                                      "no_device",
+                                      "coarse",
+                                      "abort_in_close",
+                                      "modifies_and_refuses",
+                                      "misnamed_range",
+                                      "late_over_read"};
   for (size_t i = 0; i < sizeof names / sizeof *names; ++i) host->add_variant(host, names[i], NULL);
   host->add_variant(host, "wrong/a: 'b.so", NULL);
   return OPCERT_OK;
@@ -26,6 +48,7 @@ static opcert_status open_variant(opcert_host* host, const char* variant, void**
   if (strcmp(variant, "no_device") == 0)
     return opcert_refuse(host, OPCERT_UNSUPPORTED, "plug it in");
   if (strcmp(variant, "lax") == 0) host->declare(host, "epsilon", "0.1");
+  if (strcmp(variant, "coarse") == 0) host->declare(host, "accumulator", "bf16");
   session* self = calloc(1, sizeof *self);
   snprintf(self->variant, sizeof self->variant, "%s", variant);
   *opened = self;
@@ -34,6 +57,11 @@ static opcert_status open_variant(opcert_host* host, const char* variant, void**
 
 static int is(const session* self, const char* variant) {
   return strcmp(self->variant, variant) == 0;
+}
+
+static void close_variant(void* opened) {
+  if (is(opened, "abort_in_close")) abort();
+  free(opened);
 }
 
 static void multiply(const opcert_call* call, int64_t terms, int64_t outputs) {
@@ -78,6 +106,12 @@ static void misuse_process(const session* self) {
 
 static opcert_status run(void* op, const opcert_call* call) {
   session* self = op;
+  if (is(self, "misnamed_range")) call->host->declare(call->host, "range.weights", "-1,1");
+  if (is(self, "late_over_read")) call->host->declare(call->host, "over_read", "16");
+  if (is(self, "modifies_and_refuses")) {
+    *(char*)call->inputs[0]->data ^= 1;
+    return opcert_refuse(call->host, OPCERT_UNSUPPORTED, "on second thoughts");
+  }
   if (is(self, "nothing") || strcmp(call->op, "fully_connected") != 0 ||
       call->inputs[1]->type > OPCERT_BF16) {
     return opcert_refuse(call->host, OPCERT_UNSUPPORTED, "float fully_connected only");
@@ -106,7 +140,7 @@ const opcert_backend* opcert_backend_entry(void) {
                                          .name = "broken",
                                          .list_variants = list_variants,
                                          .open = open_variant,
-                                         .close = free,
+                                         .close = close_variant,
                                          .run = run};
   return &backend;
 }

@@ -63,7 +63,8 @@ void CompareFailures(const Report& before, const Report& after, ReportDiff& diff
     const Counts now = ChecksNear(old, after);
     if (now.passed == 0 || now.waived > was.waived ||
         (SameCases(before, after) &&
-         (now.unsupported > was.unsupported || now.failed >= was.failed))) {
+         (now.unsupported > was.unsupported || now.inconclusive > was.inconclusive ||
+          now.failed >= was.failed))) {
       diff.notes.push_back("gone, but not shown to be fixed: " + Headline(old));
     } else {
       diff.fixes.push_back(Headline(old));
@@ -71,25 +72,30 @@ void CompareFailures(const Report& before, const Report& after, ReportDiff& diff
   }
 }
 
-// Positive if support was lost, negative if it was gained.
-int SupportChange(const Counts& was, const Counts& now, bool same_cases) {
+// Positive if the share of checks in `count` grew, negative if it fell.
+int ShareChange(int64_t Counts::*count, const Counts& was, const Counts& now, bool same_cases) {
   const auto share = [](int64_t part, int64_t whole) {
     return static_cast<double>(part) / static_cast<double>(whole);
   };
-  const double change = share(now.unsupported, now.checks) - share(was.unsupported, was.checks);
-  const double pooled = share(was.unsupported + now.unsupported, was.checks + now.checks);
+  const double change = share(now.*count, now.checks) - share(was.*count, was.checks);
+  const double pooled = share(was.*count + now.*count, was.checks + now.checks);
   const double error =
       std::sqrt(pooled * (1 - pooled) * (share(1, was.checks) + share(1, now.checks)));
   const double noise = same_cases ? 0 : kSignificant * error;
   return change > noise ? 1 : change < -noise ? -1 : 0;
 }
 
-void CompareCells(const VariantReport& before, VariantReport after, bool same_cases,
+// `both_measure` says whether inconclusive means the same in both, and both know weight types.
+void CompareCells(VariantReport before, VariantReport after, bool same_cases, bool both_measure,
                   ReportDiff& diff) {
+  if (!both_measure) {
+    before.JoinWeightTypes();
+    after.JoinWeightTypes();
+  }
   for (const Cell& cell : before.cells) {
     const Counts& was = cell.counts;
-    const Counts now = after.CellFor(cell.op, cell.type).counts;
-    const std::string place = fmt::format("{} {} {}", before.Label(), cell.op, cell.type);
+    const Counts now = after.CellFor(cell.op, cell.type, cell.wtype).counts;
+    const std::string place = fmt::format("{} {} {}", before.Label(), cell.op, cell.Types());
     if (now.checks == 0) {
       diff.notes.push_back(place + " was not run again");
       continue;
@@ -98,7 +104,14 @@ void CompareCells(const VariantReport& before, VariantReport after, bool same_ca
     if (same && was.failed > 0 && now.failed > was.failed) {
       diff.spread.push_back(fmt::format("{}: {} failed, was {}", place, now.failed, was.failed));
     }
-    const int change = SupportChange(was, now, same);
+    // A check that used to pass, and now proves nothing, is lost as surely as one that is refused.
+    if (both_measure && ShareChange(&Counts::inconclusive, was, now, same) > 0 &&
+        ShareChange(&Counts::passed, was, now, same) < 0) {
+      diff.lost_support.push_back(fmt::format("{}: {} of {} inconclusive, was {} of {}", place,
+                                              now.inconclusive, now.checks, was.inconclusive,
+                                              was.checks));
+    }
+    const int change = ShareChange(&Counts::unsupported, was, now, same);
     if (change == 0) continue;
     (change > 0 ? diff.lost_support : diff.gained_support)
         .push_back(fmt::format("{}: {} of {} unsupported, was {} of {}", place, now.unsupported,
@@ -115,10 +128,16 @@ ReportDiff DiffReports(const Report& before, const Report& after) {
     diff.notes.emplace_back(
         "the reports are not of the same cases, so a failure may come or go by chance");
   }
+  const bool both_measure = before.measures_sensitivity && after.measures_sensitivity;
+  if (before.measures_sensitivity != after.measures_sensitivity) {
+    diff.notes.emplace_back(
+        "one report predates sensitivity, so weight types and inconclusive checks are not "
+        "compared");
+  }
   CompareFailures(before, after, diff);
   for (const VariantReport& variant : before.variants) {
     if (const VariantReport* later = FindVariant(after, variant.Label())) {
-      CompareCells(variant, *later, same_cases, diff);
+      CompareCells(variant, *later, same_cases, both_measure, diff);
     } else if (variant.Total().passed > 0) {
       diff.lost_support.push_back(variant.Label() + " is gone");
     }

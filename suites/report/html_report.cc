@@ -1,8 +1,12 @@
 #include "suites/report/html_report.h"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "suites/report/html_failure.h"
+#include "suites/report/sensitivity_text.h"
 #include "suites/report/terminal_report.h"
 
 namespace opcert {
@@ -17,11 +21,26 @@ Html CellHtml(const Cell& cell) {
   if (c.failed > 0)
     return Gauge(Html::Of("{} of {} failed", c.failed, c.checks), 1, "bad", tooltip);
   if (c.passed == 0 && c.waived == 0) {
-    return Gauge(c.unsupported > 0 ? "unsupported" : "inconclusive", 0, "none", tooltip);
+    return Gauge(c.inconclusive > 0 ? "inconclusive" : "unsupported", 0, "none", tooltip);
   }
-  Html label = Html::Of("{} · {}%", c.passed, fmt::format("{:.0f}", 100 * cell.tolerance_used));
-  if (c.waived > 0) label += Html::Of(" · {} waived", c.waived);
-  return Gauge(label, cell.tolerance_used, c.waived > 0 ? "warn" : "good", tooltip);
+  Html label = Html::Of("{} of {} passed", c.passed, c.checks);
+  if (c.waived > 0) label += Html::Of(", {} waived", c.waived);
+  if (cell.sensitivity)
+    label += Html::Of("<br>sensitivity {}", ShortSensitivityText(*cell.sensitivity));
+  label += Html::Of("<br>{}% of tolerance used", fmt::format("{:.0f}", 100 * cell.tolerance_used));
+  return Gauge(label, static_cast<double>(c.passed) / static_cast<double>(c.checks),
+               c.waived > 0 ? "warn" : "good", tooltip);
+}
+
+Html InconclusiveSection(const std::vector<InconclusiveCase>& cases) {
+  std::vector<HtmlRow> rows;
+  rows.reserve(cases.size());
+  for (const InconclusiveCase& listed : cases) {
+    rows.push_back({Html::Of("<code>{}</code>", listed.line), listed.reason,
+                    fmt::to_string(fmt::join(listed.variants, ", "))});
+  }
+  return Section("Inconclusive listed cases", "A wrong output could have passed these.",
+                 Table({"case", "why", "on"}, rows));
 }
 
 Html FailuresSection(const std::vector<FailureGroup>& failures) {
@@ -42,7 +61,7 @@ Html CoverageCell(const CoverageRow& row, int64_t Combinations::*count) {
   const int64_t exercised = row.exercised.*count;
   if (!row.feasible) return exercised;
   const int64_t feasible = std::max<int64_t>(1, *row.feasible.*count);
-  return Gauge(Html::Of("{} · {}%", exercised, 100 * exercised / feasible),
+  return Gauge(Html::Of("{} of {} exercised", exercised, feasible),
                static_cast<double>(exercised) / static_cast<double>(feasible), "none", "");
 }
 
@@ -61,7 +80,7 @@ Html CoverageSection(const Coverage& coverage) {
   }
   const bool gaps = coverage.reference_cases > 0;
   return Section("Coverage",
-                 gaps ? "Features of cases exercised alone and together, as shares of those that "
+                 gaps ? "Features of cases exercised alone and together, out of those that "
                         "can be generated."
                       : "Features of cases exercised alone and together. --coverage adds the gaps.",
                  Table({"op and kernel", "checks", "features", "pairs", "triples",
@@ -81,6 +100,8 @@ Html RunFacts(const Report& report) {
   for (const std::string& backend : report.IdleBackends()) {
     facts.emplace_back("fails", "nothing passed on " + backend);
   }
+  if (report.FailsStrictly())
+    facts.emplace_back("fails", "the run is strict, and listed cases are inconclusive");
   for (const std::string& note : report.notes) facts.emplace_back("note", note);
   return Facts(facts);
 }
@@ -88,13 +109,13 @@ Html RunFacts(const Report& report) {
 }  // namespace
 
 Html MatrixSection(const std::vector<VariantReport>& variants) {
-  HtmlRow heads = {"op", "type"};
+  HtmlRow heads = {"op", "type/weights"};
   std::map<std::pair<std::string, std::string>, HtmlRow> by_name;
   for (size_t v = 0; v < variants.size(); ++v) {
     heads.push_back(Html::Of("{}<br>{}", variants[v].backend,
                              variants[v].variant == "default" ? "" : variants[v].variant));
     for (const Cell& cell : variants[v].cells) {
-      HtmlRow& row = by_name[{cell.op, cell.type}];
+      HtmlRow& row = by_name[{cell.op, cell.Types()}];
       row.resize(2 + variants.size());
       row[2 + v] = CellHtml(cell);
     }
@@ -107,10 +128,12 @@ Html MatrixSection(const std::vector<VariantReport>& variants) {
     row[1] = name.second;
     rows.push_back(std::move(row));
   }
-  return Section("Results",
-                 "Checks passed, and the largest share of its tolerance that any of them used. "
-                 "Point at a cell for all its counts.",
-                 Table(heads, rows));
+  return Section(
+      "Results",
+      "Sensitivity is the smallest relative error that would have failed, in the weakest pass. "
+      "The last figure is the largest share of its tolerance that a check used. "
+      "Point at a cell for all its counts.",
+      Table(heads, rows));
 }
 
 Html VariantsSection(const std::vector<VariantReport>& variants) {
@@ -148,6 +171,7 @@ std::string ReportHtml(const Report& report) {
   Html body = RunFacts(report);
   body += FailuresSection(report.failures);
   body += MatrixSection(report.variants);
+  body += InconclusiveSection(report.inconclusive);
   body += WaiversSection(report.waivers, report.Whole());
   body += CoverageSection(report.coverage);
   body += VariantsSection(report.variants);

@@ -10,7 +10,8 @@ namespace opcert {
 
 using Json = nlohmann::ordered_json;
 
-// Each record lists its members once, for writing and for reading.
+// Each record lists its members once, for writing and for reading. Its Additions came after the
+// first release, so a file may lack them.
 template <class Visit>
 void Members(Counts& c, Visit visit) {
   visit("checks", c.checks);
@@ -27,6 +28,18 @@ void Members(Cell& c, Visit visit) {
   visit("type", c.type);
   Members(c.counts, visit);
   visit("tolerance_used", c.tolerance_used);
+}
+
+template <class Visit>
+void Additions(Cell& c, Visit visit) {
+  visit("wtype", c.wtype);
+  visit("sensitivity", c.sensitivity);
+}
+
+template <class Visit>
+void Members(Sensitivity& s, Visit visit) {
+  visit("checked", s.checked);
+  visit("smallest_error", s.smallest_error);
 }
 
 template <class Visit>
@@ -54,6 +67,10 @@ concept Record = requires(T& value) {
   Members(value, [](const char*, auto&) {});
 };
 template <class T>
+concept Extended = requires(T& value) {
+  Additions(value, [](const char*, auto&) {});
+};
+template <class T>
 concept Optional = requires(T& value) {
   value.has_value();
 };
@@ -63,16 +80,22 @@ concept List = requires(T& value) {
 };
 
 template <class T>
-Json Write(T& value) {
+Json Write(T& value, bool additions = true) {
   if constexpr (Record<T>) {
     Json object;
-    Members(value, [&](const char* name, auto& member) { object[name] = Write(member); });
+    const auto write = [&](const char* name, auto& member) {
+      object[name] = Write(member, additions);
+    };
+    Members(value, write);
+    if constexpr (Extended<T>) {
+      if (additions) Additions(value, write);
+    }
     return object;
   } else if constexpr (Optional<T>) {
-    return value ? Write(*value) : Json();
+    return value ? Write(*value, additions) : Json();
   } else if constexpr (List<T>) {
     Json array = Json::array();
-    for (auto& item : value) array.push_back(Write(item));
+    for (auto& item : value) array.push_back(Write(item, additions));
     return array;
   } else if constexpr (std::is_same_v<T, FailureKind>) {
     return Name(value);
@@ -89,6 +112,11 @@ template <class T>
 void Read(const Json& json, T& value) {
   if constexpr (Record<T>) {
     Members(value, [&](const char* name, auto& member) { Read(json.at(name), member); });
+    if constexpr (Extended<T>) {
+      Additions(value, [&](const char* name, auto& member) {
+        if (json.contains(name)) Read(json.at(name), member);
+      });
+    }
   } else if constexpr (Optional<T>) {
     if (!json.is_null()) Read(json, value.emplace());
   } else if constexpr (List<T>) {

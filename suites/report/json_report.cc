@@ -97,6 +97,21 @@ void Members(Report& r, Visit visit) {
   visit("coverage", r.coverage);
 }
 
+template <class Visit>
+void Members(InconclusiveCase& c, Visit visit) {
+  visit("index", c.index);
+  visit("case", c.line);
+  visit("reason", c.reason);
+  visit("variants", c.variants);
+}
+
+template <class Visit>
+void Additions(Report& r, Visit visit) {
+  visit("measures_sensitivity", r.measures_sensitivity);
+  visit("strict", r.strict);
+  visit("inconclusive", r.inconclusive);
+}
+
 std::string ReportJson(const Report& report) {
   Report members = report;
   Counts summary = report.Summary();
@@ -113,7 +128,7 @@ Report ParseReport(std::string_view text) {
       throw InputError(fmt::format("the report has format {}, and this opcert reads format {}",
                                    json.at("format").dump(), Report::kFormat));
     }
-    Report report;
+    Report report{.measures_sensitivity = false};
     Read(json, report);
     return report;
   } catch (const Json::exception& error) {

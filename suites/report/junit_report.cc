@@ -6,6 +6,7 @@
 #include <pugixml.hpp>
 #include <sstream>
 
+#include "suites/report/sensitivity_text.h"
 #include "suites/report/terminal_report.h"
 #include "suites/report/text.h"
 
@@ -47,7 +48,7 @@ void Fail(pugi::xml_node test, std::string_view type, std::string_view message,
 
 void AddCell(pugi::xml_node suite, const Report& report, const VariantReport& variant,
              const Cell& cell) {
-  pugi::xml_node test = AddCase(suite, cell.op + " " + cell.type);
+  pugi::xml_node test = AddCase(suite, cell.op + " " + cell.Types());
   const Counts& counts = cell.counts;
   if (counts.failed > 0) {
     std::string detail;
@@ -64,7 +65,9 @@ void AddCell(pugi::xml_node suite, const Report& report, const VariantReport& va
   } else if (counts.passed == 0) {
     Set(test.append_child("skipped"), "message", CountsText(counts));
   }
-  test.append_child("system-out").text() = CountsText(counts).c_str();
+  std::string text = CountsText(counts);
+  if (cell.sensitivity) text += "; in the weakest pass, " + SensitivityText(*cell.sensitivity);
+  test.append_child("system-out").text() = text.c_str();
 }
 
 void CountCases(pugi::xml_node node) {
@@ -96,6 +99,14 @@ std::string ReportJunit(const Report& report) {
   if (!report.complete) Fail(completes, "incomplete", "the run was cut short", notes);
   for (const std::string& backend : report.IdleBackends()) {
     Fail(AddCase(run, "something passes on " + backend), "idle", "nothing passed", "");
+  }
+  for (const InconclusiveCase& listed : report.inconclusive) {
+    pugi::xml_node test = AddCase(run, listed.line);
+    if (report.strict) {
+      Fail(test, "inconclusive", listed.reason, InconclusiveText({listed}, 1));
+    } else {
+      Set(test.append_child("skipped"), "message", "inconclusive: " + listed.reason);
+    }
   }
   run.append_child("system-out").text() = Printable(notes, true).c_str();
   for (pugi::xml_node suite : root.children()) {

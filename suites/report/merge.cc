@@ -24,6 +24,8 @@ bool DescribesMachine(const std::string& declaration) {
 Texts Identity(const Report& report) {
   Texts identity = report.selection;
   identity["opcert version"] = report.version;
+  identity["measure of sensitivity"] = report.measures_sensitivity ? "present" : "missing";
+  identity["--strict"] = report.strict ? "on" : "off";
   identity["suite"] = report.suite;
   identity["seed"] = std::to_string(report.seed);
   identity["number of variants"] = std::to_string(report.variants.size());
@@ -43,11 +45,7 @@ void AddOnce(std::vector<std::string>& list, const std::string& item) {
 }
 
 void MergeVariant(const VariantReport& part, VariantReport& whole, Report& report) {
-  for (const Cell& cell : part.cells) {
-    Cell& total = whole.CellFor(cell.op, cell.type);
-    total.counts += cell.counts;
-    total.tolerance_used = std::max(total.tolerance_used, cell.tolerance_used);
-  }
+  for (const Cell& cell : part.cells) whole.Add(cell);
   for (const auto& [reason, count] : part.unsupported_reasons) {
     whole.unsupported_reasons[reason] += count;
   }
@@ -121,7 +119,10 @@ Report MergeReports(std::vector<std::pair<std::string, Report>> shards) {
     for (size_t w = 0; w < part.waivers.size(); ++w) whole.waivers[w].Add(part.waivers[w]);
     for (const FailureGroup& group : part.failures) MergeFailure(group, whole.failures);
     for (const std::string& note : part.notes) AddOnce(whole.notes, note);
+    whole.inconclusive.insert(whole.inconclusive.end(), part.inconclusive.begin(),
+                              part.inconclusive.end());
   }
+  std::ranges::sort(whole.inconclusive, {}, &InconclusiveCase::index);
   return whole;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "reference/input_error.h"
 
@@ -48,6 +49,10 @@ Counts& Counts::operator+=(const Counts& other) {
   return *this;
 }
 
+void Weaken(std::optional<Sensitivity>& weakest, const std::optional<Sensitivity>& other) {
+  if (other) weakest = weakest ? weakest->Weakest(*other) : other;
+}
+
 std::string VariantReport::Label() const {
   return variant == "default" ? backend : backend + ":" + variant;
 }
@@ -58,12 +63,28 @@ Counts VariantReport::Total() const {
   return total;
 }
 
-Cell& VariantReport::CellFor(std::string_view op, std::string_view type) {
-  using Key = std::pair<std::string_view, std::string_view>;
-  const auto cell = std::partition_point(
-      cells.begin(), cells.end(), [&](const Cell& c) { return Key(c.op, c.type) < Key(op, type); });
-  if (cell != cells.end() && cell->op == op && cell->type == type) return *cell;
-  return *cells.insert(cell, {std::string(op), std::string(type)});
+Cell& VariantReport::CellFor(std::string_view op, std::string_view type, std::string_view wtype) {
+  using Key = std::array<std::string_view, 3>;
+  const Key wanted = {op, type, wtype};
+  const auto key = [](const Cell& c) { return Key{c.op, c.type, c.wtype}; };
+  const auto cell = std::partition_point(cells.begin(), cells.end(),
+                                         [&](const Cell& c) { return key(c) < wanted; });
+  if (cell != cells.end() && key(*cell) == wanted) return *cell;
+  return *cells.insert(cell, {std::string(op), std::string(type), std::string(wtype)});
+}
+
+void VariantReport::Add(const Cell& cell) {
+  Cell& total = CellFor(cell.op, cell.type, cell.wtype);
+  total.counts += cell.counts;
+  total.tolerance_used = std::max(total.tolerance_used, cell.tolerance_used);
+  Weaken(total.sensitivity, cell.sensitivity);
+}
+
+void VariantReport::JoinWeightTypes() {
+  for (Cell& cell : std::exchange(cells, {})) {
+    cell.wtype.clear();
+    Add(cell);
+  }
 }
 
 bool FailureGroup::SameCause(const FailureGroup& other) const {
@@ -98,7 +119,7 @@ std::vector<std::string> Report::IdleBackends() const {
 }
 
 bool Report::Conforms() const {
-  return complete && Summary().failed == 0 && IdleBackends().empty();
+  return complete && Summary().failed == 0 && !FailsStrictly() && IdleBackends().empty();
 }
 
 }  // namespace opcert

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "reference/rules/sensitivity.h"
 #include "suites/report/coverage.h"
 
 namespace opcert {
@@ -45,12 +46,20 @@ struct Counts {
   bool operator==(const Counts&) const = default;
 };
 
-// The checks of one op and type on one variant.
+// Lowers `weakest` to `other` in each figure. One that is empty was not measured.
+void Weaken(std::optional<Sensitivity>& weakest, const std::optional<Sensitivity>& other);
+
+// The checks of one op, type and weight type on one variant.
 struct Cell {
   std::string op;
   std::string type;
+  std::string wtype;  // Empty unless the weights have another type.
   Counts counts;
-  double tolerance_used = 0;  // The largest share that a passing element used.
+  double tolerance_used = 0;               // The largest share that a passing element used.
+  std::optional<Sensitivity> sensitivity;  // The weakest of any pass.
+
+  // "f16", or "f16/s4".
+  std::string Types() const { return wtype.empty() ? type : type + "/" + wtype; }
 };
 
 struct VariantReport {
@@ -63,7 +72,18 @@ struct VariantReport {
   std::string Label() const;
   Counts Total() const;
   // Adds it, in order, if it is missing.
-  Cell& CellFor(std::string_view op, std::string_view type);
+  Cell& CellFor(std::string_view op, std::string_view type, std::string_view wtype = "");
+  void Add(const Cell& cell);
+  // As in the reports that predate sensitivity.
+  void JoinWeightTypes();
+};
+
+// A listed case that could not tell a right output from a wrong one.
+struct InconclusiveCase {
+  int64_t index = 0;  // In the suite.
+  std::string line;
+  std::string reason;                 // On the first of the variants.
+  std::vector<std::string> variants;  // Their labels.
 };
 
 struct WrongElement {
@@ -142,9 +162,13 @@ struct Report {
   // What else chose the cases, such as --op and --cases, so that shards can be matched.
   std::map<std::string, std::string> selection;
   bool complete = true;
+  bool strict = false;  // Whether an inconclusive listed case fails the run.
+  // Without it, every listed case that did not fail is counted as passed.
+  bool measures_sensitivity = true;
   double seconds = 0;
   std::vector<VariantReport> variants;
   std::vector<FailureGroup> failures;
+  std::vector<InconclusiveCase> inconclusive;  // By index.
   std::vector<WaiverUse> waivers;
   std::vector<std::string> notes;
   Coverage coverage;
@@ -152,6 +176,7 @@ struct Report {
   Counts Summary() const;
   // Backends on which nothing passed. A shard may hold too few cases to tell, and has none.
   std::vector<std::string> IdleBackends() const;
+  bool FailsStrictly() const { return strict && !inconclusive.empty(); }
   bool Conforms() const;
   // Neither a shard nor cut short.
   bool Whole() const { return complete && shards == 1; }

@@ -8,12 +8,14 @@
 #include <cstdlib>
 #include <sstream>
 
+#include "suites/report/sensitivity_text.h"
 #include "suites/report/text.h"
 
 namespace opcert {
 namespace {
 
 constexpr size_t kLogLines = 12;
+constexpr size_t kNamedInconclusiveCases = 20;
 
 std::string Row(std::string_view label, std::string_view text) {
   return text.empty() ? "" : fmt::format("  {:<9} {}\n", label, Printable(text));
@@ -108,11 +110,17 @@ std::string WaiverText(const std::vector<WaiverUse>& waivers, bool flag_unused) 
 std::string ReportText(const Report& report, bool color) {
   std::string text;
   for (const FailureGroup& failure : report.failures) text += FailureText(failure, color) + "\n";
+  text += InconclusiveText(report.inconclusive, report.strict ? SIZE_MAX : kNamedInconclusiveCases);
+  text += SensitivityTable(report.variants);
   text += Table(report) + WaiverText(report.waivers, report.Whole());
   text += CoverageSummary(report.coverage);
   for (const std::string& note : report.notes) text += "note: " + Printable(note) + "\n";
   for (const std::string& backend : report.IdleBackends()) {
     text += fmt::format("note: nothing passed on {}, so it fails\n", Printable(backend));
+  }
+  if (report.FailsStrictly()) {
+    text += fmt::format("note: {} listed case(s) are inconclusive, so a strict run fails\n",
+                        report.inconclusive.size());
   }
   const Counts total = report.Summary();
   text += fmt::format("{}: {} checks, {} failed",

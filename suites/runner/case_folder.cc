@@ -104,6 +104,7 @@ void ExportCase(const Case& test, const Declarations& declared, const fs::path& 
     for (size_t i = 0; i < radius.size(); ++i) {
       const Interval& allowed = tolerances[output].allowed[i];
       radius[i] = std::max(allowed.high - expected[i], expected[i] - allowed.low);
+      if (allowed.IsAnyFinite()) radius[i] = kInfinity;
       if (std::isnan(radius[i])) radius[i] = allowed.IsAnything() ? kInfinity : 0;
     }
     const std::string suffix = output == 0 ? "" : fmt::format("_{}", spec.name);

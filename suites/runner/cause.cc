@@ -42,7 +42,7 @@ class Experiment {
 
   bool AlwaysPasses(const Case& test) const {
     for (int seed = 0; seed < Seeds(); ++seed) {
-      if (Run(test, seed).verdict != Verdict::kPass) return false;
+      if (!Run(test, seed).Unfaulted()) return false;
     }
     return true;
   }

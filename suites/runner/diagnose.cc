@@ -49,7 +49,7 @@ bool NeedsValue(const Case& shrunk, const Key& key, FailureKind kind, WorkerLink
     Trial trial(other);
     const Outcome outcome = Probe(trial, link);
     if (outcome.Failed() && outcome.kind == kind) return false;
-    passed = passed || outcome.verdict == Verdict::kPass;
+    passed = passed || outcome.Unfaulted();
   }
   return passed;
 }

@@ -2,6 +2,7 @@
 
 #include "generators/case_line.h"
 #include "reference/encoding.h"
+#include "suites/report/sensitivity_text.h"
 #include "suites/report/text.h"
 #include "suites/runner/where.h"
 
@@ -36,7 +37,8 @@ HeatMap Heat(const Shape& shape, const std::vector<double>& expected, const Evid
 }
 
 bool HoldsPoison(const Evidence& evidence, const TensorSpec& spec) {
-  const uint32_t pattern = evidence.stage->params.Word("poison") == "nan" ? ~0U : 0x7B7B7B7BU;
+  const uint32_t pattern =
+      evidence.stage->params.Word("poison") == "nan" ? ~0U : 0x01010101U * kHugePoison;
   const double poison = Decode(spec.type, pattern >> (32 - Bits(spec.type)));
   // One byte of poison is a value that a wrong kernel may well compute.
   return (Bits(spec.type) > 8 || evidence.wrong.size() > 3) && !evidence.wrong.empty() &&
@@ -69,6 +71,18 @@ void AddEvidence(const Evidence& evidence, FailureGroup& group) {
   }
   group.tensors.push_back({"expected", spec.shape, expected});
   group.tensors.push_back({"actual", spec.shape, evidence.actual});
+}
+
+std::string VerdictDetail(const Outcome& outcome, const Evidence& evidence) {
+  std::string detail = outcome.message;
+  if (outcome.verdict == Verdict::kPass) {
+    detail = evidence.tolerance
+                 ? fmt::format("{:.0f}% of the tolerance used ({} rule)",
+                               100 * outcome.tolerance_used, evidence.tolerance->rule)
+                 : "refused, as it must be";
+  }
+  if (outcome.sensitivity) detail += "; " + SensitivityText(*outcome.sensitivity);
+  return detail;
 }
 
 FailureGroup Explain(const Trial& trial, const Variant& variant, const Outcome& outcome,

@@ -13,4 +13,7 @@ void AddEvidence(const Evidence& evidence, FailureGroup& group);
 FailureGroup Explain(const Trial& trial, const Variant& variant, const Outcome& outcome,
                      const Evidence& evidence, std::string_view program);
 
+// What follows the verdict of a check that did not fail.
+std::string VerdictDetail(const Outcome& outcome, const Evidence& evidence);
+
 }  // namespace opcert

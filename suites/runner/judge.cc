@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "generators/case_line.h"
+#include "reference/encoding.h"
 #include "reference/input_error.h"
 #include "reference/layout.h"
 #include "reference/rules/comparison.h"
@@ -15,7 +16,22 @@ Outcome Failure(FailureKind kind, std::string message) {
   return {.verdict = Verdict::kFail, .kind = kind, .message = std::move(message)};
 }
 
+// Of outputs in which nothing was found wrong.
+Outcome Unfaulted(const Allowance& allowance, double tolerance_used) {
+  const Discernment& discernment = allowance.discernment;
+  return {.verdict = discernment.doubt.empty() ? Verdict::kPass : Verdict::kInconclusive,
+          .message = discernment.doubt,
+          .tolerance_used = tolerance_used,
+          .sensitivity = discernment.sensitivity};
+}
+
+// The poison that is no NaN. In an integer it is a value that a kernel may well compute.
+double FinitePoison(ElementType type) {
+  return IsFloat(type) ? Decode(type, 0x01010101U * kHugePoison >> (32 - Bits(type))) : kNan;
+}
+
 std::string AllowedText(const Interval& allowed, std::string_view rule) {
+  if (allowed.IsAnyFinite()) return "any finite value that was written";
   if (std::isnan(allowed.low) || allowed.low == allowed.high) {
     return "exactly " + ElementText(allowed.low);
   }
@@ -76,7 +92,7 @@ Outcome JudgeOutputs(Stage& stage, const Declarations& declared,
                      const std::vector<std::string>& outputs, Evidence* evidence) {
   Allowance& allowance = stage.Allow(declared);
   if (!evidence && outputs == allowance.passed_outputs) {
-    return {.tolerance_used = allowance.passed_used};
+    return Unfaulted(allowance, allowance.passed_used);
   }
   double used = 0;
   for (size_t output = outputs.size(); output-- > 0;) {
@@ -88,7 +104,7 @@ Outcome JudgeOutputs(Stage& stage, const Declarations& declared,
   }
   allowance.passed_outputs = outputs;
   allowance.passed_used = used;
-  return {.tolerance_used = used};
+  return Unfaulted(allowance, used);
 }
 
 Outcome JudgeStage(Stage& stage, const Claims& claims, const worker::StepResult& result,
@@ -118,7 +134,6 @@ Outcome JudgeReply(Trial& trial, const std::vector<Claims>& claims, const worker
                    "ran a case in which " + trial.stages.front().signature.complaint);
   }
   Outcome total;
-  bool proves_little = !trial.listed;
   auto stage = trial.stages.begin();
   for (size_t step = 0; step < reply.steps.size(); ++step, ++stage) {
     const Declarations& declared = claims[step].arithmetic;
@@ -127,13 +142,17 @@ Outcome JudgeReply(Trial& trial, const std::vector<Claims>& claims, const worker
                           ? JudgeRefusal(trial, reply)
                           : JudgeStage(*stage, claims[step], reply.steps[step], evidence);
     outcome.implementation = claims[step].implementation;
-    if (outcome.Failed() && step > 0) outcome.message = "in the second run, " + outcome.message;
-    if (outcome.verdict != Verdict::kPass) return outcome;
-    proves_little = proves_little && !stage->Allow(declared).discernment.doubt.empty();
+    if ((outcome.Failed() || outcome.verdict == Verdict::kInconclusive) && step > 0)
+      outcome.message = "in the second run, " + outcome.message;
+    if (!outcome.Unfaulted()) return outcome;
+    if (total.verdict == Verdict::kPass) {
+      total.verdict = outcome.verdict;
+      total.message = outcome.message;
+    }
+    Weaken(total.sensitivity, outcome.sensitivity);
     total.tolerance_used = std::max(total.tolerance_used, outcome.tolerance_used);
     if (step == 0) total.implementation = outcome.implementation;
   }
-  if (proves_little) total.verdict = Verdict::kInconclusive;
   return total;
 }
 
@@ -142,9 +161,11 @@ Outcome JudgeReply(Trial& trial, const std::vector<Claims>& claims, const worker
 Outcome JudgeOutput(Stage& stage, size_t output, const Declarations& declared,
                     std::vector<double> actual, Evidence* evidence) {
   const TensorSpec& spec = stage.signature.outputs[output];
-  const Tolerance& tolerance = stage.Allow(declared).tolerances[output];
-  Comparison comparison = Compare(stage.Expected(), output, tolerance, actual);
-  Outcome outcome{.tolerance_used = std::max(comparison.used, comparison.statistic)};
+  const Allowance& allowance = stage.Allow(declared);
+  const Tolerance& tolerance = allowance.tolerances[output];
+  Comparison comparison =
+      Compare(stage.Expected(), output, tolerance, actual, FinitePoison(spec.type));
+  Outcome outcome = Unfaulted(allowance, std::max(comparison.used, comparison.statistic));
   std::optional<WrongElement> worst;
   if (const int64_t i = comparison.worst; i >= 0) {
     const Interval& allowed = tolerance.allowed[i];
@@ -168,6 +189,7 @@ Outcome JudgeOutput(Stage& stage, size_t output, const Declarations& declared,
     outcome.statistical = true;
   }
   if (outcome.Failed()) {
+    outcome.sensitivity = allowance.discernment.sensitivity;
     outcome.symptom =
         SymptomOf(spec.type, stage.Expected().Values()[output], actual, comparison.wrong);
   }
@@ -182,7 +204,7 @@ Outcome Judge(Trial& trial, const Claims& claims, const Answer& answer, Evidence
   std::vector<Claims> refined(answer.reply.steps.size(), claims);
   try {
     for (size_t step = 0; step < refined.size(); ++step) {
-      refined[step].Add(answer.reply.steps[step].declarations);
+      refined[step].Refine(answer.reply.steps[step].declarations);
     }
   } catch (const InputError& error) {
     outcome = Failure(FailureKind::kError, fmt::format("bad declaration: {}", error.what()));
@@ -203,8 +225,18 @@ void ConfirmStatistic(const Trial& trial, WorkerLink& link, Outcome& outcome) {
   // Not the lowest bit, which a second run flips.
   fresh.params.SetInt("seed", fresh.params.Int("seed") ^ 0x5EED0);
   Trial again(std::move(fresh));
-  if (Judge(again, link.Target().claims, link.Run(again)).Failed()) return;
-  outcome = {.implementation = outcome.implementation, .tolerance_used = 1};
+  Outcome second = Judge(again, link.Target().claims, link.Run(again));
+  if (second.Failed()) return;
+  outcome = std::move(second);
+  outcome.tolerance_used = 1;
+}
+
+std::optional<Outcome> CheckClosing(WorkerLink& link) {
+  std::optional<Answer> answer = link.Close();
+  if (!answer) return std::nullopt;
+  Outcome outcome = Failure(FailureKind::kCrash, answer->cause_of_death);
+  outcome.log = std::move(answer->log);
+  return outcome;
 }
 
 Outcome Check(Trial& trial, WorkerLink& link, Evidence* evidence) {

@@ -21,27 +21,37 @@ struct Evidence {
 struct Outcome {
   Verdict verdict = Verdict::kPass;
   FailureKind kind = FailureKind::kMismatch;  // Of a failure.
-  std::string message;                        // Why it failed or is unsupported, in one line.
+  std::string message;                        // Why it did not pass, in one line.
   std::string implementation;
   std::string log;
   Symptom symptom = Symptom::kNone;
   double tolerance_used = 0;
+  std::optional<Sensitivity> sensitivity;  // Wherever an output was compared.
   // Only the statistic objects, so the alarm needs confirming on fresh data.
   bool statistical = false;
   // What the op declared by each of its runs, if RunOptions asks to keep that.
   std::vector<worker::Settings> declarations;
+  // In a certification: the line of a case that was judged in place of an inconclusive one, or
+  // that there is none, though the default declarations need none.
+  std::string witness;
+  bool blind = false;
 
   bool Failed() const { return verdict == Verdict::kFail; }
+  // It ran, and nothing was found wrong, whether or not that proves much.
+  bool Unfaulted() const { return verdict == Verdict::kPass || verdict == Verdict::kInconclusive; }
 };
 
 // `evidence`, if given, gets the output that failed or else the first one, and points into `trial`.
 Outcome Judge(Trial& trial, const Claims& claims, const Answer& answer,
               Evidence* evidence = nullptr);
+// An output that does not fail is inconclusive if the stage as a whole is.
 Outcome JudgeOutput(Stage& stage, size_t output, const Declarations& declared,
                     std::vector<double> actual, Evidence* evidence);
 
 // Withdraws a statistical alarm unless other data, in the same shape, raises it too.
 void ConfirmStatistic(const Trial& trial, WorkerLink& link, Outcome& outcome);
+// Ends the link's worker, and gives a failure if the backend dies in `close`.
+std::optional<Outcome> CheckClosing(WorkerLink& link);
 // Runs, judges and confirms.
 Outcome Check(Trial& trial, WorkerLink& link, Evidence* evidence = nullptr);
 

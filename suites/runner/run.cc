@@ -1,10 +1,14 @@
 #include "suites/runner/run.h"
 
+#include <deque>
+#include <set>
+
 #include "generators/case_line.h"
 #include "generators/data/random.h"
 #include "reference/input_error.h"
 #include "suites/report/text.h"
 #include "suites/runner/coverage.h"
+#include "suites/runner/explain.h"
 #include "suites/runner/interrupt.h"
 #include "suites/runner/parallel.h"
 #include "suites/runner/triage.h"
@@ -59,6 +63,7 @@ class Runner {
     } catch (const OutOfTime&) {
       Note(fmt::format("stopped after {} s, as asked", options_.seconds));
     }
+    CloseWorkers();
     std::unique_lock lock(mutex_);
     Investigation& investigation = Investigate();
     lock.unlock();
@@ -75,6 +80,9 @@ class Runner {
     if (options_.waivers) report.waivers = options_.waivers->Uses();
     report.variants = reports_;
     report.failures = Investigate().Groups();
+    for (const auto& [variant, group] : bad_closings_) report.failures.push_back(group);
+    report.inconclusive = inconclusive_;
+    std::ranges::sort(report.inconclusive, {}, &InconclusiveCase::index);
     std::ranges::copy(notes_, std::back_inserter(report.notes));
     std::ranges::move(Investigate().Notes(), std::back_inserter(report.notes));
     size_t named = 0;
@@ -93,18 +101,40 @@ class Runner {
   // Sources take turns, so that a run cut short has seen something of each.
   void CheckCases() {
     const auto connect = [&] {
-      return std::vector<WorkerLink>(variants_.begin(), variants_.end());
+      const std::lock_guard lock(mutex_);
+      return &links_.emplace_back(variants_.begin(), variants_.end());
     };
-    if (corpus_.count > 0) {
-      std::vector<WorkerLink> links = connect();
-      RunBlock({&corpus_, 0, corpus_offset_}, links);
-    }
+    if (corpus_.count > 0) RunBlock({&corpus_, 0, corpus_offset_}, *connect());
     ParallelFor(options_.jobs, rounds_ * std::ssize(sources_), connect,
-                [&](std::vector<WorkerLink>& links, int64_t i) {
+                [&](std::vector<WorkerLink>* links, int64_t i) {
                   Task task = sources_[i % sources_.size()];
                   task.first = i / std::ssize(sources_) * task.source->block;
-                  if (task.first < task.source->count) RunBlock(task, links);
+                  if (task.first < task.source->count) RunBlock(task, *links);
                 });
+  }
+
+  void CloseWorkers() {
+    ParallelFor(
+        options_.jobs, std::ssize(links_), [] { return 0; },
+        [&](int /*state*/, int64_t job) {
+          for (size_t v = 0; v < variants_.size(); ++v) {
+            WorkerLink& link = links_[job][v];
+            if (std::optional<Outcome> outcome = CheckClosing(link))
+              RecordClosing(v, link, *outcome);
+          }
+        });
+  }
+
+  // It counts as one more check, however many of the variant's workers die so.
+  void RecordClosing(size_t v, const WorkerLink& link, Outcome& outcome) {
+    const std::lock_guard lock(mutex_);
+    if (!closed_badly_.insert(v).second) return;
+    const auto& [index, test] = last_asked_.at(&link);
+    if (options_.waivers) options_.waivers->Review(test, variants_[v], outcome);
+    Count(test, outcome, reports_[v]);
+    if (options_.closed_badly) options_.closed_badly(index, v, outcome);
+    if (!outcome.Failed()) return;
+    bad_closings_[v] = Explain(Trial(test), variants_[v], outcome, {}, options_.program);
   }
 
   // Call with the mutex held, once no more cases will be recorded.
@@ -199,7 +229,7 @@ class Runner {
       if (pending.trials.empty()) HeedStop(task);
       Attempt(task.offset + position, cases[i], [&] {
         std::list<Trial> made;
-        const Trial& trial = made.emplace_back(cases[i], !task.source->generated);
+        const Trial& trial = made.emplace_back(cases[i]);
         pending.batch.Add(trial);
         pending.positions.push_back(position);
         pending.elements += trial.Elements();
@@ -250,6 +280,11 @@ class Runner {
   // The answers that came before a variant was lost are judged too: one may be why.
   void Ask(const Task& task, size_t v, WorkerLink& link, Pending& pending,
            std::vector<Outcomes>& outcomes) {
+    {
+      const std::lock_guard lock(mutex_);
+      last_asked_.insert_or_assign(
+          &link, std::pair(task.offset + pending.positions.back(), pending.trials.back().test));
+    }
     std::vector<Answer> answers;
     std::exception_ptr stop;
     try {
@@ -276,6 +311,7 @@ class Runner {
         outcome.declarations.push_back(step.declarations);
       }
     }
+    if (options_.follow_up) options_.follow_up(trial, link, outcome);
     return outcome;
   }
 
@@ -299,14 +335,17 @@ class Runner {
 
   void Record(const Task& task, int64_t position, const Case& test, const Outcomes& outcomes) {
     Cover(test, outcomes);
+    if (!task.source->generated) {
+      NameIfInconclusive(task.offset + position, test, variants_, outcomes, inconclusive_);
+    }
     for (size_t v = 0; v < variants_.size(); ++v) {
       if (!outcomes[v]) continue;
       Count(test, *outcomes[v], reports_[v]);
       counts_.Add(outcomes[v]->verdict);
       if (!outcomes[v]->Failed()) continue;
       failures_.push_back({task.offset + position, task.source, position, &variants_[v], test.kind,
-                           CaseLine(test), outcomes[v]->kind, outcomes[v]->message,
-                           outcomes[v]->symptom});
+                           outcomes[v]->witness.empty() ? CaseLine(test) : outcomes[v]->witness,
+                           outcomes[v]->kind, outcomes[v]->message, outcomes[v]->symptom});
     }
   }
 
@@ -343,9 +382,14 @@ class Runner {
   Counts counts_;
   std::vector<VariantReport> reports_;
   std::vector<FailedCheck> failures_;
+  std::vector<InconclusiveCase> inconclusive_;
   CoverageRecorder coverage_;
   std::map<int64_t, std::string> unchecked_;  // By index: the case, and why.
   std::vector<std::string> notes_;
+  std::deque<std::vector<WorkerLink>> links_;  // Each is used by one job alone.
+  std::map<const WorkerLink*, std::pair<int64_t, Case>> last_asked_;
+  std::set<size_t> closed_badly_;
+  std::map<size_t, FailureGroup> bad_closings_;  // By variant, unless waived.
   std::optional<Investigation> investigation_;
 };
 
@@ -372,13 +416,28 @@ std::vector<VariantReport> VariantReports(const std::vector<Variant>& variants) 
 }
 
 void Count(const Case& test, const Outcome& outcome, VariantReport& report) {
-  Cell& cell = report.CellFor(test.Definition().name, test.params.Word("type"));
+  const std::string_view type = test.params.Word("type");
+  const std::string_view wtype = test.params.Has("wtype") ? test.params.Word("wtype") : type;
+  Cell& cell = report.CellFor(test.Definition().name, type, wtype == type ? "" : wtype);
+  if (outcome.verdict == Verdict::kPass) Weaken(cell.sensitivity, outcome.sensitivity);
   cell.counts.Add(outcome.verdict);
   cell.tolerance_used = std::max(cell.tolerance_used, outcome.tolerance_used);
   if (outcome.verdict != Verdict::kUnsupported) return;
   auto& reasons = report.unsupported_reasons;
   ++reasons[reasons.size() < kMaxReasons || reasons.contains(outcome.message) ? outcome.message
                                                                               : "other reasons"];
+}
+
+void NameIfInconclusive(int64_t index, const Case& test, const std::vector<Variant>& variants,
+                        const Outcomes& outcomes, std::vector<InconclusiveCase>& cases) {
+  InconclusiveCase* named = nullptr;
+  for (size_t v = 0; v < variants.size(); ++v) {
+    const std::optional<Outcome>& outcome = outcomes[v];
+    if (!outcome || outcome->verdict != Verdict::kInconclusive) continue;
+    if (!named)
+      named = &cases.emplace_back(InconclusiveCase{index, CaseLine(test), outcome->message});
+    named->variants.push_back(variants[v].Label());
+  }
 }
 
 RunResult RunSuite(const Suite& suite, const std::vector<Variant>& variants,
@@ -389,6 +448,7 @@ RunResult RunSuite(const Suite& suite, const std::vector<Variant>& variants,
             .seed = options.seed,
             .shard = options.shard,
             .shards = options.shards,
+            .strict = options.strict,
             .notes = suite.notes};
   if (!options.full_sweeps) NoteShortSweeps(suite, variants, report);
   Runner runner(suite, variants, options);

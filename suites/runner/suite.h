@@ -13,7 +13,7 @@ namespace opcert {
 struct Source {
   int64_t count = 0;
   int64_t block = 1;               // Cases are asked for in blocks of this many.
-  bool generated = false;          // Whether a case that proves little is inconclusive.
+  bool generated = false;          // Drawn by a sweep, not listed by someone.
   const CaseKind* kind = nullptr;  // If all cases have one op.
   // `first` is a multiple of `block`. Called from several threads.
   std::function<std::vector<Case>(int64_t first, int64_t count)> cases;

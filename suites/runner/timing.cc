@@ -18,7 +18,7 @@ std::vector<Timing> TimeAsWritten(const Case& test, std::span<WorkerLink> links,
   std::vector<double> run_cost(links.size(), kInfinity);
   for (int round = 0; round < kRounds; ++round) {
     for (size_t v = 0; v < links.size(); ++v) {
-      if (timings[v].outcome.verdict != Verdict::kPass) continue;
+      if (!timings[v].outcome.Unfaulted()) continue;
       // The first round is short, and tells how many runs the next can afford.
       const double affordable = seconds / (kRounds - 1) / run_cost[v];
       trial.timed_runs = static_cast<uint32_t>(std::clamp(affordable, 3.0, kMostRunsInARound));
@@ -26,7 +26,7 @@ std::vector<Timing> TimeAsWritten(const Case& test, std::span<WorkerLink> links,
       const Answer answer = links[v].Run(trial);
       run_cost[v] = SecondsSince(start) / (trial.timed_runs + 1);
       timings[v].outcome = Judge(trial, links[v].Target().claims, answer);
-      if (timings[v].outcome.verdict != Verdict::kPass) continue;
+      if (!timings[v].outcome.Unfaulted()) continue;
       const std::vector<double>& measured = answer.reply.steps[0].seconds;
       runs[v].insert(runs[v].end(), measured.begin(), measured.end());
       if (round + 1 == kRounds) timings[v].seconds = std::max(Median(runs[v]), 1e-9);

@@ -112,20 +112,20 @@ Allowance& Stage::Allow(const Declarations& declared) {
       Allowance{declared, std::move(tolerances), std::move(discernment)});
 }
 
-Trial::Trial(Case of_case, bool is_listed) : test(std::move(of_case)), listed(is_listed) {
+Trial::Trial(Case of_case) : test(std::move(of_case)) {
   stages.emplace_back(test, nullptr);
   if (!test.ExpectsRefusal() && test.SecondRun()) stages.emplace_back(test, &stages.front());
 }
 
 worker::Request Trial::Request() const {
   const Params& params = test.params;
-  worker::Request request{
-      .op = std::string(test.Definition().name),
-      .placement = {.guard_before = params.Word("guard") == "before",
-                    .poison = static_cast<uint8_t>(params.Word("poison") == "nan" ? 0xFF : 0x7B),
-                    .misalign = static_cast<uint32_t>(params.Int("misalign"))},
-      .repeat = static_cast<uint32_t>(params.Int("repeat")),
-      .timed_runs = timed_runs};
+  worker::Request request{.op = std::string(test.Definition().name),
+                          .placement = {.guard_before = params.Word("guard") == "before",
+                                        .poison = static_cast<uint8_t>(
+                                            params.Word("poison") == "nan" ? 0xFF : kHugePoison),
+                                        .misalign = static_cast<uint32_t>(params.Int("misalign"))},
+                          .repeat = static_cast<uint32_t>(params.Int("repeat")),
+                          .timed_runs = timed_runs};
   for (const Stage& stage : stages) {
     request.steps.push_back(StepOf(test.Definition(), stage, stages.front()));
   }

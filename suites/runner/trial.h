@@ -12,6 +12,9 @@
 
 namespace opcert {
 
+// The byte of poison=huge.
+inline constexpr uint8_t kHugePoison = 0x7B;
+
 // What one set of declarations allows.
 struct Allowance {
   Declarations declared;
@@ -48,8 +51,7 @@ class Stage {
 
 class Trial {
  public:
-  // `listed` cases were chosen by someone, and are never inconclusive.
-  explicit Trial(Case of_case, bool is_listed = true);
+  explicit Trial(Case of_case);
   Trial(const Trial&) = delete;
   Trial& operator=(const Trial&) = delete;
 
@@ -59,7 +61,6 @@ class Trial {
   int64_t Elements() const;
 
   const Case test;
-  const bool listed;
   std::list<Stage> stages;
   uint32_t timed_runs = 0;
 };

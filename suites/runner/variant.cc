@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "generators/input_names.h"
 #include "reference/input_error.h"
 
 namespace opcert {
@@ -31,6 +32,25 @@ void Claims::Add(const worker::Settings& settings) {
                name != "device_seconds" && !name.starts_with("info.")) {
       arithmetic.Set(name, value);
     }
+  }
+  CheckRanges(arithmetic);
+}
+
+void Claims::Refine(const worker::Settings& settings) {
+  for (const auto& [name, value] : settings) {
+    if (name == "over_read" || name == "alignment" || name == "time_scale" ||
+        name == "sweep_percent") {
+      throw InputError(
+          fmt::format("{} holds for a whole variant, so it must be declared in open", name));
+    }
+  }
+  Add(settings);
+}
+
+void CheckRanges(const Declarations& declared) {
+  for (const auto& [input, range] : declared.ranges) {
+    if (std::binary_search(InputNames().begin(), InputNames().end(), input)) continue;
+    throw InputError(fmt::format("range.{}: {}", input, UnknownName("input", input, InputNames())));
   }
 }
 

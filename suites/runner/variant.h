@@ -30,7 +30,12 @@ struct Claims {
 
   // Throws InputError for an unknown name or a bad value.
   void Add(const worker::Settings& settings);
+  // The same for what an op declares, which cannot be what only a variant can.
+  void Refine(const worker::Settings& settings);
 };
+
+// Throws InputError for a range of an input that no op has.
+void CheckRanges(const Declarations& declared);
 
 // Once a variant has hung it has failed, and waiting in full for each further hang gains nothing.
 struct Patience {

@@ -1,5 +1,6 @@
 #include "suites/runner/worker_link.h"
 
+#include <csignal>
 #include <cstring>
 #include <system_error>
 #include <utility>
@@ -199,6 +200,23 @@ std::vector<Answer> WorkerLink::Run(const Batch& batch) {
   std::vector<Answer> answers;
   Run(batch, answers);
   return answers;
+}
+
+std::optional<Answer> WorkerLink::Close() {
+  if (!process_) return std::nullopt;
+  process_->Finish();
+  std::string_view nothing;
+  bool ended = true;
+  const std::optional<Frame> frame = NextFrame(nothing, 0, ended);
+  if (frame && frame->tag == Tag::kDeath) {
+    const auto death = worker::Unframe<worker::Death>(frame->payload);
+    // SIGKILL is the worker's own, for a backend that is only slow to close.
+    if (death.signal == 0 ? death.exit_code != 0 : death.signal != SIGKILL) {
+      return Bury(FailureKind::kCrash, "in close, " + Describe(death));
+    }
+  }
+  process_.reset();
+  return std::nullopt;
 }
 
 Answer WorkerLink::Run(const Trial& trial) {

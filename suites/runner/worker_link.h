@@ -58,6 +58,8 @@ class WorkerLink {
   // Fills an empty `answers` as they come, so that they outlast a throw.
   void Run(const Batch& batch, std::vector<Answer>& answers);
   Answer Run(const Trial& trial);
+  // Ends the worker. There is an answer only if the backend died in `close`.
+  std::optional<Answer> Close();
 
  private:
   struct Frame {

@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <fstream>
@@ -33,6 +34,7 @@ struct Result {
   std::string output;
   long long passed = -1;
   long long failed = -1;
+  long long inconclusive = -1;
 };
 
 inline Result Execute(const std::vector<std::string>& words) {
@@ -75,17 +77,25 @@ inline Result Run(const GTestOptions& options, const std::vector<std::string>& s
   std::remove(path.c_str());
   result.passed = SummaryCount(report.str(), "passed");
   result.failed = SummaryCount(report.str(), "failed");
+  result.inconclusive = SummaryCount(report.str(), "inconclusive");
   return result;
 }
 
 inline void CheckOp(const GTestOptions& options, const std::string& op) {
   const Result result = Run(options, {"--op", op});
   testing::Test::RecordProperty("passed_checks", std::to_string(result.passed));
-  const bool unsupported = result.exit_code == 1 && result.passed == 0 && result.failed == 0;
+  testing::Test::RecordProperty("inconclusive_checks", std::to_string(result.inconclusive));
+  const bool strict =
+      std::count(options.arguments.begin(), options.arguments.end(), "--strict") > 0;
+  const bool unproven = result.exit_code == 1 && result.passed == 0 && result.failed == 0 &&
+                        !(strict && result.inconclusive > 0);
   const bool absent =
       result.exit_code == 2 && result.output.find("matches --op") != std::string::npos;
-  if (options.ops.empty() && (unsupported || absent)) GTEST_SKIP() << result.output;
+  if (options.ops.empty() && (unproven || absent)) GTEST_SKIP() << result.output;
   if (result.exit_code != 0) FAIL() << result.output;
+  // The report names the listed cases that proved nothing.
+  if (result.output.find("inconclusive on ") != std::string::npos)
+    std::fputs(result.output.c_str(), stdout);
 }
 
 // Without this, a backend that supports nothing would pass with every test skipped.
