@@ -5,6 +5,6 @@ opcert_library(opcert_certify
   PUBLIC opcert_runner
   PRIVATE nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
 
-# Draws the list of a new profile version. It is not installed.
+# Draws the list and the vocabulary of a new profile version. It is not installed.
 add_executable(opcert-freeze main.cc)
-target_link_libraries(opcert-freeze PRIVATE opcert_runner)
+target_link_libraries(opcert-freeze PRIVATE opcert_certify)

@@ -1,9 +1,11 @@
 // opcert-freeze OP=COUNT... prints a must-pass list: cheap generated cases that prove something
 // even under the loosest declarations that the profiles accept.
+// opcert-freeze --vocabulary EDITION prints all that this build draws.
 #include <cstdio>
 
 #include "generators/case_line.h"
 #include "generators/schedule.h"
+#include "suites/certify/vocabulary_file.h"
 #include "suites/runner/trial.h"
 
 namespace opcert {
@@ -47,14 +49,20 @@ void Print(const CaseKind& kind, int64_t count) {
 
 int main(int argc, char** argv) {
   try {
-    for (const std::string& word : std::vector<std::string>(argv + 1, argv + argc)) {
+    const std::vector<std::string> words(argv + 1, argv + argc);
+    if (words.size() == 2 && words[0] == "--vocabulary") {
+      fmt::print("{}", opcert::CurrentVocabularyText(std::stoll(words[1])));
+      return 0;
+    }
+    for (const std::string& word : words) {
       const size_t equals = word.find('=');
       opcert::Print(opcert::FindCaseKind(word.substr(0, equals)),
                     std::stoll(word.substr(equals + 1)));
     }
     return 0;
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "usage: opcert-freeze OP=COUNT... (%s)\n", error.what());
+    std::fprintf(stderr, "usage: opcert-freeze OP=COUNT... | --vocabulary EDITION (%s)\n",
+                 error.what());
     return 2;
   }
 }

@@ -9,4 +9,5 @@ set_target_properties(opcert_broken PROPERTIES
 
 file(GLOB tests CONFIGURE_DEPENDS *_test.cc)
 opcert_test(opcert_end_to_end_test SOURCES ${tests} LINK opcert_runner)
-add_dependencies(opcert_end_to_end_test opcert opcert-worker opcert_broken opcert_faulty_plugin)
+add_dependencies(opcert_end_to_end_test opcert opcert-worker opcert_broken opcert_faulty_plugin
+  opcert_correct_plugin)

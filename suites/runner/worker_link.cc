@@ -36,12 +36,12 @@ std::string Describe(const worker::Death& death) {
 
 }  // namespace
 
-void Batch::Add(const Trial& trial) {
+void Batch::Add(const worker::Request& request, double weight) {
   // First what may run out of memory, which then leaves the batch as it was.
-  const size_t start = frames_.size();
-  frames_ += worker::Frame(trial.Request());
-  starts_.push_back(start);
-  weights_.push_back(trial.Weight());
+  frames_ += worker::Frame(request);
+  starts_.push_back(frames_.size());
+  weights_.push_back(weight);
+  new_features_.push_back(NewFeaturesOf(request));
 }
 
 WorkerLink::WorkerLink(const Variant& variant, bool patient, Clock::time_point deadline)
@@ -178,15 +178,15 @@ Answer WorkerLink::Await(std::string_view& input, double weight) {
   return answer;
 }
 
-void WorkerLink::Run(const Batch& batch, std::vector<Answer>& answers) try {
-  while (answers.size() < batch.Size()) {
+void WorkerLink::Send(const Batch& batch, size_t end, std::vector<Answer>& answers) try {
+  while (answers.size() < end) {
     if (!process_ && !in_process_) Start();
-    std::string_view input = batch.From(answers.size());
+    std::string_view input = batch.Frames(answers.size(), end);
     if (in_process_) {
       const auto request = worker::Unframe<worker::Request>(input.substr(sizeof(FrameHeader)));
       answers.push_back({in_process_->Execute(request)});
     }
-    while (process_ && answers.size() < batch.Size()) {
+    while (process_ && answers.size() < end) {
       answers.push_back(Await(input, batch.Weight(answers.size())));
     }
   }
@@ -194,6 +194,18 @@ void WorkerLink::Run(const Batch& batch, std::vector<Answer>& answers) try {
   // Its late answers would be taken for those of the next batch.
   process_.reset();
   throw;
+}
+
+void WorkerLink::Run(const Batch& batch, std::vector<Answer>& answers) {
+  for (size_t i = 0; i < batch.Size(); ++i) {
+    std::string refusal = variant_.claims.opt_ins.Refusal(batch.NewFeatures(i));
+    if (refusal.empty()) continue;
+    Send(batch, i, answers);
+    answers.push_back({.reply = {.status = OPCERT_UNSUPPORTED,
+                                 .reason = std::move(refusal),
+                                 .steps = {worker::StepResult()}}});
+  }
+  Send(batch, batch.Size(), answers);
 }
 
 std::vector<Answer> WorkerLink::Run(const Batch& batch) {

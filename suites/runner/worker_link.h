@@ -28,17 +28,20 @@ struct Answer {
 // Requests that are encoded once and then sent to every variant.
 class Batch {
  public:
-  void Add(const Trial& trial);
+  void Add(const Trial& trial) { Add(trial.Request(), trial.Weight()); }
+  void Add(const worker::Request& request, double weight);
   size_t Size() const { return weights_.size(); }
-  std::string_view From(size_t first) const {
-    return std::string_view(frames_).substr(starts_[first]);
+  std::string_view Frames(size_t first, size_t end) const {
+    return std::string_view(frames_).substr(starts_[first], starts_[end] - starts_[first]);
   }
   double Weight(size_t i) const { return weights_[i]; }
+  const std::vector<std::string>& NewFeatures(size_t i) const { return new_features_[i]; }
 
  private:
   std::string frames_;
-  std::vector<size_t> starts_;
+  std::vector<size_t> starts_{0};
   std::vector<double> weights_;
+  std::vector<std::vector<std::string>> new_features_;
 };
 
 struct OutOfTime : std::exception {};
@@ -69,6 +72,8 @@ class WorkerLink {
 
   // Empty when the time is up or the stream has ended; `ended` says which.
   std::optional<Frame> NextFrame(std::string_view& input, double seconds, bool& ended);
+  // Adds answers until there are `end` of them.
+  void Send(const Batch& batch, size_t end, std::vector<Answer>& answers);
   Answer Await(std::string_view& input, double weight);
   Answer Bury(FailureKind kind, std::string cause);
   [[noreturn]] void GiveUp(const std::string& reason);

@@ -14,6 +14,8 @@ Variants FaultyVariants() {
   add("unwritten", UnwrittenFaults());
   add("precision", PrecisionFaults());
   add("special values", SpecialValueFaults());
+  add("NaN, infinity", NonfiniteFaults());
+  add("subnormals", SubnormalFaults());
   add("quantization", QuantizationFaults());
   add("size limits", SizeLimitFaults());
   add("memory", MemoryFaults());

@@ -12,6 +12,8 @@ Variants TailFaults();
 Variants UnwrittenFaults();
 Variants PrecisionFaults();
 Variants SpecialValueFaults();
+Variants NonfiniteFaults();
+Variants SubnormalFaults();
 Variants QuantizationFaults();
 Variants MemoryFaults();
 Variants SizeLimitFaults();

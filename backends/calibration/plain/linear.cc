@@ -45,6 +45,7 @@ class Weights {
 
  private:
   double Activate(double y) const {
+    if (method_.maximum_drops_nan && std::isnan(y) && job_.p.clamp_low == 0) return 0;
     return std::clamp<double>(y, job_.p.clamp_low, job_.p.clamp_high);
   }
 

@@ -28,7 +28,9 @@ struct Method {
   int64_t whole_blocks = 1;  // Terms after the last whole block of this size are lost.
   int64_t most_terms = INT64_MAX;
   bool truncating_store = false;
-  bool reciprocal = false;  // Divides by multiplying.
+  bool flushing_store = false;
+  bool finite_store = false;  // An infinity is stored as the largest finite value.
+  bool reciprocal = false;    // Divides by multiplying.
 
   // Dot products.
   BiasPlace bias = BiasPlace::kLast;
@@ -47,6 +49,7 @@ struct Method {
   Averaging averaging = Averaging::kDivide;
   bool counts_overhang = false;
   double first_maximum = -INFINITY;
+  bool maximum_drops_nan = false;  // So does a ReLU.
 
   // Normalization.
   Variance variance = Variance::kTwoPass;

@@ -35,7 +35,10 @@ Values Dispatch(const Job& job) {
 double Narrow(const Job& job, double value) {
   Format format = FormatOf(job.p.y.type);
   format.truncates = job.method.truncating_store;
-  format.flushes = job.method.round.flushes;
+  format.flushes = job.method.round.flushes || job.method.flushing_store;
+  if (job.method.finite_store && std::isinf(value)) {
+    return std::copysign(format.overflow - std::ldexp(format.overflow, -format.digits), value);
+  }
   return format(value);
 }
 

@@ -31,7 +31,7 @@ int64_t Collect(const Job& job, int64_t plane, int64_t out_row, int64_t out_colu
 double Maximum(const Method& method, const Values& window) {
   double maximum = method.first_maximum;
   for (const double value : window) {
-    if (value > maximum || std::isnan(value)) maximum = value;
+    if (value > maximum || (std::isnan(value) && !method.maximum_drops_nan)) maximum = value;
   }
   return maximum;
 }
