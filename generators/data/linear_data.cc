@@ -1,7 +1,7 @@
 #include "generators/data/linear_data.h"
 
 #include "generators/data/patterns.h"
-#include "reference/linear.h"
+#include "reference/ops/linear/linear.h"
 
 namespace opcert {
 namespace {

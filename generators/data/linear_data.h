@@ -1,8 +1,8 @@
 // Data for the ops whose outputs are dot products of x and w.
 #pragma once
 
-#include "reference/params.h"
-#include "reference/signature.h"
+#include "reference/op/params.h"
+#include "reference/op/signature.h"
 
 namespace opcert {
 

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "generators/data/random.h"
-#include "reference/params.h"
-#include "reference/tensor.h"
+#include "reference/op/params.h"
+#include "reference/tensor/tensor.h"
 
 namespace opcert {
 

@@ -1,5 +1,5 @@
-#include "generators/common_draws.h"
 #include "generators/data/patterns.h"
+#include "generators/draw/common_draws.h"
 
 namespace opcert {
 namespace {

@@ -1,5 +1,5 @@
-#include "generators/common_draws.h"
-#include "generators/pooling_generator.h"
+#include "generators/draw/common_draws.h"
+#include "generators/ops/pooling_generator.h"
 
 namespace opcert {
 namespace {

@@ -1,8 +1,8 @@
-#include "generators/convolution_generator.h"
 #include "generators/data/linear_data.h"
-#include "generators/linear_generator.h"
-#include "generators/window_generator.h"
-#include "reference/linear.h"
+#include "generators/ops/convolution_generator.h"
+#include "generators/ops/linear_generator.h"
+#include "generators/ops/window_generator.h"
+#include "reference/ops/linear/linear.h"
 
 namespace opcert {
 namespace {

@@ -1,7 +1,7 @@
-#include "generators/convolution_generator.h"
 #include "generators/data/linear_data.h"
-#include "generators/linear_generator.h"
-#include "generators/window_generator.h"
+#include "generators/ops/convolution_generator.h"
+#include "generators/ops/linear_generator.h"
+#include "generators/ops/window_generator.h"
 
 namespace opcert {
 namespace {

@@ -1,5 +1,5 @@
 #include "generators/data/linear_data.h"
-#include "generators/linear_generator.h"
+#include "generators/ops/linear_generator.h"
 
 namespace opcert {
 namespace {

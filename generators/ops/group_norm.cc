@@ -1,6 +1,6 @@
-#include "generators/common_draws.h"
-#include "generators/linear_generator.h"
-#include "generators/normalization_generator.h"
+#include "generators/draw/common_draws.h"
+#include "generators/ops/linear_generator.h"
+#include "generators/ops/normalization_generator.h"
 
 namespace opcert {
 namespace {

@@ -1,6 +1,6 @@
 #include "generators/data/linear_data.h"
-#include "generators/linear_generator.h"
-#include "reference/linear.h"
+#include "generators/ops/linear_generator.h"
+#include "reference/ops/linear/linear.h"
 
 namespace opcert {
 namespace {

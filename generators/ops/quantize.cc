@@ -1,4 +1,4 @@
-#include "generators/conversion_generator.h"
+#include "generators/ops/conversion_generator.h"
 
 namespace opcert {
 namespace {

@@ -1,4 +1,4 @@
-#include "generators/normalization_generator.h"
+#include "generators/ops/normalization_generator.h"
 
 namespace opcert {
 

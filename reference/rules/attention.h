@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "reference/rules/arithmetic.h"
+#include "reference/bounds/arithmetic.h"
 
 namespace opcert {
 

@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
-#include "reference/declarations.h"
-#include "reference/rules/tolerance.h"
+#include "reference/bounds/declarations.h"
+#include "reference/judge/tolerance.h"
 
 namespace opcert {
 

@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "reference/precise.h"
-#include "reference/rules/arithmetic.h"
+#include "reference/bounds/arithmetic.h"
+#include "reference/program/precise.h"
 
 namespace opcert {
 

@@ -6,5 +6,5 @@ find_package(hwy REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(opcert-speed ${sources})
-target_link_libraries(opcert-speed PRIVATE opcert_runner hwy::hwy benchmark::benchmark)
+target_link_libraries(opcert-speed PRIVATE opcert_run hwy::hwy benchmark::benchmark)
 set_target_properties(opcert-speed PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

@@ -4,9 +4,9 @@
 
 #include <benchmark/benchmark.h>
 
+#include "suites/plan/suite.h"
 #include "suites/runner/catalog.h"
 #include "suites/runner/process.h"
-#include "suites/runner/suite.h"
 
 namespace opcert {
 

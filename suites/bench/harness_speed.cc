@@ -1,10 +1,10 @@
 #include <sched.h>
 
-#include "generators/case_line.h"
+#include "generators/case/case_line.h"
 #include "suites/bench/common.h"
 #include "suites/bench/fma_peak.h"
 #include "suites/bench/textbook.h"
-#include "suites/runner/run.h"
+#include "suites/run/run.h"
 
 namespace opcert {
 namespace {

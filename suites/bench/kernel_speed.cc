@@ -1,6 +1,6 @@
 #include <map>
 
-#include "generators/case_line.h"
+#include "generators/case/case_line.h"
 #include "suites/bench/common.h"
 #include "suites/runner/timing.h"
 

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "reference/window.h"
+#include "reference/ops/window.h"
 #include "suites/runner/trial.h"
 
 namespace opcert {

@@ -2,7 +2,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(tomlplusplus REQUIRED)
 
 opcert_library(opcert_certify
-  PUBLIC opcert_runner
+  PUBLIC opcert_run
   PRIVATE nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
 
 # Draws the list and the vocabulary of a new profile version. It is not installed.

@@ -1,8 +1,8 @@
 #include "suites/certify/assess.h"
 
-#include "generators/case_line.h"
+#include "generators/case/case_line.h"
 #include "reference/input_error.h"
-#include "suites/runner/run.h"
+#include "suites/run/run.h"
 
 namespace opcert {
 namespace {

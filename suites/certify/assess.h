@@ -3,7 +3,7 @@
 
 #include "suites/certify/profile.h"
 #include "suites/certify/records.h"
-#include "suites/runner/waivers.h"
+#include "suites/plan/waivers.h"
 
 namespace opcert {
 

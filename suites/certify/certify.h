@@ -2,8 +2,8 @@
 #pragma once
 
 #include "suites/certify/folder.h"
+#include "suites/run/run.h"
 #include "suites/runner/catalog.h"
-#include "suites/runner/run.h"
 
 namespace opcert {
 

@@ -3,8 +3,8 @@
 // opcert-freeze --vocabulary EDITION prints all that this build draws.
 #include <cstdio>
 
-#include "generators/case_line.h"
-#include "generators/schedule.h"
+#include "generators/case/case_line.h"
+#include "generators/draw/schedule.h"
 #include "suites/certify/vocabulary_file.h"
 #include "suites/runner/trial.h"
 

@@ -2,13 +2,13 @@
 
 #include <fnmatch.h>
 
-#include "generators/case_line.h"
-#include "generators/schedule.h"
+#include "generators/case/case_line.h"
+#include "generators/draw/schedule.h"
+#include "suites/plan/suite_file.h"
 #include "suites/report/digest.h"
 #include "suites/report/files.h"
 #include "suites/runner/installation.h"
 #include "suites/runner/opt_in.h"
-#include "suites/runner/suite_file.h"
 
 namespace opcert {
 namespace {

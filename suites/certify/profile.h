@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "suites/certify/vocabulary_file.h"
-#include "suites/runner/condition.h"
+#include "suites/plan/condition.h"
 
 namespace opcert {
 

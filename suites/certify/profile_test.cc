@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "generators/case_line.h"
+#include "generators/case/case_line.h"
 
 namespace opcert {
 namespace {

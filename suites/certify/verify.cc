@@ -5,7 +5,7 @@
 #include <ctime>
 #include <random>
 
-#include "generators/case_line.h"
+#include "generators/case/case_line.h"
 #include "reference/input_error.h"
 #include "suites/certify/assess.h"
 #include "suites/certify/presentation.h"

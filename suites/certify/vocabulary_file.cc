@@ -1,6 +1,6 @@
 #include "suites/certify/vocabulary_file.h"
 
-#include "suites/runner/suite_file.h"
+#include "suites/plan/suite_file.h"
 
 namespace opcert {
 namespace {

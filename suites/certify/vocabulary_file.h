@@ -5,7 +5,7 @@
 #include <map>
 #include <string>
 
-#include "generators/vocabulary.h"
+#include "generators/draw/vocabulary.h"
 
 namespace opcert {
 

@@ -1,8 +1,8 @@
 #include "suites/certify/witness.h"
 
-#include "generators/case_line.h"
+#include "generators/case/case_line.h"
 #include "suites/certify/assess.h"
-#include "suites/runner/run.h"
+#include "suites/run/run.h"
 
 namespace opcert {
 namespace {

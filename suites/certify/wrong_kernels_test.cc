@@ -3,9 +3,9 @@
 
 #include <random>
 
-#include "generators/case_line.h"
-#include "generators/schedule.h"
-#include "reference/layout.h"
+#include "generators/case/case_line.h"
+#include "generators/draw/schedule.h"
+#include "reference/tensor/layout.h"
 #include "suites/certify/assess.h"
 
 namespace opcert {

@@ -1,7 +1,7 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-opcert_library(opcert_cli PUBLIC opcert_certify opcert_runner PRIVATE nlohmann_json::nlohmann_json)
+opcert_library(opcert_cli PUBLIC opcert_certify opcert_run PRIVATE nlohmann_json::nlohmann_json)
 
 add_executable(opcert main.cc)
 target_link_libraries(opcert PRIVATE opcert_cli CLI11::CLI11)

@@ -1,10 +1,10 @@
 #include <mutex>
-#include "generators/case_line.h"
+#include "generators/case/case_line.h"
 #include "suites/cli/backend_flags.h"
+#include "suites/exchange/case_folder.h"
+#include "suites/plan/suite.h"
 #include "suites/report/json_records.h"
 #include "suites/report/text.h"
-#include "suites/runner/case_folder.h"
-#include "suites/runner/suite.h"
 #include "suites/runner/timing.h"
 
 namespace opcert {

@@ -1,9 +1,9 @@
 // export and judge: a case's way out to code that opcert cannot reach, and the way back.
-#include "generators/case_line.h"
+#include "generators/case/case_line.h"
 #include "reference/input_error.h"
 #include "suites/cli/command.h"
-#include "suites/runner/case_folder.h"
-#include "suites/runner/explain.h"
+#include "suites/diagnose/explain.h"
+#include "suites/exchange/case_folder.h"
 
 namespace opcert {
 namespace {

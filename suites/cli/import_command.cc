@@ -4,7 +4,7 @@
 #include <sstream>
 #include <system_error>
 
-#include "generators/case_line.h"
+#include "generators/case/case_line.h"
 #include "reference/input_error.h"
 #include "suites/cli/command.h"
 #include "suites/report/files.h"

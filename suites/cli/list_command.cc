@@ -1,12 +1,12 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "generators/case_line.h"
+#include "generators/case/case_line.h"
 #include "reference/input_error.h"
 #include "suites/certify/profile.h"
 #include "suites/cli/backend_flags.h"
+#include "suites/plan/suite.h"
 #include "suites/report/text.h"
-#include "suites/runner/suite.h"
 
 namespace opcert {
 namespace {

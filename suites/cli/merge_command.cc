@@ -4,10 +4,10 @@
 #include "suites/certify/certify.h"
 #include "suites/certify/presentation.h"
 #include "suites/cli/report_flags.h"
+#include "suites/coverage/coverage.h"
 #include "suites/report/json_report.h"
 #include "suites/report/merge.h"
 #include "suites/report/terminal_report.h"
-#include "suites/runner/coverage.h"
 
 namespace opcert {
 namespace {

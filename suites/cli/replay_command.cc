@@ -4,15 +4,15 @@
 
 #include <mutex>
 
-#include "generators/case_line.h"
+#include "generators/case/case_line.h"
 #include "reference/input_error.h"
 #include "suites/cli/backend_flags.h"
 #include "suites/cli/report_flags.h"
+#include "suites/diagnose/explain.h"
+#include "suites/exchange/case_folder.h"
 #include "suites/report/terminal_report.h"
 #include "suites/report/text.h"
-#include "suites/runner/case_folder.h"
-#include "suites/runner/explain.h"
-#include "suites/runner/run.h"
+#include "suites/run/run.h"
 
 namespace opcert {
 namespace {

@@ -1,16 +1,16 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "generators/case_line.h"
+#include "generators/case/case_line.h"
 #include "reference/input_error.h"
 #include "suites/cli/backend_flags.h"
 #include "suites/cli/progress.h"
 #include "suites/cli/report_flags.h"
 #include "suites/cli/schedule_flags.h"
+#include "suites/plan/corpus.h"
 #include "suites/report/digest.h"
 #include "suites/report/terminal_report.h"
-#include "suites/runner/corpus.h"
-#include "suites/runner/verdict_table.h"
+#include "suites/run/verdict_table.h"
 
 namespace opcert {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "suites/cli/command.h"
-#include "suites/runner/run.h"
+#include "suites/run/run.h"
 
 namespace opcert {
 

@@ -2,7 +2,7 @@
 
 #include "suites/detection/detection.h"
 #include "suites/detection/sweep.h"
-#include "suites/runner/run.h"
+#include "suites/run/run.h"
 
 namespace opcert::detection {
 namespace {

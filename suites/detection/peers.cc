@@ -5,9 +5,9 @@
 
 #include <set>
 
-#include "generators/inputs.h"
-#include "reference/layout.h"
-#include "reference/linear.h"
+#include "generators/case/inputs.h"
+#include "reference/ops/linear/linear.h"
+#include "reference/tensor/layout.h"
 #include "suites/detection/detection.h"
 #include "suites/detection/peer.h"
 #include "suites/detection/sweep.h"

@@ -2,7 +2,7 @@
 #include <fmt/ranges.h>
 #include <regex.h>
 
-#include "generators/case_line.h"
+#include "generators/case/case_line.h"
 #include "suites/detection/detection.h"
 #include "suites/detection/sweep.h"
 #include "suites/runner/catalog.h"

@@ -1,6 +1,6 @@
 #include "suites/detection/sweep.h"
 
-#include "generators/case_line.h"
+#include "generators/case/case_line.h"
 #include "suites/runner/judge.h"
 #include "suites/runner/parallel.h"
 

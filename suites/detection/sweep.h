@@ -4,8 +4,8 @@
 #include <optional>
 #include <span>
 
-#include "suites/runner/suite.h"
-#include "suites/runner/triage.h"
+#include "suites/diagnose/triage.h"
+#include "suites/plan/suite.h"
 
 namespace opcert::detection {
 

@@ -8,6 +8,6 @@ set_target_properties(opcert_broken PROPERTIES
   PREFIX "" OUTPUT_NAME broken LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
 file(GLOB tests CONFIGURE_DEPENDS *_test.cc)
-opcert_test(opcert_end_to_end_test SOURCES ${tests} LINK opcert_runner)
+opcert_test(opcert_end_to_end_test SOURCES ${tests} LINK opcert_run)
 add_dependencies(opcert_end_to_end_test opcert opcert-worker opcert_broken opcert_faulty_plugin
   opcert_correct_plugin)

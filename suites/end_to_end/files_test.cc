@@ -1,5 +1,5 @@
 #include "suites/end_to_end/program.h"
-#include "suites/runner/npy.h"
+#include "suites/exchange/npy.h"
 
 namespace opcert {
 namespace {

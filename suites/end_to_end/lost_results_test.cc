@@ -3,11 +3,11 @@
 
 #include <csignal>
 
-#include "generators/case_line.h"
+#include "generators/case/case_line.h"
 #include "suites/end_to_end/program.h"
+#include "suites/run/run.h"
 #include "suites/runner/catalog.h"
 #include "suites/runner/interrupt.h"
-#include "suites/runner/run.h"
 
 namespace opcert {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "generators/case_line.h"
+#include "generators/case/case_line.h"
 #include "reference/input_error.h"
 #include "suites/runner/catalog.h"
 #include "suites/runner/judge.h"

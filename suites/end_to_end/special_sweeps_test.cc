@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
+#include "suites/run/run.h"
 #include "suites/runner/catalog.h"
-#include "suites/runner/run.h"
 
 namespace opcert {
 namespace {

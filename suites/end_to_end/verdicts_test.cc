@@ -2,7 +2,7 @@
 #include <fmt/core.h>
 
 #include "suites/end_to_end/program.h"
-#include "suites/runner/npy.h"
+#include "suites/exchange/npy.h"
 
 namespace opcert {
 namespace {

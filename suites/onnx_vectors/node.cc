@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <fstream>
 
-#include "reference/layout.h"
+#include "reference/tensor/layout.h"
 
 namespace opcert::onnx_vectors {
 namespace {

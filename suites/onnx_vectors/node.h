@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "reference/tensor.h"
+#include "reference/tensor/tensor.h"
 
 namespace opcert::onnx_vectors {
 

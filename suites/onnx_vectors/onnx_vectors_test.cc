@@ -3,8 +3,8 @@
 
 #include <cstdlib>
 
-#include "generators/case_line.h"
-#include "generators/inputs.h"
+#include "generators/case/case_line.h"
+#include "generators/case/inputs.h"
 #include "suites/onnx_vectors/translate.h"
 
 namespace opcert::onnx_vectors {

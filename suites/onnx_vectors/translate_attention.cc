@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "reference/float_format.h"
+#include "reference/tensor/float_format.h"
 #include "suites/onnx_vectors/translate.h"
 
 namespace opcert::onnx_vectors {

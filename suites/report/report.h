@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "reference/rules/sensitivity.h"
+#include "reference/judge/sensitivity.h"
 #include "suites/report/coverage.h"
 
 namespace opcert {

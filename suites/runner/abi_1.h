@@ -5,7 +5,7 @@
 
 #include <string_view>
 
-#include "generators/vocabulary.h"
+#include "generators/draw/vocabulary.h"
 
 namespace opcert {
 

@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "generators/case_line.h"
-#include "reference/encoding.h"
+#include "generators/case/case_line.h"
 #include "reference/input_error.h"
-#include "reference/layout.h"
-#include "reference/rules/comparison.h"
+#include "reference/judge/comparison.h"
+#include "reference/tensor/encoding.h"
+#include "reference/tensor/layout.h"
 
 namespace opcert {
 namespace {

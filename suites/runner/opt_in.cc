@@ -7,8 +7,8 @@
 #include <algorithm>
 
 #include "reference/input_error.h"
-#include "reference/layout.h"
-#include "reference/params.h"
+#include "reference/op/params.h"
+#include "reference/tensor/layout.h"
 #include "suites/runner/abi_1.h"
 
 namespace opcert {

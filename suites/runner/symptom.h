@@ -5,7 +5,7 @@
 #include <cmath>
 #include <span>
 
-#include "reference/tensor.h"
+#include "reference/tensor/tensor.h"
 
 namespace opcert {
 

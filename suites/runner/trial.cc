@@ -1,9 +1,9 @@
 #include "suites/runner/trial.h"
 
-#include "generators/case_line.h"
-#include "generators/inputs.h"
+#include "generators/case/case_line.h"
+#include "generators/case/inputs.h"
 #include "reference/input_error.h"
-#include "reference/layout.h"
+#include "reference/tensor/layout.h"
 
 namespace opcert {
 namespace {

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "backends/worker/protocol.h"
-#include "generators/case.h"
-#include "reference/rules/sensitivity.h"
+#include "generators/case/case.h"
+#include "reference/judge/sensitivity.h"
 
 namespace opcert {
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "generators/input_names.h"
+#include "generators/case/input_names.h"
 #include "reference/input_error.h"
 
 namespace opcert {

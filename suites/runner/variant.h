@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "backends/worker/protocol.h"
-#include "reference/declarations.h"
+#include "reference/bounds/declarations.h"
 #include "suites/runner/opt_in.h"
 
 namespace opcert {

@@ -1,0 +1,170 @@
+#include "generators/case/case.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "generators/data/patterns.h"
+#include "reference/input_error.h"
+
+namespace opcert {
+namespace {
+
+void CheckLimits(const Signature& signature) {
+  if (signature.WithinLimits()) return;
+  std::vector<std::string> passed;
+  const auto check = [&](int64_t amount, int64_t limit, std::string_view what) {
+    if (amount <= limit) return;
+    passed.push_back(fmt::format("{} {}, which is {} more than the limit of {}, or {:.3g} times it",
+                                 amount, what, amount - limit, limit,
+                                 static_cast<double>(amount) / static_cast<double>(limit)));
+  };
+  int64_t elements = signature.InputElements();
+  for (const TensorSpec& output : signature.outputs) elements += 4 * ElementCount(output.shape);
+  check(elements, kMaxElements, "elements, with each output counted 4 times");
+  check(signature.work, kMaxWork, "multiply-adds");
+  throw InputError(fmt::format("the case is too large: it has {}", fmt::join(passed, "; and ")));
+}
+
+void CheckSecondRun(const Case& test, const Signature& first) {
+  const std::optional<Params> params = test.SecondRun();
+  if (!params) return;
+  const Signature second = test.Definition().describe(*params);
+  if (!second.Valid()) throw InputError("with the then_ keys, " + second.complaint);
+  CheckLimits(second);
+  for (const TensorSpec& input : first.inputs) {
+    const TensorSpec* later = second.FindInput(input.name);
+    if (!later || (input.constant && later->shape != input.shape)) {
+      throw InputError(fmt::format("the then_ keys would reshape the constant {}", input.name));
+    }
+  }
+}
+
+void CheckScale(std::string_view name, double scale) {
+  if (scale >= 0x1p-60 && scale <= 0x1p60) return;
+  throw InputError(fmt::format("{}={} must be positive, from 2^-60 to 2^60", name, scale));
+}
+
+const TensorSpec& TensorNamed(const Signature& signature, std::string_view name) {
+  std::vector<std::string> names;
+  for (const auto* tensors : {&signature.inputs, &signature.outputs}) {
+    for (const TensorSpec& spec : *tensors) {
+      if (spec.name == name) return spec;
+      names.emplace_back(spec.name);
+    }
+  }
+  throw InputError(UnknownName("tensor", name, names));
+}
+
+// The quantized tensor x, w or y that NAME_zero_point belongs to, if the case has one.
+const TensorSpec* Quantized(const Signature& signature, std::string_view name) {
+  const bool quantized = signature.FindInput(std::string(name) + "_zero_point");
+  return quantized ? &TensorNamed(signature, name) : nullptr;
+}
+
+void CheckQuantizationKeys(const Params& params, const Signature& signature) {
+  for (const std::string name : {"x", "w", "y"}) {
+    for (const char* suffix : {"scale", "zero", "max"}) {
+      if (!params.Has(name + suffix)) continue;
+      const TensorSpec* tensor = Quantized(signature, name);
+      if (!tensor) throw InputError(fmt::format("{0}{1} needs a quantized {0}", name, suffix));
+      CheckScale(name + "scale", ScaleOf(params, name, 1));
+      ZeroPointOf(params, name, tensor->type);
+    }
+  }
+}
+
+void CheckValues(const Signature& signature, const std::string& name, std::vector<double>& values) {
+  const TensorSpec& spec = TensorNamed(signature, name);
+  const bool output = !signature.FindInput(name);
+  const int64_t count = ElementCount(spec.shape);
+  if (values.size() != 1 && std::ssize(values) != count) {
+    throw InputError(fmt::format("values.{} has {} values; give 1, or {} for its shape {}", name,
+                                 values.size(), count, ShapeText(spec.shape)));
+  }
+  const bool zero_point = !output && name.ends_with("_zero_point");
+  const ElementType type = zero_point ? Quantized(signature, name.substr(0, 1))->type : spec.type;
+  for (double& value : values) {
+    if (output && std::isnan(value)) continue;
+    const double rounded = RoundTo(type, value);
+    if (IsFloat(type) ? std::isinf(rounded) && !std::isinf(value) : rounded != value) {
+      throw InputError(
+          fmt::format("values.{} has {}, which {} cannot hold", name, value, Name(type)));
+    }
+    if (name.ends_with("_scale")) CheckScale("values." + name, value);
+    value = rounded;
+  }
+}
+
+}  // namespace
+
+std::optional<Params> Case::SecondRun() const {
+  std::optional<Params> second;
+  if (params.Int("rerun")) second = params;
+  for (const Key& key : kind->keys) {
+    if (!key.name.starts_with(kThen) || params.IsDefault(key)) continue;
+    if (!second) second = params;
+    second->Set(std::string_view(key.name).substr(kThen.size()), params[key]);
+  }
+  if (second) second->SetInt("seed", params.Int("seed") ^ 1);
+  return second;
+}
+
+void Validate(Case& test) {
+  for (const Key& key : test.kind->keys) {
+    if (key.required && test.params.IsDefault(key)) {
+      throw InputError(fmt::format("{} needs the key {}", test.Definition().name, key.name));
+    }
+  }
+  const Signature signature = test.Describe();
+  if (test.ExpectsRefusal()) {
+    if (signature.Valid()) throw InputError("expect=invalid, but the case breaks no rule");
+    return;
+  }
+  if (!signature.Valid()) throw InputError(signature.complaint);
+  CheckLimits(signature);
+  CheckSecondRun(test, signature);
+  CheckQuantizationKeys(test.params, signature);
+  if (test.params.Has("special") && !IsFloat(signature.inputs[0].type)) {
+    throw InputError("special needs a float type");
+  }
+  if (test.params.Has("within") && test.params.Real("within") < 0) {
+    throw InputError("within must not be negative");
+  }
+  for (auto& [name, values] : test.values) CheckValues(signature, name, values);
+}
+
+bool Runnable(Case& test) {
+  try {
+    // Most candidates that cannot run break a rule, and throwing is slow.
+    if (test.Describe().Valid() == test.ExpectsRefusal()) return false;
+    Validate(test);
+    return true;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+Features FeaturesOf(const Case& test, const Signature& signature) {
+  Features features;
+  const Params& params = test.params;
+  for (const Key& key : test.kind->keys) {
+    if (key.name == "expect" || key.name == "rerun") continue;
+    if (key.kind == Key::Kind::kInt && key.min == 0 && key.max == 1) {
+      features.push_back({key.name, std::get<Shape>(params[key])[0] ? "1" : "0"});
+    } else if (const auto* word = std::get_if<std::string>(&params[key])) {
+      features.push_back({key.name, *std::find(key.words.begin(), key.words.end(), *word)});
+    }
+  }
+  const bool reshaped = std::any_of(
+      params.Keys().begin(), params.Keys().end(),
+      [&](const Key& key) { return key.name.starts_with(kThen) && !params.IsDefault(key); });
+  features.push_back({"runs", reshaped                   ? "reshaped"
+                              : params.Int("rerun")      ? "new inputs"
+                              : params.Int("repeat") > 1 ? "repeated"
+                                                         : "one"});
+  features.push_back({"misaligned", YesNo(params.Int("misalign") != 0)});
+  if (signature.Valid()) test.kind->generator.features(params, signature, features);
+  return features;
+}
+
+}  // namespace opcert

@@ -1,0 +1,40 @@
+// The double oracles, fast paths included, against their own plain loops in multiprecision.
+#include <gtest/gtest.h>
+#include <rapidcheck/Random.h>
+
+#include "generators/case/case_line.h"
+#include "generators/case/inputs.h"
+#include "generators/draw/draw.h"
+
+namespace opcert {
+namespace {
+
+// Against the tolerance of f32 arithmetic, the oracle's error must be nothing.
+constexpr double kShareOfTolerance = 1e-6;
+
+void CheckOracle(const Case& test, Dice& dice) {
+  const Signature signature = test.Describe();
+  const Inputs inputs = MakeInputs(test, signature);
+  const auto expectation = test.Definition().expect(test.params, signature, inputs);
+  const std::vector<double>& values = expectation->Values()[0];
+  const std::vector<Interval> allowed = expectation->Allow({})[0].allowed;
+  const int64_t last = std::ssize(values) - 1;
+  for (const int64_t i : {int64_t{0}, last, dice.Between(0, last), dice.Between(0, last)}) {
+    const double error = std::abs(values[i] - expectation->PreciseValue(0, i));
+    const double room = IsFloat(signature.outputs[0].type) ? allowed[i].high - allowed[i].low : 1;
+    // A clamp can close the interval, though the bound behind it is open.
+    ASSERT_LE(error, kShareOfTolerance * room + 1e-13 * std::abs(values[i])) << CaseLine(test);
+  }
+}
+
+TEST(Oracles, ErrFarLessThanAnyTolerance) {
+  for (const CaseKind& kind : AllCaseKinds()) {
+    rc::Random random(1);
+    Dice dice(random);
+    for (int i = 0; i < 150; ++i)
+      CheckOracle(DrawCase(kind, SweepMode::kPlain, {20'000}, dice), dice);
+  }
+}
+
+}  // namespace
+}  // namespace opcert

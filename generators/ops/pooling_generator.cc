@@ -1,0 +1,101 @@
+#include "generators/ops/pooling_generator.h"
+
+#include "generators/data/patterns.h"
+#include "generators/draw/common_draws.h"
+#include "generators/ops/window_generator.h"
+#include "reference/ops/window.h"
+
+namespace opcert {
+namespace {
+
+void DrawGlobal(Dice& dice, Budget budget, Params& params) {
+  const Shape x = dice.Sizes(budget.Per(4), {dice.BatchLimit(), 130, 34, 34});
+  params.Set("x", x);
+  params.Set("k", Shape{x[2], x[3]});
+  if (dice.Chance(40)) params.Set("stride", params["k"]);
+  if (dice.Chance(15) && x[3] > 1) params.Set("pad", Shape{0, dice.Between(0, 1), 0, 1});
+}
+
+void DrawSliding(Dice& dice, Budget budget, Params& params) {
+  const int64_t taps = DrawWindow(dice, budget, false, params);
+  Shape x = dice.Sizes(budget.Per(2 * taps + 16), {dice.BatchLimit(), 130, 18, 66});
+  for (size_t axis = 0; axis < 2; ++axis)
+    x[2 + axis] = InputSizeFor(dice, params, axis, x[2 + axis]);
+  params.Set("x", x);
+  // An input as wide as the dilation cannot slip between two taps.
+  const Window window = WindowOf(params);
+  if (window.rows.HasEmptyWindow()) x[2] = std::max(x[2], window.rows.dilation);
+  if (window.columns.HasEmptyWindow()) x[3] = std::max(x[3], window.columns.dilation);
+  params.Set("x", x);
+}
+
+void Draw(Dice& dice, Budget budget, Params& params) {
+  params.SetWord("type",
+                 dice.Chance(25) ? dice.PickWord("type", {"u8", "s8"}) : DrawFloatType(dice));
+  params.SetWord("layout", DrawLayout(dice));
+  params.SetInt("ceil", dice.Chance(35));
+  if (MayDraw(dice, params, "count_pad")) params.SetInt("count_pad", dice.Chance(45));
+  (dice.Chance(12) ? DrawGlobal : DrawSliding)(dice, budget, params);
+}
+
+void Fill(const Params& params, const Signature& signature, Inputs& inputs) {
+  Tensor& x = inputs.tensors[0];
+  Random random = StreamOf(params, "x");
+  const std::string_view pattern = params.Word("data");
+  if (!IsFloat(x.type)) {
+    const double zero_point = ZeroPointOf(params, "x", x.type);
+    FillQuantized(pattern, zero_point, kInfinity, random, x);
+    inputs.Find("x_scale")->values = {ScaleOf(params, "x", random.Real(0x1p-7, 0x1p-3))};
+    inputs.Find("x_zero_point")->values = {zero_point};
+    return;
+  }
+  const double exact_limit = Pow2(FormatOf(x.type).digits);
+  if (pattern == "ints") {
+    const double room = std::floor(exact_limit / static_cast<double>(signature.reduction));
+    FillNonzeroIntegers(std::clamp(room, 1.0, 31.0), random, x);
+  } else if (pattern == "rounding") {
+    const double top = std::min(exact_limit, 2048.0);
+    FillWith(x, [&] { return random.Whole(top / 2, top); });
+  } else if (pattern == "lowest") {
+    // Below anything that stands in for minus infinity.
+    FillWith(x, [&] { return Lowest(x.type) * random.Real(0.5, 1); });
+  } else if (pattern == "large") {
+    // Three of these leave f16's range.
+    const double sign = random.WithSign(1);
+    FillWith(x, [&] { return sign * random.Real(24'000, 60'000); });
+  } else {
+    FillFloats(pattern, 1, random, x);
+  }
+}
+
+void AddFeatures(const Params& params, const Signature& signature, Features& features) {
+  const Window window = WindowOf(params);
+  const auto overhangs = [](const WindowAxis& axis) {
+    return axis.Position(axis.output - 1, axis.kernel - 1) >= axis.input + axis.pad_end;
+  };
+  const int64_t channels = params.Ints("x")[1];
+  features.insert(features.end(),
+                  {{"channels", SizeLevel(channels)},
+                   {"channel tail", TailLevel(channels)},
+                   {"taps", SizeLevel(signature.reduction)},
+                   {"overhang", YesNo(overhangs(window.rows) || overhangs(window.columns))}});
+  AddWindowFeatures(params, signature, features);
+}
+
+void Simpler(const Params& params, std::vector<Params>& steps) {
+  Params& plain = steps.emplace_back(params);
+  for (const char* key : {"type", "xscale", "xzero"}) plain.Reset(key);
+  AddSimplerWindows(params, steps);
+}
+
+}  // namespace
+
+OpGenerator PoolingGenerator(std::string_view op,
+                             void (*draw_data)(Dice&, const Signature&, Params&)) {
+  return {op,      Schema{DataKey({"rounding", "large", "lowest"})} + QuantizationKeys("x"),
+          Draw,    draw_data,
+          Fill,    AddFeatures,
+          Simpler, SpoilWindow};
+}
+
+}  // namespace opcert

@@ -1,0 +1,23 @@
+// Shrinking: from a case to simpler ones, and the search for the simplest that still fails.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "generators/case/case.h"
+
+namespace opcert {
+
+// Cases with this many input elements, or fewer, get their values written into the line.
+inline constexpr int64_t kMaxInlineElements = 96;
+
+// Runnable cases with fewer keys or smaller sizes, boldest first. An invalid case keeps its rule.
+std::vector<Case> SimplerShapes(const Case& test);
+// The same case with plainer numbers in its inputs.
+std::vector<Case> SimplerValues(const Case& test);
+
+// Asks `still_fails` at most `budget` times. Shapes go first, then values.
+Case Shrink(const Case& test, const std::function<bool(const Case&)>& still_fails, int64_t budget,
+            bool values_too = true);
+
+}  // namespace opcert

@@ -1,0 +1,136 @@
+#include "generators/shrink/shrink.h"
+#include "reference/input_error.h"
+
+namespace opcert {
+namespace {
+
+constexpr int64_t kSlowWork = 2000;
+
+// Halving alone would lose a fault that needs one remainder, so some steps keep remainders.
+Shape SmallerNumbers(int64_t value, int64_t floor) {
+  if (value < 0) return value < -1 ? Shape{-1} : Shape{};
+  Shape smaller;
+  for (const int64_t candidate :
+       {floor, int64_t{2}, value % 4, value % 8, value % 16, value % 16 + 16, value % 64 + 64,
+        value / 2, value / 2 + 1, value - value / 4, value - value / 16, value - value / 128,
+        value - 16, value - 8, value - 4, value - 3, value - 2, value - 1}) {
+    const bool known = std::find(smaller.begin(), smaller.end(), candidate) != smaller.end();
+    if (floor <= candidate && candidate < value && !known) smaller.push_back(candidate);
+  }
+  return smaller;
+}
+
+void AddResets(const Params& params, std::vector<Params>& steps) {
+  for (auto key = params.Keys().rbegin(); key != params.Keys().rend(); ++key) {
+    if (key->required || params.IsDefault(*key) || key->name == "expect") continue;
+    steps.emplace_back(params).Reset(key->name);
+    if (key->name.starts_with(kThen)) {
+      Params& second_alone = steps.emplace_back(params);
+      second_alone.Set(key->name.substr(kThen.size()), params[*key]);
+      second_alone.Reset(key->name);
+      steps.emplace_back(params).Reset(key->name);
+      steps.back().SetInt("rerun", 1);
+    }
+  }
+  // Failures that several patterns expose all end on the first of them.
+  for (const std::string& pattern : params.FindKey("data")->words) {
+    if (pattern == params.Word("data")) break;
+    steps.emplace_back(params).SetWord("data", pattern);
+  }
+}
+
+void AddSmallerNumbers(const Params& params, const Key& key, std::vector<Params>& steps) {
+  const auto* ints = std::get_if<Shape>(&params[key]);
+  if (!ints || params.IsDefault(key) || key.max == 1 || key.name == "seed") return;
+  const auto* fallback = std::get_if<Shape>(&key.fallback);
+  const std::string then = std::string(kThen) + key.name;
+  for (size_t axis = 0; axis < ints->size(); ++axis) {
+    const int64_t floor = fallback ? std::clamp<int64_t>((*fallback)[axis], 0, 1) : 1;
+    for (const int64_t smaller : SmallerNumbers((*ints)[axis], floor)) {
+      Shape changed = *ints;
+      changed[axis] = smaller;
+      steps.emplace_back(params).Set(key.name, changed);
+      if (!key.resizable || !params.Has(then)) continue;
+      Shape later = params.Ints(then);
+      if (later.size() != ints->size() || later[axis] != (*ints)[axis]) continue;
+      later[axis] = smaller;
+      steps.push_back(Params(steps.back()));
+      steps.back().Set(then, later);
+    }
+    if (key.kind == Key::Kind::kShape && ints->size() > 1 && (*ints)[axis] == 1) {
+      Shape fewer = *ints;
+      fewer.erase(fewer.begin() + static_cast<int64_t>(axis));
+      steps.emplace_back(params).Set(key.name, fewer);
+    }
+  }
+}
+
+// An op that walks all of its input may need a length that no smaller rectangle has.
+void AddFlattened(const Params& params, std::vector<Params>& steps) {
+  if (params.Ints("x").size() < 2) return;
+  Params& flat = steps.emplace_back(params);
+  flat.Set("x", Shape{ElementCount(params.Ints("x"))});
+  if (params.FindKey("axis")) flat.Reset("axis");
+}
+
+// Keeps the leading corner; a tensor that changed rank keeps its first values.
+std::vector<double> Crop(const std::vector<double>& values, const Shape& from, const Shape& to) {
+  std::vector<double> cropped(ElementCount(to));
+  for (int64_t i = 0; i < std::ssize(cropped); ++i) {
+    int64_t source = i % std::ssize(values);
+    if (from.size() == to.size()) {
+      const Shape at = Coordinates(to, i);
+      source = 0;
+      for (size_t axis = 0; axis < to.size(); ++axis) {
+        source = source * from[axis] + at[axis] % from[axis];
+      }
+    }
+    cropped[i] = values[source];
+  }
+  return cropped;
+}
+
+// Golden outputs cannot follow a change, and are dropped.
+void CarryValues(const Case& from, const Signature& before, const Signature& after, Case& to) {
+  for (const auto& [name, values] : from.values) {
+    const TensorSpec* old_spec = before.FindInput(name);
+    const TensorSpec* spec = after.FindInput(name);
+    if (!old_spec || !spec) continue;
+    to.values[name] = values.size() == 1 ? values : Crop(values, old_spec->shape, spec->shape);
+  }
+}
+
+}  // namespace
+
+std::vector<Case> SimplerShapes(const Case& test) {
+  const Signature signature = test.Describe();
+  std::vector<Params> steps;
+  AddResets(test.params, steps);
+  if (test.kind->generator.simpler) test.kind->generator.simpler(test.params, steps);
+  for (const Key& key : test.kind->keys) AddSmallerNumbers(test.params, key, steps);
+  if (signature.Valid()) AddFlattened(test.params, steps);
+
+  // A large case is slow to run, so it tries its cheapest steps first.
+  const bool slow = signature.Valid() && signature.work > kSlowWork;
+  std::multimap<int64_t, Case> by_cost;
+  for (Params& step : steps) {
+    Case simpler(*test.kind);
+    simpler.params = std::move(step);
+    int64_t cost = 0;
+    try {
+      const Signature described = simpler.Describe();
+      if (slow) cost = described.work;
+      if (described.broken_rule != signature.broken_rule || !described.WithinLimits()) continue;
+      if (described.Valid()) CarryValues(test, signature, described, simpler);
+    } catch (const InputError&) {
+      continue;
+    }
+    if (simpler != test && Runnable(simpler)) by_cost.emplace(cost, std::move(simpler));
+  }
+  std::vector<Case> cases;
+  cases.reserve(by_cost.size());
+  for (auto& entry : by_cost) cases.push_back(std::move(entry.second));
+  return cases;
+}
+
+}  // namespace opcert

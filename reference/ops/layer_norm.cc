@@ -1,7 +1,0 @@
-#include "reference/normalization.h"
-
-namespace opcert {
-
-Op LayerNormOp() { return TrailingNormalizationOp<true>("layer_norm"); }
-
-}  // namespace opcert

@@ -1,7 +1,0 @@
-#include "reference/normalization.h"
-
-namespace opcert {
-
-Op RmsNormOp() { return TrailingNormalizationOp<false>("rms_norm"); }
-
-}  // namespace opcert

@@ -1,0 +1,85 @@
+#include "reference/ops/window.h"
+
+namespace opcert {
+namespace {
+
+void Slide(WindowAxis& axis, std::string_view mode, bool ceil, Signature& signature) {
+  if (mode.starts_with("same")) {
+    axis.output = (axis.input + axis.stride - 1) / axis.stride;
+    const int64_t total =
+        std::max<int64_t>(0, (axis.output - 1) * axis.stride + axis.Span() - axis.input);
+    axis.pad_begin = mode == "same_upper" ? total / 2 : total - total / 2;
+    axis.pad_end = total - axis.pad_begin;
+    return;
+  }
+  const int64_t padded = axis.input + axis.pad_begin + axis.pad_end;
+  if (!signature.Require(axis.Span() <= padded,
+                         "k spans {} elements with its dilation, but the padded input has only {}",
+                         axis.Span(), padded)) {
+    return;
+  }
+  axis.output = (padded - axis.Span() + (ceil ? axis.stride - 1 : 0)) / axis.stride + 1;
+  if (ceil && axis.Position(axis.output - 1, 0) >= axis.input) --axis.output;
+}
+
+}  // namespace
+
+bool WindowAxis::HasEmptyWindow() const {
+  for (int64_t out = 0; out < output; ++out) {
+    if (FirstTap(out) == EndTap(out)) return true;
+  }
+  return false;
+}
+
+Schema WindowKeys() {
+  return {RequiredKey("k", Key::Kind::kPair),
+          PairKey("stride", 1),
+          PairKey("dilation", 1),
+          {.name = "pad",
+           .kind = Key::Kind::kList,
+           .fallback = Shape{0, 0, 0, 0},
+           .words = {"valid", "same_upper", "same_lower"},
+           .length = 4}};
+}
+
+Window ReadWindow(const Params& params, Signature& signature) {
+  const Shape& x = signature.RequireShape(params, "x", 4, 4);
+  const Shape pad = params.Word("pad").empty() ? params.Ints("pad") : Shape(4);
+  for (const int64_t size : pad) signature.Require(size >= 0, "pad has the negative size {}", size);
+  const auto read = [&](size_t i) {
+    const auto positive = [&](std::string_view key) -> int64_t {
+      const int64_t value = params.Ints(key)[i];
+      return signature.Require(value >= 1, "{} must be at least 1, not {}", key, value) ? value : 1;
+    };
+    return WindowAxis{x[2 + i], positive("k"), positive("stride"), positive("dilation"),
+                      pad[i],   pad[2 + i]};
+  };
+  return {read(0), read(1)};
+}
+
+void AddWindowAttributes(const Params& params, const Window& window, Signature& signature) {
+  for (const char* key : {"k", "stride", "dilation"}) {
+    signature.attributes.emplace_back(key, params[key]);
+  }
+  const std::string_view mode = params.Word("pad");
+  signature.attributes.emplace_back("pad_mode", std::string(mode.empty() ? "explicit" : mode));
+  signature.attributes.emplace_back("pad", Shape{window.rows.pad_begin, window.columns.pad_begin,
+                                                 window.rows.pad_end, window.columns.pad_end});
+  signature.axes = ImageAxes(4);
+}
+
+Window DescribeWindow(const Params& params, Signature& signature) {
+  Window window = ReadWindow(params, signature);
+  const bool ceil = params.Has("ceil") && params.Int("ceil");
+  Slide(window.rows, params.Word("pad"), ceil, signature);
+  Slide(window.columns, params.Word("pad"), ceil, signature);
+  AddWindowAttributes(params, window, signature);
+  return window;
+}
+
+Window WindowOf(const Params& params) {
+  Signature unused;
+  return DescribeWindow(params, unused);
+}
+
+}  // namespace opcert

@@ -1,0 +1,138 @@
+#include "reference/tensor/layout.h"
+
+#include <cstring>
+
+#include "reference/tensor/encoding.h"
+
+namespace opcert {
+namespace {
+
+static_assert(std::endian::native == std::endian::little);
+
+// Calls visit(logical index, stored index) for every element.
+template <class Visit>
+void ForEachElement(const TensorSpec& spec, Visit visit) {
+  if (spec.layout == Layout::kNchw) {
+    const int64_t count = ElementCount(spec.shape);
+    for (int64_t i = 0; i < count; ++i) visit(i, i);
+    return;
+  }
+  const Shape strides = Strides(spec);
+  const int64_t pixels = ElementCount(std::span(spec.shape).subspan(2));
+  const bool blocked = spec.layout == Layout::kNc4hw4;
+  const int64_t step = blocked ? 4 : spec.shape[1];
+  int64_t logical = 0;
+  for (int64_t n = 0; n < spec.shape[0]; ++n) {
+    for (int64_t c = 0; c < spec.shape[1]; ++c) {
+      const int64_t start = n * strides[0] + (blocked ? c / 4 * strides[1] + c % 4 : c);
+      for (int64_t pixel = 0; pixel < pixels; ++pixel) visit(logical++, start + pixel * step);
+    }
+  }
+}
+
+template <ElementType kType>
+using Constant = std::integral_constant<ElementType, kType>;
+
+// Calls visit(type, word) with the type as a constant, and a word of its size. Not for 4-bit types.
+template <class Visit>
+void WithWord(ElementType type, Visit visit) {
+  switch (type) {
+    case ElementType::kF32:
+      return visit(Constant<ElementType::kF32>(), uint32_t{});
+    case ElementType::kS32:
+      return visit(Constant<ElementType::kS32>(), uint32_t{});
+    case ElementType::kF16:
+      return visit(Constant<ElementType::kF16>(), uint16_t{});
+    case ElementType::kBf16:
+      return visit(Constant<ElementType::kBf16>(), uint16_t{});
+    case ElementType::kS8:
+      return visit(Constant<ElementType::kS8>(), uint8_t{});
+    default:
+      return visit(Constant<ElementType::kU8>(), uint8_t{});
+  }
+}
+
+}  // namespace
+
+Layout ParseLayout(std::string_view name) {
+  return name == "nhwc" ? Layout::kNhwc : name == "nc4hw4" ? Layout::kNc4hw4 : Layout::kNchw;
+}
+
+Shape StoredShape(const TensorSpec& spec) {
+  Shape shape = spec.shape;
+  if (spec.layout == Layout::kNhwc) {
+    std::rotate(shape.begin() + 1, shape.begin() + 2, shape.end());
+  } else if (spec.layout == Layout::kNc4hw4) {
+    shape[1] = (shape[1] + 3) / 4;
+    shape.push_back(4);
+  }
+  return shape;
+}
+
+int64_t StoredBytes(const TensorSpec& spec) {
+  return (ElementCount(StoredShape(spec)) * Bits(spec.type) + 7) / 8;
+}
+
+Shape Strides(const TensorSpec& spec) {
+  const Shape stored = StoredShape(spec);
+  Shape strides(stored.size());
+  for (size_t axis = 0; axis < stored.size(); ++axis) {
+    strides[axis] = ElementCount(std::span(stored).subspan(axis + 1));
+  }
+  if (spec.layout == Layout::kNhwc) {
+    std::rotate(strides.begin() + 1, strides.end() - 1, strides.end());
+  }
+  strides.resize(spec.shape.size());
+  return strides;
+}
+
+std::vector<double> ToStoredOrder(const TensorSpec& spec, std::span<const double> logical) {
+  std::vector<double> stored(ElementCount(StoredShape(spec)));
+  ForEachElement(spec, [&](int64_t from, int64_t to) { stored[to] = logical[from]; });
+  return stored;
+}
+
+std::vector<double> ToLogicalOrder(const TensorSpec& spec, std::span<const double> stored) {
+  std::vector<double> logical(ElementCount(spec.shape));
+  ForEachElement(spec, [&](int64_t to, int64_t from) { logical[to] = stored[from]; });
+  return logical;
+}
+
+std::string Pack(const Tensor& tensor) {
+  std::string packed(StoredBytes(tensor), '\0');
+  char* const bytes = packed.data();
+  const double* const values = tensor.values.data();
+  if (Bits(tensor.type) == 4) {
+    ForEachElement(tensor, [&](int64_t logical, int64_t stored) {
+      const uint32_t nibble = (Encode(tensor.type, values[logical]) & 15) << (stored % 2 * 4);
+      bytes[stored / 2] = static_cast<char>(bytes[stored / 2] | nibble);
+    });
+    return packed;
+  }
+  WithWord(tensor.type, [&]<class Word>(auto type, Word /*size*/) {
+    ForEachElement(tensor, [=](int64_t logical, int64_t stored) {
+      const auto word = static_cast<Word>(Encode(type, values[logical]));
+      std::memcpy(bytes + stored * sizeof word, &word, sizeof word);
+    });
+  });
+  return packed;
+}
+
+std::vector<double> Unpack(const TensorSpec& spec, std::string_view bytes) {
+  std::vector<double> values(ElementCount(spec.shape));
+  if (Bits(spec.type) == 4) {
+    ForEachElement(spec, [&](int64_t logical, int64_t stored) {
+      values[logical] = Decode(spec.type, bytes[stored / 2] >> (stored % 2 * 4) & 15);
+    });
+    return values;
+  }
+  WithWord(spec.type, [&](auto type, auto word) {
+    ForEachElement(spec, [&](int64_t logical, int64_t stored) {
+      std::memcpy(&word, &bytes[stored * sizeof word], sizeof word);
+      values[logical] = Decode(type, word);
+    });
+  });
+  return values;
+}
+
+}  // namespace opcert

@@ -1,0 +1,1 @@
+opcert_library(opcert_coverage PUBLIC opcert_runner)

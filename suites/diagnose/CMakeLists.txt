@@ -1,0 +1,1 @@
+opcert_library(opcert_diagnose PUBLIC opcert_plan)

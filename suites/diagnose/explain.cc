@@ -1,0 +1,106 @@
+#include "suites/diagnose/explain.h"
+
+#include "generators/case/case_line.h"
+#include "reference/tensor/encoding.h"
+#include "suites/diagnose/where.h"
+#include "suites/report/sensitivity_text.h"
+#include "suites/report/text.h"
+
+namespace opcert {
+namespace {
+
+constexpr int64_t kMaxShownElements = 256;
+constexpr int64_t kHeatSide = 48;
+constexpr double kHottest = 1e9;
+
+HeatMap Heat(const Shape& shape, const std::vector<double>& expected, const Evidence& evidence) {
+  const int64_t columns = shape.back();
+  // With one row, the leading axes take the place of rows.
+  const bool image = shape.size() > 1 && shape[shape.size() - 2] > 1;
+  const int64_t rows = image ? shape[shape.size() - 2] : ElementCount(shape) / columns;
+  HeatMap heat{{std::min(rows, kHeatSide), std::min(columns, kHeatSide)}};
+  heat.values.resize(ElementCount(heat.shape));
+  for (int64_t i = 0; i < std::ssize(expected); ++i) {
+    const Interval& allowed = evidence.tolerance->allowed[i];
+    const double error = std::abs(evidence.actual[i] - expected[i]);
+    double share = error / std::max(allowed.high - expected[i], expected[i] - allowed.low);
+    if (allowed.Contains(evidence.actual[i])) {
+      share = share >= 0 ? std::min(share, 1.0) : 0;
+    } else {
+      share = share < kHottest ? std::max(share, 1.001) : kHottest;
+    }
+    const int64_t row = i / columns % rows * heat.shape[0] / rows;
+    double& cell = heat.values[row * heat.shape[1] + i % columns * heat.shape[1] / columns];
+    cell = std::max(cell, RoundUp(share, kF16.Largest() < share ? kBf16 : kF16));
+  }
+  return heat;
+}
+
+bool HoldsPoison(const Evidence& evidence, const TensorSpec& spec) {
+  const uint32_t pattern =
+      evidence.stage->params.Word("poison") == "nan" ? ~0U : 0x01010101U * kHugePoison;
+  const double poison = Decode(spec.type, pattern >> (32 - Bits(spec.type)));
+  // One byte of poison is a value that a wrong kernel may well compute.
+  return (Bits(spec.type) > 8 || evidence.wrong.size() > 3) && !evidence.wrong.empty() &&
+         std::all_of(evidence.wrong.begin(), evidence.wrong.end(), [&](int64_t i) {
+           return std::bit_cast<uint64_t>(evidence.actual[i]) == std::bit_cast<uint64_t>(poison);
+         });
+}
+
+}  // namespace
+
+std::string ReplayLine(std::string_view program, std::string_view line, const Variant& variant) {
+  return fmt::format("{} replay {} {}", ShellWord(program), ShellWord(line), variant.replay_flags);
+}
+
+void AddEvidence(const Evidence& evidence, FailureGroup& group) {
+  if (!evidence.stage) return;
+  Stage& stage = *evidence.stage;
+  const TensorSpec& spec = stage.signature.outputs[evidence.output];
+  const std::vector<double>& expected = stage.Expected().Values()[evidence.output];
+  const int64_t groups = stage.params.Has("groups") ? stage.params.Int("groups") : 1;
+  group.worst = evidence.worst;
+  group.where = WhereWrong(spec.shape, stage.signature.axes, groups, evidence.wrong);
+  if (HoldsPoison(evidence, spec)) {
+    group.message += ", still holding poison: never written, or read from unwritten memory";
+  }
+  group.heat = Heat(spec.shape, expected, evidence);
+  if (stage.signature.InputElements() + std::ssize(expected) > kMaxShownElements) return;
+  for (const Tensor& input : stage.inputs.tensors) {
+    group.tensors.push_back({std::string(input.name), input.shape, input.values});
+  }
+  group.tensors.push_back({"expected", spec.shape, expected});
+  group.tensors.push_back({"actual", spec.shape, evidence.actual});
+}
+
+std::string VerdictDetail(const Outcome& outcome, const Evidence& evidence) {
+  std::string detail = outcome.message;
+  if (outcome.verdict == Verdict::kPass) {
+    detail = evidence.tolerance
+                 ? fmt::format("{:.0f}% of the tolerance used ({} rule)",
+                               100 * outcome.tolerance_used, evidence.tolerance->rule)
+                 : "refused, as it must be";
+  }
+  if (outcome.sensitivity) detail += "; " + SensitivityText(*outcome.sensitivity);
+  return detail;
+}
+
+FailureGroup Explain(const Trial& trial, const Variant& variant, const Outcome& outcome,
+                     const Evidence& evidence, std::string_view program) {
+  const std::string line = CaseLine(trial.test);
+  FailureGroup group{.backend = variant.backend,
+                     .variant = variant.name,
+                     .variants = {variant.name},
+                     .kind = outcome.kind,
+                     .count = 1,
+                     .shrunk = line,
+                     .original = line,
+                     .message = outcome.message,
+                     .implementation = outcome.implementation,
+                     .replay = ReplayLine(program, line, variant),
+                     .log = outcome.log};
+  if (outcome.kind == FailureKind::kMismatch) AddEvidence(evidence, group);
+  return group;
+}
+
+}  // namespace opcert

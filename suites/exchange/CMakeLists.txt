@@ -1,0 +1,1 @@
+opcert_library(opcert_exchange PUBLIC opcert_plan)

@@ -1,0 +1,3 @@
+find_package(tomlplusplus REQUIRED)
+
+opcert_library(opcert_plan PUBLIC opcert_runner PRIVATE tomlplusplus::tomlplusplus)

@@ -1,0 +1,1 @@
+opcert_library(opcert_run PUBLIC opcert_coverage opcert_diagnose opcert_exchange)

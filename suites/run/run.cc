@@ -1,0 +1,461 @@
+#include "suites/run/run.h"
+
+#include <deque>
+#include <set>
+
+#include "generators/case/case_line.h"
+#include "generators/data/random.h"
+#include "reference/input_error.h"
+#include "suites/coverage/coverage.h"
+#include "suites/diagnose/explain.h"
+#include "suites/diagnose/triage.h"
+#include "suites/report/text.h"
+#include "suites/runner/interrupt.h"
+#include "suites/runner/parallel.h"
+
+namespace opcert {
+namespace {
+
+// A batch ends at whichever comes first. It should stay in the cache while every variant reads it.
+constexpr size_t kBatchCases = 32;
+constexpr int64_t kBatchElements = 1 << 15;
+// The cases before one with this much work are settled first, in case it is never finished.
+constexpr int64_t kLongWork = 1 << 22;
+constexpr size_t kMaxReasons = 100;
+constexpr size_t kMaxNamedUnchecked = 20;
+
+bool Admits(const std::vector<std::string>& filter, std::string_view name) {
+  return filter.empty() || std::find(filter.begin(), filter.end(), name) != filter.end();
+}
+
+// One block of one source.
+struct Task {
+  const Source* source;
+  int64_t first;   // In the source.
+  int64_t offset;  // The suite's number for the source's first case.
+};
+
+class Runner {
+ public:
+  Runner(const Suite& suite, const std::vector<Variant>& variants, const RunOptions& options)
+      : variants_(variants),
+        options_(options),
+        corpus_(ListedSource(options.corpus)),
+        reports_(VariantReports(variants)) {
+    int64_t offset = 0;
+    for (const Source& source : suite.sources) {
+      if (!source.kind || Admits(options.ops, source.kind->op->name)) {
+        sources_.push_back({&source, 0, offset});
+        rounds_ = std::max(rounds_, (source.count + source.block - 1) / source.block);
+        total_ += source.count;
+      }
+      offset += source.count;
+    }
+    // One worker takes the corpus in order, since a failure may need the cases before it.
+    corpus_.block = std::max<int64_t>(1, corpus_.count);
+    corpus_offset_ = offset;
+    total_ += corpus_.count;
+  }
+
+  void Run() {
+    try {
+      CheckCases();
+    } catch (const OutOfTime&) {
+      Note(fmt::format("stopped after {} s, as asked", options_.seconds));
+    }
+    CloseWorkers();
+    std::unique_lock lock(mutex_);
+    Investigation& investigation = Investigate();
+    lock.unlock();
+    if (options_.shrink) investigation.Shrink();
+    if (unchecked_.empty()) return;
+    throw InputError(fmt::format("{} case(s) could not be checked; the first is {}",
+                                 unchecked_.size(), unchecked_.begin()->second));
+  }
+
+  // Fills in `report`, and holds back any job that is still running until it is delivered.
+  void Deliver(const std::string& stop, Report& report) {
+    const std::lock_guard lock(mutex_);
+    report.complete = stop.empty();
+    if (options_.waivers) report.waivers = options_.waivers->Uses();
+    report.variants = reports_;
+    report.failures = Investigate().Groups();
+    for (const auto& [variant, group] : bad_closings_) report.failures.push_back(group);
+    report.inconclusive = inconclusive_;
+    std::ranges::sort(report.inconclusive, {}, &InconclusiveCase::index);
+    std::ranges::copy(notes_, std::back_inserter(report.notes));
+    std::ranges::move(Investigate().Notes(), std::back_inserter(report.notes));
+    size_t named = 0;
+    for (const auto& [index, why] : unchecked_) {
+      if (named++ < kMaxNamedUnchecked) report.notes.push_back("not checked: " + why);
+    }
+    if (!report.complete) report.notes.push_back(stop);
+    const bool gaps = options_.coverage_gaps && report.complete;
+    report.coverage =
+        coverage_.Finish({gaps ? kReferenceCases : 0, options_.shards > 1, options_.jobs});
+    report.seconds = SecondsSince(start_);
+    if (options_.deliver) options_.deliver(report);
+  }
+
+ private:
+  // Sources take turns, so that a run cut short has seen something of each.
+  void CheckCases() {
+    const auto connect = [&] {
+      const std::lock_guard lock(mutex_);
+      return &links_.emplace_back(variants_.begin(), variants_.end());
+    };
+    if (corpus_.count > 0) RunBlock({&corpus_, 0, corpus_offset_}, *connect());
+    ParallelFor(options_.jobs, rounds_ * std::ssize(sources_), connect,
+                [&](std::vector<WorkerLink>* links, int64_t i) {
+                  Task task = sources_[i % sources_.size()];
+                  task.first = i / std::ssize(sources_) * task.source->block;
+                  if (task.first < task.source->count) RunBlock(task, *links);
+                });
+  }
+
+  void CloseWorkers() {
+    ParallelFor(
+        options_.jobs, std::ssize(links_), [] { return 0; },
+        [&](int /*state*/, int64_t job) {
+          for (size_t v = 0; v < variants_.size(); ++v) {
+            WorkerLink& link = links_[job][v];
+            if (std::optional<Outcome> outcome = CheckClosing(link))
+              RecordClosing(v, link, *outcome);
+          }
+        });
+  }
+
+  // It counts as one more check, however many of the variant's workers die so.
+  void RecordClosing(size_t v, const WorkerLink& link, Outcome& outcome) {
+    const std::lock_guard lock(mutex_);
+    if (!closed_badly_.insert(v).second) return;
+    const auto& [index, test] = last_asked_.at(&link);
+    if (options_.waivers) options_.waivers->Review(test, variants_[v], outcome);
+    Count(test, outcome, reports_[v]);
+    if (options_.closed_badly) options_.closed_badly(index, v, outcome);
+    if (!outcome.Failed()) return;
+    bad_closings_[v] = Explain(Trial(test), variants_[v], outcome, {}, options_.program);
+  }
+
+  // Call with the mutex held, once no more cases will be recorded.
+  Investigation& Investigate() {
+    if (investigation_) return *investigation_;
+    TriageOptions triage = {
+        .jobs = options_.jobs, .program = options_.program, .waivers = options_.waivers};
+    if (options_.seconds > 0) {
+      const std::chrono::duration<double> time(options_.seconds);
+      triage.deadline = Clock::now() + std::chrono::duration_cast<Clock::duration>(time);
+    }
+    return investigation_.emplace(std::move(failures_), std::move(triage));
+  }
+
+  void HeedStop(const Task& task) const {
+    if (WasInterrupted()) throw Interrupted();
+    const bool timed = options_.seconds > 0 && task.source != &corpus_;
+    if (timed && SecondsSince(start_) > options_.seconds) throw OutOfTime();
+  }
+
+  void Note(std::string note) {
+    const std::lock_guard lock(mutex_);
+    notes_.push_back(std::move(note));
+  }
+
+  // What is wrong with one case, such as its golden values or its size, costs only that case.
+  template <class Step>
+  void Attempt(int64_t index, const Case& test, const Step& step) {
+    try {
+      step();
+    } catch (const Interrupted&) {
+      throw;
+    } catch (const BackendUnavailable&) {
+      throw;
+    } catch (const std::exception& error) {
+      const std::lock_guard lock(mutex_);
+      unchecked_[index] = Abridged(CaseLine(test)) + ": " + Abridged(ErrorText(error));
+    }
+  }
+
+  struct Pending {
+    std::list<Trial> trials;
+    std::vector<int64_t> positions;
+    Batch batch;
+    int64_t elements = 0;
+  };
+
+  bool Takes(const Variant& variant, const Source& source, int64_t position) const {
+    if (!source.IsFor(variant.claims.arithmetic)) return false;
+    return !source.generated || options_.full_sweeps ||
+           static_cast<double>(position) * 100 <
+               static_cast<double>(source.count) * variant.claims.sweep_percent;
+  }
+
+  bool Selected(const Task& task, int64_t position) const {
+    const Source& source = *task.source;
+    // Shards may see different corpora, so they cannot share one out.
+    if (&source == &corpus_) return options_.shard == 1;
+    const int64_t index = task.offset + position;
+    const bool sampled = options_.sample > 0 && !source.generated;
+    return index % options_.shards == options_.shard - 1 &&
+           (!sampled ||
+            Spread(Mix(Mix(options_.seed) + index), 1, source.count) <= options_.sample) &&
+           std::any_of(variants_.begin(), variants_.end(),
+                       [&](const Variant& variant) { return Takes(variant, source, position); });
+  }
+
+  void RunBlock(const Task& task, std::vector<WorkerLink>& links) {
+    HeedStop(task);
+    const int64_t size = std::min(task.source->block, task.source->count - task.first);
+    int64_t needed = size;
+    while (needed > 0 && !Selected(task, task.first + needed - 1)) --needed;
+    std::vector<Case> cases;
+    if (needed > 0) cases = task.source->cases(task.first, needed);
+    Pending pending;
+    for (int64_t i = 0; i < needed; ++i) {
+      const int64_t position = task.first + i;
+      if (!Selected(task, position) || !Admits(options_.ops, cases[i].Definition().name) ||
+          !Admits(options_.types, cases[i].params.Word("type")) ||
+          Recall(task, position, cases[i])) {
+        continue;
+      }
+      // A batch goes to a variant whole or not at all.
+      const auto ends_a_sweep = [&](const Variant& variant) {
+        return Takes(variant, *task.source, pending.positions[0]) !=
+               Takes(variant, *task.source, position);
+      };
+      if (!pending.trials.empty() &&
+          (cases[i].Describe().work > kLongWork ||
+           std::any_of(variants_.begin(), variants_.end(), ends_a_sweep))) {
+        Flush(task, links, pending);
+      }
+      if (pending.trials.empty()) HeedStop(task);
+      Attempt(task.offset + position, cases[i], [&] {
+        std::list<Trial> made;
+        const Trial& trial = made.emplace_back(cases[i]);
+        pending.batch.Add(trial);
+        pending.positions.push_back(position);
+        pending.elements += trial.Elements();
+        pending.trials.splice(pending.trials.end(), made);
+      });
+      if (pending.batch.Size() == kBatchCases || pending.elements > kBatchElements) {
+        Flush(task, links, pending);
+      }
+    }
+    if (!pending.trials.empty()) Flush(task, links, pending);
+    const std::lock_guard lock(mutex_);
+    done_ += size;
+    Progress();
+  }
+
+  bool Recall(const Task& task, int64_t position, const Case& test) {
+    if (!options_.recall) return false;
+    const std::lock_guard lock(mutex_);
+    std::optional<Outcomes> outcomes = options_.recall(task.offset + position);
+    if (!outcomes) return false;
+    Review(test, *outcomes);
+    Record(task, position, test, *outcomes);
+    return true;
+  }
+
+  void Review(const Case& test, Outcomes& outcomes) const {
+    for (size_t v = 0; v < variants_.size() && options_.waivers; ++v) {
+      if (outcomes[v]) options_.waivers->Review(test, variants_[v], *outcomes[v]);
+    }
+  }
+
+  void Flush(const Task& task, std::vector<WorkerLink>& links, Pending& pending) {
+    std::vector<Outcomes> outcomes(pending.trials.size(), Outcomes(variants_.size()));
+    try {
+      for (size_t v = 0; v < variants_.size(); ++v) {
+        if (Takes(variants_[v], *task.source, pending.positions[0])) {
+          Ask(task, v, links[v], pending, outcomes);
+        }
+      }
+    } catch (...) {
+      Keep(task, pending, outcomes);
+      throw;
+    }
+    Keep(task, pending, outcomes);
+    pending = {};
+  }
+
+  // The answers that came before a variant was lost are judged too: one may be why.
+  void Ask(const Task& task, size_t v, WorkerLink& link, Pending& pending,
+           std::vector<Outcomes>& outcomes) {
+    {
+      const std::lock_guard lock(mutex_);
+      last_asked_.insert_or_assign(
+          &link, std::pair(task.offset + pending.positions.back(), pending.trials.back().test));
+    }
+    std::vector<Answer> answers;
+    std::exception_ptr stop;
+    try {
+      link.Run(pending.batch, answers);
+    } catch (...) {
+      stop = std::current_exception();
+    }
+    auto trial = pending.trials.begin();
+    for (size_t i = 0; i < answers.size(); ++i, ++trial) {
+      Attempt(task.offset + pending.positions[i], trial->test,
+              [&] { outcomes[i][v] = Settle(*trial, answers[i], link); });
+    }
+    if (!stop) return;
+    Note(fmt::format("{} had yet to answer {}", variants_[v].Label(),
+                     Abridged(CaseLine(trial->test))));
+    std::rethrow_exception(stop);
+  }
+
+  Outcome Settle(Trial& trial, const Answer& answer, WorkerLink& link) const {
+    Outcome outcome = Judge(trial, link.Target().claims, answer);
+    ConfirmStatistic(trial, link, outcome);
+    if (options_.keep_declarations) {
+      for (const worker::StepResult& step : answer.reply.steps) {
+        outcome.declarations.push_back(step.declarations);
+      }
+    }
+    if (options_.follow_up) options_.follow_up(trial, link, outcome);
+    return outcome;
+  }
+
+  void Keep(const Task& task, const Pending& pending, std::vector<Outcomes>& outcomes) {
+    const std::lock_guard lock(mutex_);
+    size_t i = 0;
+    for (const Trial& trial : pending.trials) {
+      const int64_t position = pending.positions[i];
+      Outcomes& of_case = outcomes[i++];
+      Review(trial.test, of_case);
+      Record(task, position, trial.test, of_case);
+      bool finished = true;
+      for (size_t v = 0; v < variants_.size(); ++v) {
+        finished = finished && (of_case[v] || !Takes(variants_[v], *task.source, position));
+      }
+      if (finished && options_.observe)
+        options_.observe(task.offset + position, trial.test, of_case);
+    }
+    Progress();
+  }
+
+  void Record(const Task& task, int64_t position, const Case& test, const Outcomes& outcomes) {
+    Cover(test, outcomes);
+    if (!task.source->generated) {
+      NameIfInconclusive(task.offset + position, test, variants_, outcomes, inconclusive_);
+    }
+    for (size_t v = 0; v < variants_.size(); ++v) {
+      if (!outcomes[v]) continue;
+      Count(test, *outcomes[v], reports_[v]);
+      counts_.Add(outcomes[v]->verdict);
+      if (!outcomes[v]->Failed()) continue;
+      failures_.push_back({task.offset + position, task.source, position, &variants_[v], test.kind,
+                           outcomes[v]->witness.empty() ? CaseLine(test) : outcomes[v]->witness,
+                           outcomes[v]->kind, outcomes[v]->message, outcomes[v]->symptom});
+    }
+  }
+
+  void Cover(const Case& test, const Outcomes& outcomes) {
+    std::vector<CoverageRecorder::Check> checks;
+    for (size_t v = 0; v < variants_.size(); ++v) {
+      const std::optional<Outcome>& outcome = outcomes[v];
+      if (outcome && outcome->verdict != Verdict::kUnsupported &&
+          outcome->verdict != Verdict::kInconclusive) {
+        checks.push_back({variants_[v].backend, outcome->implementation});
+      }
+    }
+    coverage_.Add(test, checks);
+  }
+
+  void Progress() const {
+    if (!options_.progress) return;
+    const double time_used = options_.seconds > 0 ? SecondsSince(start_) / options_.seconds : 0;
+    const double done = static_cast<double>(done_) / static_cast<double>(total_);
+    options_.progress(std::min(1.0, std::max(done, time_used)), counts_);
+  }
+
+  const std::vector<Variant>& variants_;
+  const RunOptions& options_;
+  const Clock::time_point start_ = Clock::now();
+  Source corpus_;
+  int64_t corpus_offset_ = 0;
+  std::vector<Task> sources_;
+  int64_t rounds_ = 0;
+  int64_t total_ = 0;
+
+  std::mutex mutex_;  // For everything below, and the hooks.
+  int64_t done_ = 0;
+  Counts counts_;
+  std::vector<VariantReport> reports_;
+  std::vector<FailedCheck> failures_;
+  std::vector<InconclusiveCase> inconclusive_;
+  CoverageRecorder coverage_;
+  std::map<int64_t, std::string> unchecked_;  // By index: the case, and why.
+  std::vector<std::string> notes_;
+  std::deque<std::vector<WorkerLink>> links_;  // Each is used by one job alone.
+  std::map<const WorkerLink*, std::pair<int64_t, Case>> last_asked_;
+  std::set<size_t> closed_badly_;
+  std::map<size_t, FailureGroup> bad_closings_;  // By variant, unless waived.
+  std::optional<Investigation> investigation_;
+};
+
+void NoteShortSweeps(const Suite& suite, const std::vector<Variant>& variants, Report& report) {
+  const auto generated = [](const Source& source) { return source.generated; };
+  if (std::none_of(suite.sources.begin(), suite.sources.end(), generated)) return;
+  for (const Variant& variant : variants) {
+    if (variant.claims.sweep_percent == 100) continue;
+    report.notes.push_back(
+        fmt::format("{} asks for the first {}% of each sweep; --cases overrides it",
+                    variant.Label(), variant.claims.sweep_percent));
+  }
+}
+
+}  // namespace
+
+std::vector<VariantReport> VariantReports(const std::vector<Variant>& variants) {
+  std::vector<VariantReport> reports;
+  for (const Variant& variant : variants) {
+    VariantReport& report = reports.emplace_back(VariantReport{variant.backend, variant.name});
+    for (const auto& [name, value] : variant.declarations) report.declarations[name] = value;
+  }
+  return reports;
+}
+
+void Count(const Case& test, const Outcome& outcome, VariantReport& report) {
+  const std::string_view type = test.params.Word("type");
+  const std::string_view wtype = test.params.Has("wtype") ? test.params.Word("wtype") : type;
+  Cell& cell = report.CellFor(test.Definition().name, type, wtype == type ? "" : wtype);
+  if (outcome.verdict == Verdict::kPass) Weaken(cell.sensitivity, outcome.sensitivity);
+  cell.counts.Add(outcome.verdict);
+  cell.tolerance_used = std::max(cell.tolerance_used, outcome.tolerance_used);
+  if (outcome.verdict != Verdict::kUnsupported) return;
+  auto& reasons = report.unsupported_reasons;
+  ++reasons[reasons.size() < kMaxReasons || reasons.contains(outcome.message) ? outcome.message
+                                                                              : "other reasons"];
+}
+
+void NameIfInconclusive(int64_t index, const Case& test, const std::vector<Variant>& variants,
+                        const Outcomes& outcomes, std::vector<InconclusiveCase>& cases) {
+  InconclusiveCase* named = nullptr;
+  for (size_t v = 0; v < variants.size(); ++v) {
+    const std::optional<Outcome>& outcome = outcomes[v];
+    if (!outcome || outcome->verdict != Verdict::kInconclusive) continue;
+    if (!named)
+      named = &cases.emplace_back(InconclusiveCase{index, CaseLine(test), outcome->message});
+    named->variants.push_back(variants[v].Label());
+  }
+}
+
+RunResult RunSuite(const Suite& suite, const std::vector<Variant>& variants,
+                   const RunOptions& options) {
+  RunResult result;
+  Report& report = result.report;
+  report = {.suite = suite.name,
+            .seed = options.seed,
+            .shard = options.shard,
+            .shards = options.shards,
+            .strict = options.strict,
+            .notes = suite.notes};
+  if (!options.full_sweeps) NoteShortSweeps(suite, variants, report);
+  Runner runner(suite, variants, options);
+  WorkThenDeliver([&] { runner.Run(); },
+                  [&](const std::string& stop) { runner.Deliver(stop, report); });
+  return result;
+}
+
+}  // namespace opcert

@@ -1,0 +1,64 @@
+// Runs a suite on variants, and turns the outcomes into a report.
+#pragma once
+
+#include <functional>
+
+#include "suites/plan/suite.h"
+#include "suites/plan/waivers.h"
+#include "suites/runner/judge.h"
+
+namespace opcert {
+
+// One case's outcome on each variant; empty where a variant's shorter sweep left it out.
+using Outcomes = std::vector<std::optional<Outcome>>;
+
+struct RunOptions {
+  uint64_t seed = 0;
+  std::vector<std::string> ops;  // Empty for all, as are the types.
+  std::vector<std::string> types;
+  int64_t jobs = 1;
+  int64_t shard = 1;
+  int64_t shards = 1;
+  int64_t sample = 0;        // If set, about this many of each longer list or grid.
+  bool full_sweeps = false;  // Whatever sweep_percent a variant declares.
+  double seconds =
+      0;  // If set, no case is started after this long, and shrinking gets as long again.
+  bool shrink = true;
+  bool strict = false;         // Whether an inconclusive listed case fails the run.
+  bool coverage_gaps = false;  // Whether to find what the run missed, which takes a reference draw.
+  bool keep_declarations = false;  // In each outcome.
+  Waivers* waivers = nullptr;
+  std::vector<Case> corpus;        // Run first, by the first shard, and numbered after the suite.
+  std::string program = "opcert";  // For replay commands.
+
+  // May look further into a check, and change its outcome. Called from several threads.
+  std::function<void(Trial& trial, WorkerLink& link, Outcome& outcome)> follow_up;
+
+  // The hooks below may be empty. They are never called at the same time.
+  // Outcomes from an earlier run of the same case, which then is not run or observed again.
+  std::function<std::optional<Outcomes>(int64_t index)> recall;
+  std::function<void(int64_t index, const Case& test, const Outcomes& outcomes)> observe;
+  // A variant died in `close`, which is put down to the last case that it ran.
+  std::function<void(int64_t index, size_t variant, const Outcome& outcome)> closed_badly;
+  std::function<void(double share_done, const Counts& counts)> progress;
+  // Gets the report once, however the run ends. After an interrupt, the program may end next.
+  std::function<void(Report& report)> deliver;
+};
+
+struct RunResult {
+  Report report;
+};
+
+// Throws Interrupted, BackendUnavailable, or InputError for cases that could not be checked, but
+// only after delivering what was finished, in a report that is marked incomplete.
+RunResult RunSuite(const Suite& suite, const std::vector<Variant>& variants,
+                   const RunOptions& options);
+
+// An empty report of these variants.
+std::vector<VariantReport> VariantReports(const std::vector<Variant>& variants);
+void Count(const Case& test, const Outcome& outcome, VariantReport& report);
+// Adds a listed case to `cases`, if it is inconclusive on any variant.
+void NameIfInconclusive(int64_t index, const Case& test, const std::vector<Variant>& variants,
+                        const Outcomes& outcomes, std::vector<InconclusiveCase>& cases);
+
+}  // namespace opcert
