@@ -33,6 +33,14 @@ bool Triggered(const Variant& variant, const Job& job) {
                      [&](const Condition& condition) { return condition.holds(job); });
 }
 
+void DeclareForRun(const Variant& variant, const Job& job) {
+  const char* own_type = job.p.y.type == Type::kF16 ? "f16" : "bf16";
+  for (const auto& [name, value] : variant.run_declarations) {
+    job.call->host->declare(job.call->host, name,
+                            std::string_view(value) == kOwnType ? own_type : value);
+  }
+}
+
 void Store(const opcert_call& call, const Values& y, const std::vector<bool>& unwritten) {
   int64_t next = 0;
   for (int32_t output = 0; output < call.output_count; ++output) {
@@ -51,6 +59,7 @@ void Kernel::Run(const kernels::Problem& problem, const opcert_call& call) {
   std::vector<const Variant*> triggered = variants_;
   std::erase_if(triggered, [&](const Variant* variant) { return !Triggered(*variant, *job); });
   if (triggered.empty() && only_triggered_) throw kernels::Unsupported("outside its trigger");
+  for (const Variant* variant : triggered) DeclareForRun(*variant, *job);
 
   // Changes that reach every output add up. One with a region is computed apart, and pasted in.
   const auto regional = std::stable_partition(triggered.begin(), triggered.end(),
@@ -80,11 +89,16 @@ void Kernel::Run(const kernels::Problem& problem, const opcert_call& call) {
 Selection::Selection(opcert_host& host, const Variants& table, std::string_view names,
                      bool only_triggered)
     : only_triggered_(only_triggered) {
+  bool declares = true;
   for (size_t start = 0; start <= names.size();) {
     const std::string_view name = names.substr(start, names.find('+', start) - start);
     start += name.size() + 1;
     if (name == "triggered") {
       only_triggered_ = true;
+      continue;
+    }
+    if (name == "undeclared") {
+      declares = false;
       continue;
     }
     const auto found = std::find_if(table.begin(), table.end(),
@@ -94,7 +108,10 @@ Selection::Selection(opcert_host& host, const Variants& table, std::string_view 
                                  "'; `opcert list backends --all` names them");
     }
     active_.push_back(*found);
-    for (const auto& [key, value] : found->declarations) host.declare(&host, key, value);
+  }
+  for (Variant& variant : active_) {
+    if (!declares) variant.declarations = variant.run_declarations = {};
+    for (const auto& [key, value] : variant.declarations) host.declare(&host, key, value);
   }
   if (active_.size() == 1) Describe(host, active_[0]);
 }

@@ -24,6 +24,10 @@ struct Region {
 
 using Change = std::function<void(Job&)>;
 
+using Declared = std::vector<std::pair<const char*, const char*>>;
+// As the value of a run's declaration, this stands for the 16-bit type of its output.
+inline constexpr const char* kOwnType = "own type";
+
 struct Variant {
   const char* name;
   const char* about;
@@ -31,10 +35,11 @@ struct Variant {
   std::vector<Condition> when;  // All must hold.
   Change change;
   Region where;  // By default, everywhere.
-  std::vector<std::pair<const char*, const char*>> declarations;
+  Declared declarations;
   // The fewest input elements that meet the trigger, where that is over 64.
   int64_t least_inputs = 0;
   const char* fault_class = "";
+  Declared run_declarations;  // Made by each run that meets the trigger.
 };
 
 using Variants = std::vector<Variant>;

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
+#include <optional>
 
 #include "kernels/common/problem.h"
 
@@ -39,6 +40,14 @@ inline constexpr Format kSingle;
 inline constexpr Format kHalf{11, 0x1p-14, 0x1p16};
 inline constexpr Format kBrain{8};
 inline constexpr Format kTensorFloat{11};
+inline constexpr Format kTruncatedTensorFloat{.digits = 11, .truncates = true};
+
+// A rounding that a kernel may leave out.
+struct Narrowing {
+  std::optional<Format> format;
+
+  double operator()(double value) const { return format ? (*format)(value) : value; }
+};
 
 constexpr Format FormatOf(kernels::Type type) {
   return type == kernels::Type::kF16 ? kHalf : type == kernels::Type::kBf16 ? kBrain : kSingle;

@@ -19,6 +19,7 @@ class Weights {
         if (dequantize) {
           const int64_t s = ScaleIndex(row, k);
           w = method_.round(method_.round((w - job.w_zero_point[s]) * job.w_scale[s]) + Offset(s));
+          w = method_.between(w);
         }
         values_[row * length_ + k] = w;
       }
@@ -31,6 +32,7 @@ class Weights {
     if (Integer()) return IntegerOutput(x, row);
     if (method_.factors_zero_point) return Finish(FactoredDot(x, row), Bias(row));
     const double* w = &values_[row * length_];
+    if (method_.sums_by_tap) return Finish(DotByTap(x, w), Bias(row));
     if (method_.bias == BiasPlace::kFirst) return Finish(method_.Dot(x, w, Bias(row)), 0);
     return Finish(method_.Dot(x, w), Bias(row));
   }
@@ -55,6 +57,18 @@ class Weights {
   }
 
   double Offset(int64_t s) const { return job_.w_offset.empty() ? 0 : job_.w_offset[s]; }
+
+  // A product over the channels for each tap, and then their sum, as col2im makes it.
+  double DotByTap(const Values& x, const double* w) const {
+    const int64_t taps = job_.p.kernel[0] * job_.p.kernel[1];
+    double total = 0;
+    for (int64_t tap = 0; tap < taps; ++tap) {
+      double sum = 0;
+      for (int64_t k = tap; k < length_; k += taps) sum = method_.round(sum + x[k] * w[k]);
+      total = method_.partial_sums(total + method_.partial_sums(sum));
+    }
+    return total;
+  }
 
   // Multiplies by the stored integers, and corrects each block's sum afterwards.
   double FactoredDot(std::span<const double> x, int64_t row) const {
@@ -124,6 +138,21 @@ void Gather(const Job& job, int64_t first_plane, int64_t pixel, Values& patch) {
   }
 }
 
+// The integers come from the scale in f32, and are then multiplied by the scale as it is stored.
+void QuantizeActivations(const Method& method, Values& x) {
+  for (int64_t first = 0; first < std::ssize(x); first += method.activation_block) {
+    const auto block =
+        std::span(x).subspan(first, std::min(method.activation_block, std::ssize(x) - first));
+    double largest = 0;
+    for (const double value : block) largest = std::max(largest, std::abs(value));
+    const double scale = kSingle(largest / 127);
+    const double inverse = scale >= kSingle.tiny ? kSingle(1 / scale) : 0;
+    for (double& value : block) {
+      value = kSingle(std::round(kSingle(value * inverse)) * method.activation_scale(scale));
+    }
+  }
+}
+
 // Where the matrix that broadcasting gives to this batch of the output starts.
 int64_t MatrixStart(const kernels::Tensor& operand, const kernels::Tensor& y, int64_t batch) {
   int64_t start = 0;
@@ -148,8 +177,8 @@ Values Convolve(const Job& job) {
     if (p.op == OpKind::kConv2d) return row * channels * taps + k;
     return ((row / filters * channels + k / taps) * filters + row % filters) * taps + k % taps;
   });
-  if (job.method.winograd) {
-    Values y = WinogradSums(job);
+  if (job.method.winograd || job.method.fourier) {
+    Values y = job.method.fourier ? FourierSums(job) : WinogradSums(job);
     for (int64_t i = 0; i < std::ssize(y); ++i) {
       y[i] = weights.Finish(y[i], weights.Bias(i / pixels % outputs));
     }
@@ -187,6 +216,7 @@ Values MultiplyMatrices(const Job& job) {
       for (int64_t k = 0; k < length; ++k) {
         line[k] = job.x[x_start + (p.transpose_x ? k * rows + row : row * length + k)];
       }
+      if (job.method.activation_block) QuantizeActivations(job.method, line);
       for (int64_t column = 0; column < columns; ++column)
         y.push_back(weights.Output(line, column));
     }

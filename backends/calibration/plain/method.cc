@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numbers>
 
 namespace opcert::calibration {
 namespace {
@@ -43,6 +44,7 @@ double Add(const Method& method, Round round, int64_t count, double first, Term 
         const double partial = Serial(round, begin, std::min(begin + part, n), 0, term);
         const bool narrowed = method.split_partials && n > part;
         first = round(first + (narrowed ? (*method.split_partials)(partial) : partial));
+        if (narrowed) first = method.partial_sums(first);
       }
       return first;
   }
@@ -55,11 +57,25 @@ int64_t RoundingShift(int64_t value, int shift) {
 
 }  // namespace
 
+double Method::Exp(double value) const {
+  return fast_math ? Exp2(round(value * round(std::numbers::log2e))) : round(std::exp(value));
+}
+
+// An instruction interpolates in a table, so its error is a ripple that is zero at powers of two.
+double Method::Elementary(double exact, double ulps) const {
+  if (!fast_math || !std::isnormal(exact)) return round(exact);
+  int exponent = 0;
+  const double fraction = std::frexp(exact, &exponent);
+  const double ripple = std::sin(64 * std::numbers::pi * fraction);
+  return round(exact + std::ldexp((ulps - 0.5) * ripple, exponent - round.digits));
+}
+
 double Method::Sum(std::span<const double> terms, double first) const {
   return Add(*this, round, std::ssize(terms), first, [&](int64_t i) { return terms[i]; });
 }
 
 double Method::Dot(std::span<const double> a, const double* b, double first) const {
+  if (tensor_core) return tensor_core->Dot(a, b, first);
   if (round == kSingle) {  // Most of the time goes here, and the machine's own f32 is faster.
     const auto single = [](double value) -> double { return static_cast<float>(value); };
     return Add(*this, single, std::ssize(a), first,

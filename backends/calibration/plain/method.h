@@ -6,8 +6,10 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <utility>
 
 #include "backends/calibration/plain/format.h"
+#include "backends/calibration/plain/tensor_core.h"
 
 namespace opcert::calibration {
 
@@ -31,9 +33,24 @@ struct Method {
   bool flushing_store = false;
   bool finite_store = false;  // An infinity is stored as the largest finite value.
   bool reciprocal = false;    // Divides by multiplying.
+  bool fast_math = false;
+
+  // Values that may be narrowed on the way.
+  Narrowing partial_sums;  // The running total of the parts of a sum.
+  Narrowing statistics;
+  Narrowing normalized;
+  Narrowing scores;
+  Narrowing exponentials;
+  Narrowing weights;  // Attention's, which it then normalizes before their product with V.
+  Narrowing between;  // The values that have no name.
 
   // Dot products.
   BiasPlace bias = BiasPlace::kLast;
+  std::optional<TensorCore> tensor_core;
+  bool sums_by_tap = false;
+  int64_t activation_block = 0;  // So many activations are quantized to int8 with one scale.
+  Format activation_scale;
+  bool fourier = false;
   int64_t winograd = 0;
   Format winograd_weights;
   bool factors_zero_point = false;
@@ -60,6 +77,10 @@ struct Method {
 
   // Softmax and attention.
   int64_t online_block = 0;
+  int64_t flash_tile = 0;
+  bool sums_narrowed_exponentials = false;
+  double empty_row = 0;
+  std::pair<int64_t, int64_t> lost_keys;  // The first, and the end.
   Rescale rescale = Rescale::kBoth;
   bool subtracts_maximum = true;
   bool base_two = false;
@@ -72,7 +93,12 @@ struct Method {
   int64_t Kept(int64_t terms) const {
     return std::min(most_terms, terms < whole_blocks ? terms : terms - terms % whole_blocks);
   }
-  double Divide(double a, double b) const { return round(reciprocal ? a * round(1 / b) : a / b); }
+  double Divide(double a, double b) const { return round(reciprocal ? a * Reciprocal(b) : a / b); }
+  double Reciprocal(double value) const { return Elementary(1 / value, 1); }
+  double Exp2(double value) const { return Elementary(std::exp2(value), 2); }
+  double Exp(double value) const;
+  // The result of a function, which under fast math errs by up to this many ulps.
+  double Elementary(double exact, double ulps) const;
   // A product on its way into a sum.
   double Term(double a, double b) const { return fma ? a * b : round(a * b); }
   double Sum(std::span<const double> terms, double first = 0) const;

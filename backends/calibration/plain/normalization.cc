@@ -37,6 +37,27 @@ Moments MomentsOf(const Job& job, std::span<const double> x, double count) {
   return {mean, method.Divide(method.Dot(centred, centred.data()), count)};
 }
 
+// Divides by the deviation. The statistic that is kept is its reciprocal, or else the variance.
+class Deviation {
+ public:
+  Deviation(const Method& method, double variance, double eps) : method_(method) {
+    if (!method.reciprocal) variance = method.statistics(variance);
+    const double root = method.eps_outside_root ? std::sqrt(variance) + eps
+                                                : std::sqrt(method.round(variance + eps));
+    root_ = method.round(root);
+    reciprocal_ = method.statistics(method.Elementary(1 / (method.fast_math ? root : root_), 2));
+  }
+
+  double Divide(double value) const {
+    return method_.round(method_.reciprocal ? value * reciprocal_ : value / root_);
+  }
+
+ private:
+  const Method& method_;
+  double root_;
+  double reciprocal_;
+};
+
 }  // namespace
 
 Values Normalize(const Job& job) {
@@ -49,18 +70,18 @@ Values Normalize(const Job& job) {
   for (int64_t start = 0; start < total; start += length) {
     const auto x =
         std::span(job.x).subspan(start, std::min(length + method.extra_terms, total - start));
-    const auto [mean, variance] = MomentsOf(job, x, static_cast<double>(length));
-    const double deviation =
-        round(method.eps_outside_root ? std::sqrt(variance) + job.p.eps
-                                      : std::sqrt(round(variance + job.p.eps)));
+    const Moments moments = MomentsOf(job, x, static_cast<double>(length));
+    const double mean = method.statistics(moments.mean);
+    const Deviation deviation(method, moments.variance, job.p.eps);
     for (int64_t i = start; i < start + length; ++i) {
       const double gamma = job.gamma.empty() ? 1 : job.gamma[i / repeat % job.gamma.size()];
       const double beta = job.beta.empty() ? 0 : job.beta[i / repeat % job.beta.size()];
       if (method.folded) {
-        const double slope = method.Divide(gamma, deviation);
+        const double slope = deviation.Divide(gamma);
         y[i] = round(method.Term(job.x[i], slope) + round(beta - method.Term(mean, slope)));
       } else {
-        y[i] = round(method.Term(method.Divide(round(job.x[i] - mean), deviation), gamma) + beta);
+        const double z = method.normalized(deviation.Divide(round(job.x[i] - mean)));
+        y[i] = round(method.normalized(method.Term(z, gamma)) + beta);
       }
     }
   }

@@ -10,10 +10,14 @@ Values Convolve(const Job& job);
 Values MultiplyMatrices(const Job& job);
 // The sums without bias of a 3x3 convolution with stride and dilation 1.
 Values WinogradSums(const Job& job);
+// The same of any kernel with stride and dilation 1.
+Values FourierSums(const Job& job);
 Values Pool(const Job& job);
 Values Normalize(const Job& job);
 Values Softmax(const Job& job);
 Values Attend(const Job& job);
+// One query's outputs. `columns` has, for each of them, a value for every score.
+Values FlashRow(const Method& method, const Values& scores, const Values& columns);
 Values Convert(const Job& job);
 // The scale, then the zero point.
 Values ChooseQuantization(const Job& job);

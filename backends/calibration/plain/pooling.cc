@@ -44,8 +44,9 @@ double Average(const Job& job, Values& window, double divisor) {
         std::accumulate(window.begin(), window.end(), -zero * static_cast<double>(window.size()));
     return method.Requantize(sum, 1 / divisor) + zero;
   }
-  const double share = method.round(1 / divisor);
-  if (method.averaging == Averaging::kDivide) return method.round(method.Sum(window) / divisor);
+  const double share = method.Reciprocal(divisor);
+  if (method.averaging == Averaging::kDivide)
+    return method.round(method.between(method.Sum(window)) / divisor);
   if (method.averaging == Averaging::kReciprocal) return method.round(method.Sum(window) * share);
   for (double& value : window) value = method.Term(value, share);
   return method.Sum(window);

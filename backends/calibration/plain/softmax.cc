@@ -11,8 +11,12 @@ double Exponential(const Method& method, double score, double maximum) {
   if (score == -INFINITY && method.guards_empty_rows) return 0;
   const Format& round = method.round;
   const double difference = round(score - (method.subtracts_maximum ? maximum : 0));
-  if (!method.base_two) return round(std::exp(difference));
-  return round(std::exp2(round(difference * round(std::numbers::log2e))));
+  if (!method.base_two) return method.Exp(difference);
+  return method.Exp2(round(difference * round(std::numbers::log2e)));
+}
+
+void NarrowAll(const Narrowing& narrowing, Values& values) {
+  for (double& value : values) value = narrowing(value);
 }
 
 // The running state of a softmax over a row of scores. A plain one has a single block.
@@ -28,8 +32,10 @@ struct Running {
       const double shrink = start == 0 ? 0 : Exponential(method, maximum, grown);
       maximum = grown;
       for (double& weight : weights) weight = Exponential(method, weight, maximum);
+      if (method.sums_narrowed_exponentials) NarrowAll(method.exponentials, weights);
       if (method.rescale != Rescale::kNeither) sum = method.round(sum * shrink);
       sum = method.Sum(weights, sum);
+      NarrowAll(method.exponentials, weights);
       for (int64_t d = 0; d < width; ++d) {
         if (method.rescale == Rescale::kBoth) outputs[d] = method.round(outputs[d] * shrink);
         outputs[d] = method.Dot(weights, values + d * n + start, outputs[d]);
@@ -50,12 +56,35 @@ double Masked(const Job& job, double score, int64_t head, int64_t query, int64_t
   if (p.causal != kernels::Causal::kNone && key > query + anchor + job.method.causal_shift) {
     return job.method.masked_score;
   }
+  if (job.method.lost_keys.first <= key && key < job.method.lost_keys.second) return -INFINITY;
   if (job.mask.empty()) return score;
   const std::vector<int64_t>& shape = p.mask.shape;
   const int64_t plane = head / p.x.shape[1] % shape[0] * shape[1] + head % shape[1];
   const double mask = job.mask[(plane * shape[2] + query % shape[2]) * keys + key];
   if (p.mask.type != Type::kBool) return job.method.round(score + mask);
   return mask != 0 ? score : job.method.masked_score;
+}
+
+// A whole softmax, and then the product with V.
+Values UnfusedRow(const Method& method, const Values& scores, const Values& columns) {
+  Running running(method, scores, nullptr, 0);
+  Values y(columns.size() / scores.size(), method.empty_row);
+  if (running.sum == 0) return y;
+  for (double& weight : running.weights)
+    weight = method.weights(method.Divide(weight, running.sum));
+  for (size_t d = 0; d < y.size(); ++d)
+    y[d] = method.Dot(running.weights, &columns[d * scores.size()]);
+  return y;
+}
+
+Values AttendRow(const Method& method, const Values& scores, const Values& columns) {
+  if (method.flash_tile) return FlashRow(method, scores, columns);
+  if (method.weights.format) return UnfusedRow(method, scores, columns);
+  Running running(method, scores, columns.data(), std::ssize(columns) / std::ssize(scores));
+  for (double& output : running.outputs) {
+    output = running.sum == 0 ? method.empty_row : method.Divide(output, running.sum);
+  }
+  return running.outputs;
 }
 
 }  // namespace
@@ -104,14 +133,12 @@ Values Attend(const Job& job) {
         query[d] = method.scales_queries ? method.round(q * p.scale) : q;
       }
       for (int64_t k = 0; k < keys; ++k) {
-        const double dot = method.Dot(query, &job.key[(first_key + k) * depth]);
+        const double dot = method.scores(method.Dot(query, &job.key[(first_key + k) * depth]));
         const double score = method.scales_queries ? dot : method.round(dot * p.scale);
-        scores[k] = Masked(job, score, head, row, k);
+        scores[k] = method.scores(Masked(job, method.scores(score), head, row, k));
       }
-      const Running running(method, scores, columns.data(), width);
-      for (const double output : running.outputs) {
-        y.push_back(running.sum == 0 ? 0 : method.Divide(output, running.sum));
-      }
+      const Values outputs = AttendRow(method, scores, columns);
+      y.insert(y.end(), outputs.begin(), outputs.end());
     }
   }
   return y;
