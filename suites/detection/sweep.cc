@@ -42,7 +42,7 @@ void RunSource(const Source& source, bool first_only, std::vector<Runner>& runne
       std::list<Trial> trials;
       Batch batch;
       for (int64_t elements = 0; elements < kBatchElements && next < std::ssize(cases); ++next) {
-        batch.Add(trials.emplace_back(cases[next], false));
+        batch.Add(trials.emplace_back(cases[next]));
         elements += trials.back().Elements() + 512;
       }
       for (Runner& runner : runners) {
