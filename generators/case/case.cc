@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "generators/data/patterns.h"
 #include "reference/input_error.h"
 
 namespace opcert {
@@ -39,6 +38,31 @@ void CheckSecondRun(const Case& test, const Signature& first) {
   }
 }
 
+void CheckValues(const Signature& signature, const std::string& name, const TensorTraits& traits,
+                 std::vector<double>& values) {
+  const TensorSpec& spec = TensorNamed(signature, name);
+  const bool output = !signature.FindInput(name);
+  const int64_t count = ElementCount(spec.shape);
+  if (values.size() != 1 && std::ssize(values) != count) {
+    throw InputError(fmt::format("values.{} has {} values; give 1, or {} for its shape {}", name,
+                                 values.size(), count, ShapeText(spec.shape)));
+  }
+  const bool zero_point = !output && traits.role == TensorRole::kZeroPoint;
+  const ElementType type = zero_point ? TensorNamed(signature, traits.of).type : spec.type;
+  for (double& value : values) {
+    if (output && std::isnan(value)) continue;
+    const double rounded = RoundTo(type, value);
+    if (IsFloat(type) ? std::isinf(rounded) && !std::isinf(value) : rounded != value) {
+      throw InputError(
+          fmt::format("values.{} has {}, which {} cannot hold", name, value, Name(type)));
+    }
+    if (traits.role == TensorRole::kScale) CheckScale("values." + name, value);
+    value = rounded;
+  }
+}
+
+}  // namespace
+
 void CheckScale(std::string_view name, double scale) {
   if (scale >= 0x1p-60 && scale <= 0x1p60) return;
   throw InputError(fmt::format("{}={} must be positive, from 2^-60 to 2^60", name, scale));
@@ -55,47 +79,20 @@ const TensorSpec& TensorNamed(const Signature& signature, std::string_view name)
   throw InputError(UnknownName("tensor", name, names));
 }
 
-// The quantized tensor x, w or y that NAME_zero_point belongs to, if the case has one.
-const TensorSpec* Quantized(const Signature& signature, std::string_view name) {
-  const bool quantized = signature.FindInput(std::string(name) + "_zero_point");
-  return quantized ? &TensorNamed(signature, name) : nullptr;
+int64_t GroupCount(const Params& params) {
+  const Key* key = params.FindKey(Key::Role::kGroups);
+  return key && params.Has(key->name) ? params.Int(key->name) : 1;
 }
 
-void CheckQuantizationKeys(const Params& params, const Signature& signature) {
-  for (const std::string name : {"x", "w", "y"}) {
-    for (const char* suffix : {"scale", "zero", "max"}) {
-      if (!params.Has(name + suffix)) continue;
-      const TensorSpec* tensor = Quantized(signature, name);
-      if (!tensor) throw InputError(fmt::format("{0}{1} needs a quantized {0}", name, suffix));
-      CheckScale(name + "scale", ScaleOf(params, name, 1));
-      ZeroPointOf(params, name, tensor->type);
-    }
-  }
+ElementType Case::MainType() const {
+  const Key* key = params.FindKey(Key::Role::kType);
+  return key ? params.Type(key->name) : Describe().inputs.at(0).type;
 }
 
-void CheckValues(const Signature& signature, const std::string& name, std::vector<double>& values) {
-  const TensorSpec& spec = TensorNamed(signature, name);
-  const bool output = !signature.FindInput(name);
-  const int64_t count = ElementCount(spec.shape);
-  if (values.size() != 1 && std::ssize(values) != count) {
-    throw InputError(fmt::format("values.{} has {} values; give 1, or {} for its shape {}", name,
-                                 values.size(), count, ShapeText(spec.shape)));
-  }
-  const bool zero_point = !output && name.ends_with("_zero_point");
-  const ElementType type = zero_point ? Quantized(signature, name.substr(0, 1))->type : spec.type;
-  for (double& value : values) {
-    if (output && std::isnan(value)) continue;
-    const double rounded = RoundTo(type, value);
-    if (IsFloat(type) ? std::isinf(rounded) && !std::isinf(value) : rounded != value) {
-      throw InputError(
-          fmt::format("values.{} has {}, which {} cannot hold", name, value, Name(type)));
-    }
-    if (name.ends_with("_scale")) CheckScale("values." + name, value);
-    value = rounded;
-  }
+ElementType Case::WeightType() const {
+  const Key* key = params.FindKey(Key::Role::kWeightType);
+  return key && params.Has(key->name) ? params.Type(key->name) : MainType();
 }
-
-}  // namespace
 
 std::optional<Params> Case::SecondRun() const {
   std::optional<Params> second;
@@ -123,14 +120,17 @@ void Validate(Case& test) {
   if (!signature.Valid()) throw InputError(signature.complaint);
   CheckLimits(signature);
   CheckSecondRun(test, signature);
-  CheckQuantizationKeys(test.params, signature);
+  const OpGenerator& generator = test.kind->generator;
+  if (generator.check) generator.check(test.params, signature);
   if (test.params.Has("special") && !IsFloat(signature.inputs[0].type)) {
     throw InputError("special needs a float type");
   }
   if (test.params.Has("within") && test.params.Real("within") < 0) {
     throw InputError("within must not be negative");
   }
-  for (auto& [name, values] : test.values) CheckValues(signature, name, values);
+  for (auto& [name, values] : test.values) {
+    CheckValues(signature, name, generator.TraitsOf(name), values);
+  }
 }
 
 bool Runnable(Case& test) {

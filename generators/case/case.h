@@ -15,6 +15,10 @@ struct Case {
 
   const Op& Definition() const { return *kind->op; }
   Signature Describe() const { return kind->op->describe(params); }
+  // What its first type key names; without one, the type of its first input.
+  ElementType MainType() const;
+  // What its weight type key names, if that is set; otherwise the main type.
+  ElementType WeightType() const;
   bool ExpectsRefusal() const { return params.Word("expect") == "invalid"; }
   // The parameters of a second run of the same created op, if the case asks for one.
   std::optional<Params> SecondRun() const;
@@ -32,6 +36,13 @@ struct Case {
 // types.
 void Validate(Case& test);
 bool Runnable(Case& test);
+
+// Both throw InputError: for a scale that is out of range, and for a name that no tensor has.
+void CheckScale(std::string_view name, double scale);
+const TensorSpec& TensorNamed(const Signature& signature, std::string_view name);
+
+// 1 for an op without groups.
+int64_t GroupCount(const Params& params);
 
 Features FeaturesOf(const Case& test, const Signature& signature);
 

@@ -108,7 +108,10 @@ Setting ParseValue(const Key& key, std::string_view text) {
   const bool word = !key.words.empty() && !text.empty() && text[0] >= 'a' && text[0] <= 'z';
   if (word || key.kind == Key::Kind::kWord) {
     for (const std::string& known : key.words) {
-      if (text == known || (text == "same" && known == "same_upper")) return known;
+      if (text == known) return known;
+    }
+    for (const auto& [alias, known] : key.aliases) {
+      if (text == alias) return known;
     }
     throw InputError(UnknownName(key.name, text, key.words));
   }
@@ -125,7 +128,10 @@ Case ParseUnchecked(std::string_view line) {
   for (size_t at = 0; (at = lower.find("\xC2\xA0", at)) != std::string::npos;)
     lower[at] = lower[at + 1] = ' ';
   const std::vector<std::string_view> words = Words(lower);
-  if (words.empty()) throw InputError("the case is empty; it starts with an op, such as conv2d");
+  if (words.empty()) {
+    throw InputError(fmt::format("the case is empty; it starts with an op, such as {}",
+                                 AllCaseKinds().front().op->name));
+  }
   Case test(FindCaseKind(words[0]));
   std::set<std::string_view> seen;
   for (const std::string_view word : std::span(words).subspan(1)) {

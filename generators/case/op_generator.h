@@ -1,6 +1,10 @@
 // What to try for one op: how to draw, fill, describe and simplify its cases.
 #pragma once
 
+#include <algorithm>
+#include <cstdint>
+#include <functional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -10,22 +14,54 @@
 
 namespace opcert {
 
+enum class TensorRole : uint8_t {
+  kData,
+  kAddend,     // Plainest at zero, as a bias is.
+  kScale,      // Positive, and far from the ends of f32.
+  kZeroPoint,  // Plainest at zero, and within the type of the tensor `of`.
+};
+
+struct TensorTraits {
+  std::string name;
+  TensorRole role = TensorRole::kData;
+  std::string of;
+};
+
+// A fact about a case that a condition can name, or the value of a key that is left out.
+struct Field {
+  Key key;
+  // Without it, the value is that of the attribute of the same name.
+  std::function<Setting(const Signature& signature)> value;
+};
+
+// With the roles of its keys, this is all that generic code knows of an op.
 struct OpGenerator {
   std::string_view op;
   // Keys that shape the data, `data` among them.
   Schema data_keys;
   // Sets the op's keys to a valid case.
-  void (*draw)(Dice& dice, Budget budget, Params& params);
+  std::function<void(Dice& dice, Budget budget, Params& params)> draw;
   // Sets the data keys to something that can expose a fault in that case.
-  void (*draw_data)(Dice& dice, const Signature& signature, Params& params);
+  std::function<void(Dice& dice, const Signature& signature, Params& params)> draw_data;
   // Fills zeroed inputs. Values are rounded to their types afterwards.
-  void (*fill)(const Params& params, const Signature& signature, Inputs& inputs);
+  std::function<void(const Params& params, const Signature& signature, Inputs& inputs)> fill;
   // Beyond flags and words, which are features by themselves.
-  void (*features)(const Params& params, const Signature& signature, Features& features);
+  std::function<void(const Params& params, const Signature& signature, Features& features)>
+      features;
   // Steps that move several keys at once. They need not be valid. May be null.
-  void (*simpler)(const Params& params, std::vector<Params>& steps) = nullptr;
+  std::function<void(const Params& params, std::vector<Params>& steps)> simpler;
   // Breaks a rule that ties keys together. May be null.
-  void (*spoil)(Dice& dice, Params& params) = nullptr;
+  std::function<void(Dice& dice, Params& params)> spoil;
+  // Throws InputError if the data keys do not fit a valid case. May be null.
+  std::function<void(const Params& params, const Signature& signature)> check;
+  // The inputs and outputs that are more than data.
+  std::vector<TensorTraits> tensors;
+  std::vector<Field> fields;
+
+  TensorTraits TraitsOf(std::string_view tensor) const {
+    const auto found = std::ranges::find(tensors, tensor, &TensorTraits::name);
+    return found == tensors.end() ? TensorTraits{} : *found;
+  }
 };
 
 // An op, its generator, and every key that its case lines take.

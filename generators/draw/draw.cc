@@ -69,9 +69,8 @@ SweepMode ParseSweepMode(std::string_view name) {
 }
 
 bool TakesSpecials(const CaseKind& kind) {
-  return std::any_of(kind.keys.begin(), kind.keys.end(), [](const Key& key) {
-    return key.name == "type" && IsFloat(ParseElementType(key.words.front()));
-  });
+  const Key* type = Params(kind.keys).FindKey(Key::Role::kType);
+  return type && IsFloat(ParseElementType(type->words.front()));
 }
 
 Budget DrawBudget(Dice& dice, SweepMode mode) {
@@ -103,7 +102,7 @@ void DrawDataAndRun(SweepMode mode, Dice& dice, Case& test) {
   } else if (dice.Chance(6 * boost)) {
     DrawSecondShape(dice, test);
   }
-  if (mode == SweepMode::kSpecial && IsFloat(params.Type())) {
+  if (mode == SweepMode::kSpecial && IsFloat(test.MainType())) {
     params.SetWord("special", dice.PickWord("special", {"nan", "inf", "subnormal"}));
   } else if (mode == SweepMode::kNonfinite) {
     params.SetWord("special", dice.PickWord("special", {"nan", "inf"}));
@@ -117,7 +116,7 @@ Case DrawCase(const CaseKind& kind, SweepMode mode, Budget budget, Dice& dice) {
   do {
     test = Case(kind);
     kind.generator.draw(dice, budget, test.params);
-  } while (IsAllSpecial(mode) && !IsFloat(test.params.Type()));
+  } while (IsAllSpecial(mode) && !IsFloat(test.MainType()));
   if (mode == SweepMode::kInvalid) return Spoil(dice, test);
   DrawDataAndRun(mode, dice, test);
   return test;

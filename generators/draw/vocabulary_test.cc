@@ -3,8 +3,8 @@
 #include <gmock/gmock.h>
 
 #include "generators/case/case_line.h"
-#include "generators/draw/common_draws.h"
 #include "generators/draw/schedule.h"
+#include "generators/ops/common_draws.h"
 
 namespace opcert {
 namespace {

@@ -1,5 +1,5 @@
 #include "generators/data/patterns.h"
-#include "generators/draw/common_draws.h"
+#include "generators/ops/common_draws.h"
 
 namespace opcert {
 namespace {
@@ -153,13 +153,26 @@ void Spoil(Dice& dice, Params& params) {
   params.SetInt("kv_heads", params.Ints("x")[1] + dice.Pick<int64_t>({-1, 1}));
 }
 
+// A key that, when it is left out, shows in the shape of an input.
+Field SizeField(const char* key, std::string_view input, size_t axis) {
+  return {OptionalKey(key, Key::Kind::kInt), [=](const Signature& signature) {
+            return Shape{signature.FindInput(input)->shape[axis]};
+          }};
+}
+
 }  // namespace
 
 OpGenerator AttentionGenerator() {
-  return {"attention", {DataKey({"dominant", "flat", "rising", "very_negative"})},
-          Draw,        DrawData,
-          Fill,        AddFeatures,
-          Simpler,     Spoil};
+  return {.op = "attention",
+          .data_keys = {DataKey({"dominant", "flat", "rising", "very_negative"})},
+          .draw = Draw,
+          .draw_data = DrawData,
+          .fill = Fill,
+          .features = AddFeatures,
+          .simpler = Simpler,
+          .spoil = Spoil,
+          .fields = {SizeField("kv_heads", "key", 1), SizeField("keys", "key", 2),
+                     SizeField("vdim", "value", 3)}};
 }
 
 }  // namespace opcert

@@ -1,6 +1,7 @@
 #include "generators/data/linear_data.h"
 #include "generators/ops/convolution_generator.h"
 #include "generators/ops/linear_generator.h"
+#include "generators/ops/traits.h"
 #include "generators/ops/window_generator.h"
 #include "reference/ops/linear/linear.h"
 
@@ -46,10 +47,9 @@ void Spoil(Dice& dice, Params& params) {
 }  // namespace
 
 OpGenerator Conv2dGenerator() {
-  return {"conv2d",   LinearDataKeys() + IntegerDataKeys() + Schema{IntKey("sparsity", 75, 0, 100)},
-          Draw,       DrawData,
-          FillLinear, AddFeatures,
-          Simpler,    Spoil};
+  return WithWindow(WithWeights(
+      {"conv2d", LinearDataKeys() + IntegerDataKeys() + Schema{IntKey("sparsity", 75, 0, 100)},
+       Draw, DrawData, FillLinear, AddFeatures, Simpler, Spoil}));
 }
 
 }  // namespace opcert

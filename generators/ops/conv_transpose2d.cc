@@ -1,6 +1,7 @@
 #include "generators/data/linear_data.h"
 #include "generators/ops/convolution_generator.h"
 #include "generators/ops/linear_generator.h"
+#include "generators/ops/traits.h"
 #include "generators/ops/window_generator.h"
 
 namespace opcert {
@@ -60,8 +61,8 @@ void Simpler(const Params& params, std::vector<Params>& steps) {
 }  // namespace
 
 OpGenerator ConvTranspose2dGenerator() {
-  return {"conv_transpose2d", LinearDataKeys(), Draw,    DrawLinearData,
-          FillLinear,         AddFeatures,      Simpler, SpoilGroups};
+  return WithWindow(WithWeights({"conv_transpose2d", LinearDataKeys(), Draw, DrawLinearData,
+                                 FillLinear, AddFeatures, Simpler, SpoilGroups}));
 }
 
 }  // namespace opcert

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "generators/data/patterns.h"
-#include "generators/draw/common_draws.h"
+#include "generators/ops/common_draws.h"
 
 namespace opcert {
 

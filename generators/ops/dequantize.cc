@@ -1,4 +1,5 @@
 #include "generators/ops/conversion_generator.h"
+#include "generators/ops/traits.h"
 
 namespace opcert {
 namespace {
@@ -24,14 +25,11 @@ void Fill(const Params& params, const Signature& /*signature*/, Inputs& inputs) 
 }  // namespace
 
 OpGenerator DequantizeGenerator() {
-  return {"dequantize",
-          Schema{DataKey({"rounding"})} + QuantizationKeys("x"),
-          [](Dice& dice, Budget budget, Params& params) {
-            DrawConversion(dice, budget, "ytype", "type", params);
-          },
-          DrawData,
-          Fill,
-          AddElementwiseFeatures};
+  return WithQuantization({"dequantize", Schema{DataKey({"rounding"})} + QuantizationKeys("x"),
+                           [](Dice& dice, Budget budget, Params& params) {
+                             DrawConversion(dice, budget, "ytype", "type", params);
+                           },
+                           DrawData, Fill, AddElementwiseFeatures});
 }
 
 }  // namespace opcert

@@ -1,5 +1,6 @@
 #include "generators/data/linear_data.h"
 #include "generators/ops/linear_generator.h"
+#include "generators/ops/traits.h"
 
 namespace opcert {
 namespace {
@@ -37,13 +38,8 @@ void Simpler(const Params& params, std::vector<Params>& steps) {
 }  // namespace
 
 OpGenerator FullyConnectedGenerator() {
-  return {"fully_connected",
-          LinearDataKeys() + IntegerDataKeys(),
-          Draw,
-          DrawLinearData,
-          FillLinear,
-          AddFeatures,
-          Simpler};
+  return WithWeights({"fully_connected", LinearDataKeys() + IntegerDataKeys(), Draw, DrawLinearData,
+                      FillLinear, AddFeatures, Simpler});
 }
 
 }  // namespace opcert

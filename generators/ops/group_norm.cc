@@ -1,6 +1,7 @@
-#include "generators/draw/common_draws.h"
+#include "generators/ops/common_draws.h"
 #include "generators/ops/linear_generator.h"
 #include "generators/ops/normalization_generator.h"
+#include "generators/ops/traits.h"
 
 namespace opcert {
 namespace {
@@ -36,9 +37,8 @@ void AddFeatures(const Params& params, const Signature& signature, Features& fea
 }  // namespace
 
 OpGenerator GroupNormGenerator() {
-  return {
-      "group_norm", NormalizationDataKeys(), Draw,       DrawNormalizationData, FillNormalization,
-      AddFeatures,  AddSimplerGroups,        SpoilGroups};
+  return WithShift({"group_norm", NormalizationDataKeys(), Draw, DrawNormalizationData,
+                    FillNormalization, AddFeatures, AddSimplerGroups, SpoilGroups});
 }
 
 }  // namespace opcert

@@ -1,6 +1,6 @@
 #include "generators/ops/linear_generator.h"
 
-#include "generators/draw/common_draws.h"
+#include "generators/ops/common_draws.h"
 #include "reference/ops/linear/linear.h"
 
 namespace opcert {

@@ -1,5 +1,6 @@
 #include "generators/data/linear_data.h"
 #include "generators/ops/linear_generator.h"
+#include "generators/ops/traits.h"
 #include "reference/ops/linear/linear.h"
 
 namespace opcert {
@@ -94,8 +95,8 @@ void Spoil(Dice& dice, Params& params) {
 }  // namespace
 
 OpGenerator MatmulGenerator() {
-  return {"matmul",   LinearDataKeys(), Draw,    DrawLinearData,
-          FillLinear, AddFeatures,      Simpler, Spoil};
+  return WithWeights(
+      {"matmul", LinearDataKeys(), Draw, DrawLinearData, FillLinear, AddFeatures, Simpler, Spoil});
 }
 
 }  // namespace opcert

@@ -1,4 +1,4 @@
-#include "generators/draw/common_draws.h"
+#include "generators/ops/common_draws.h"
 #include "generators/ops/pooling_generator.h"
 
 namespace opcert {

@@ -1,7 +1,8 @@
 #include "generators/ops/normalization_generator.h"
 
 #include "generators/data/patterns.h"
-#include "generators/draw/common_draws.h"
+#include "generators/ops/common_draws.h"
+#include "generators/ops/traits.h"
 
 namespace opcert {
 namespace {
@@ -115,13 +116,8 @@ void AddNormalizationFeatures(const Params& params, const Signature& signature,
 }
 
 OpGenerator TrailingNormalizationGenerator(std::string_view op) {
-  return {op,
-          NormalizationDataKeys(),
-          DrawTrailing,
-          DrawNormalizationData,
-          FillNormalization,
-          AddTrailingFeatures,
-          AddSimplerAxes};
+  return WithShift({op, NormalizationDataKeys(), DrawTrailing, DrawNormalizationData,
+                    FillNormalization, AddTrailingFeatures, AddSimplerAxes});
 }
 
 }  // namespace opcert

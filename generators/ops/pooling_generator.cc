@@ -1,7 +1,8 @@
 #include "generators/ops/pooling_generator.h"
 
 #include "generators/data/patterns.h"
-#include "generators/draw/common_draws.h"
+#include "generators/ops/common_draws.h"
+#include "generators/ops/traits.h"
 #include "generators/ops/window_generator.h"
 #include "reference/ops/window.h"
 
@@ -92,10 +93,9 @@ void Simpler(const Params& params, std::vector<Params>& steps) {
 
 OpGenerator PoolingGenerator(std::string_view op,
                              void (*draw_data)(Dice&, const Signature&, Params&)) {
-  return {op,      Schema{DataKey({"rounding", "large", "lowest"})} + QuantizationKeys("x"),
-          Draw,    draw_data,
-          Fill,    AddFeatures,
-          Simpler, SpoilWindow};
+  return WithWindow(WithQuantization(
+      {op, Schema{DataKey({"rounding", "large", "lowest"})} + QuantizationKeys("x"), Draw,
+       draw_data, Fill, AddFeatures, Simpler, SpoilWindow}));
 }
 
 }  // namespace opcert

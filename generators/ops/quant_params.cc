@@ -1,5 +1,5 @@
 #include "generators/data/patterns.h"
-#include "generators/draw/common_draws.h"
+#include "generators/ops/common_draws.h"
 
 namespace opcert {
 namespace {
@@ -38,8 +38,16 @@ void Fill(const Params& params, const Signature& /*signature*/, Inputs& inputs) 
 }  // namespace
 
 OpGenerator QuantParamsGenerator() {
-  return {"quant_params",        {DataKey({"edge_peaks", "zeros"})}, Draw, DrawData, Fill,
-          AddElementwiseFeatures};
+  // Released waivers call its first output y, as for every other op.
+  const auto first_output = [](const Signature& signature) { return signature.outputs[0].shape; };
+  return {.op = "quant_params",
+          .data_keys = {DataKey({"edge_peaks", "zeros"})},
+          .draw = Draw,
+          .draw_data = DrawData,
+          .fill = Fill,
+          .features = AddElementwiseFeatures,
+          .tensors = {{"y_scale", TensorRole::kScale}},
+          .fields = {{ShapeKey("y"), first_output}}};
 }
 
 }  // namespace opcert

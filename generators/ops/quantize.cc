@@ -1,4 +1,5 @@
 #include "generators/ops/conversion_generator.h"
+#include "generators/ops/traits.h"
 
 namespace opcert {
 namespace {
@@ -41,14 +42,11 @@ void Fill(const Params& params, const Signature& /*signature*/, Inputs& inputs) 
 }  // namespace
 
 OpGenerator QuantizeGenerator() {
-  return {"quantize",
-          Schema{DataKey({"ties"})} + QuantizationKeys("y"),
-          [](Dice& dice, Budget budget, Params& params) {
-            DrawConversion(dice, budget, "type", "ytype", params);
-          },
-          DrawData,
-          Fill,
-          AddElementwiseFeatures};
+  return WithQuantization({"quantize", Schema{DataKey({"ties"})} + QuantizationKeys("y"),
+                           [](Dice& dice, Budget budget, Params& params) {
+                             DrawConversion(dice, budget, "type", "ytype", params);
+                           },
+                           DrawData, Fill, AddElementwiseFeatures});
 }
 
 }  // namespace opcert

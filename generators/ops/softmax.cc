@@ -1,5 +1,5 @@
 #include "generators/data/patterns.h"
-#include "generators/draw/common_draws.h"
+#include "generators/ops/common_draws.h"
 
 namespace opcert {
 namespace {

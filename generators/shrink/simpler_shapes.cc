@@ -67,10 +67,11 @@ void AddSmallerNumbers(const Params& params, const Key& key, std::vector<Params>
 
 // An op that walks all of its input may need a length that no smaller rectangle has.
 void AddFlattened(const Params& params, std::vector<Params>& steps) {
-  if (params.Ints("x").size() < 2) return;
+  const Key* shape = params.FindKey(Key::Kind::kShape);
+  if (!shape || !params.Has(shape->name) || params.Ints(shape->name).size() < 2) return;
   Params& flat = steps.emplace_back(params);
-  flat.Set("x", Shape{ElementCount(params.Ints("x"))});
-  if (params.FindKey("axis")) flat.Reset("axis");
+  flat.Set(shape->name, Shape{ElementCount(params.Ints(shape->name))});
+  if (const Key* axis = params.FindKey(Key::Role::kAxis)) flat.Reset(axis->name);
 }
 
 // Keeps the leading corner; a tensor that changed rank keeps its first values.

@@ -37,8 +37,8 @@ void AddPlainerTensors(const Case& test, const Tensor& tensor, std::vector<Case>
   const int worst =
       Plainness(*std::max_element(values.begin(), values.end(),
                                   [](double a, double b) { return Plainness(a) < Plainness(b); }));
-  // Zero is the plainest bias, offset or zero point.
-  const bool additive = name == "bias" || name == "beta" || name.ends_with("_zero_point");
+  const TensorRole role = test.kind->generator.TraitsOf(name).role;
+  const bool additive = role == TensorRole::kAddend || role == TensorRole::kZeroPoint;
   if (additive && test.values.at(name) == std::vector{0.0}) return;
   if (additive) add({0});
   if (test.values.at(name).size() == 1) {

@@ -1,5 +1,6 @@
 #include "reference/op/params.h"
 
+#include <algorithm>
 #include <stdexcept>
 #include <utility>
 
@@ -41,9 +42,22 @@ Key WordKey(std::string name, std::vector<std::string> words) {
   return key;
 }
 
-Key FloatTypeKey() { return WordKey("type", {"f32", "f16", "bf16"}); }
-Key AnyTypeKey() { return WordKey("type", {"f32", "f16", "bf16", "u8", "s8"}); }
-Key LayoutKey() { return WordKey("layout", {"nchw", "nhwc", "nc4hw4"}); }
+Key WithRole(Key::Role role, Key key) {
+  key.role = role;
+  return key;
+}
+
+Key TypeKey(std::string name, std::vector<std::string> types) {
+  return WithRole(Key::Role::kType, WordKey(std::move(name), std::move(types)));
+}
+
+Key FloatTypeKey() { return TypeKey("type", {"f32", "f16", "bf16"}); }
+Key AnyTypeKey() { return TypeKey("type", {"f32", "f16", "bf16", "u8", "s8"}); }
+Key LayoutKey() {
+  return WithRole(Key::Role::kLayout, WordKey("layout", {"nchw", "nhwc", "nc4hw4"}));
+}
+Key AxisKey() { return WithRole(Key::Role::kAxis, IntKey("axis", -1)); }
+Key GroupsKey() { return WithRole(Key::Role::kGroups, IntKey("groups", 1)); }
 
 Schema operator+(Schema first, const Schema& second) {
   first.insert(first.end(), second.begin(), second.end());
@@ -60,6 +74,16 @@ const Key* Params::FindKey(std::string_view name) const {
     if (key.name.size() == name.size() && key.name[0] == name[0] && key.name == name) return &key;
   }
   return nullptr;
+}
+
+const Key* Params::FindKey(Key::Role role) const {
+  const auto found = std::ranges::find(*schema_, role, &Key::role);
+  return found == schema_->end() ? nullptr : &*found;
+}
+
+const Key* Params::FindKey(Key::Kind kind) const {
+  const auto found = std::ranges::find(*schema_, kind, &Key::kind);
+  return found == schema_->end() ? nullptr : &*found;
 }
 
 bool Params::Has(std::string_view name) const {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -24,6 +25,20 @@ struct Key {
     kWord,   // One of `words`.
   };
 
+  // All that shrinking, diagnosis and reports know of a key's meaning. They never read its name.
+  enum class Role : uint8_t {
+    kNone,
+    kType,        // Names a type. The first such key is the type of the case.
+    kWeightType,  // Names a type, and reports count each of its values apart.
+    kLayout,
+    kAxis,       // Counts the axes of the first shape.
+    kGroups,     // Splits axis 1 of the first shape, and of the outputs.
+    kWindow,     // The size of a window, which slides along the axes from 2 on.
+    kPlacement,  // Says where windows lie, as a stride or padding does.
+  };
+
+  bool NamesType() const { return role == Role::kType || role == Role::kWeightType; }
+
   std::string name;
   Kind kind = Kind::kInt;
   Setting fallback;
@@ -34,6 +49,8 @@ struct Key {
   int64_t min = INT32_MIN;
   int64_t max = INT32_MAX;
   size_t length = 0;  // Of a list.
+  Role role = Role::kNone;
+  std::vector<std::pair<std::string, std::string>> aliases;  // Another spelling, and its word.
 };
 
 using Schema = std::vector<Key>;
@@ -48,9 +65,14 @@ Key RealKey(std::string name, double fallback);
 // The first word is the default.
 Key WordKey(std::string name, std::vector<std::string> words);
 Key OptionalWordKey(std::string name, std::vector<std::string> words);
+Key WithRole(Key::Role role, Key key);
+Key TypeKey(std::string name, std::vector<std::string> types);
+// These two list their types, since an op does not take a new type by itself.
 Key FloatTypeKey();
 Key AnyTypeKey();
 Key LayoutKey();
+Key AxisKey();
+Key GroupsKey();
 
 Schema operator+(Schema first, const Schema& second);
 
@@ -61,6 +83,9 @@ class Params {
 
   const Schema& Keys() const { return *schema_; }
   const Key* FindKey(std::string_view name) const;
+  // The first key of that role or kind, or null.
+  const Key* FindKey(Key::Role role) const;
+  const Key* FindKey(Key::Kind kind) const;
 
   const Setting& operator[](std::string_view name) const { return values_[IndexOf(name)]; }
   const Setting& operator[](const Key& key) const { return values_[&key - schema_->data()]; }

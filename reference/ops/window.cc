@@ -32,14 +32,16 @@ bool WindowAxis::HasEmptyWindow() const {
 }
 
 Schema WindowKeys() {
-  return {RequiredKey("k", Key::Kind::kPair),
-          PairKey("stride", 1),
+  return {WithRole(Key::Role::kWindow, RequiredKey("k", Key::Kind::kPair)),
+          WithRole(Key::Role::kPlacement, PairKey("stride", 1)),
           PairKey("dilation", 1),
           {.name = "pad",
            .kind = Key::Kind::kList,
            .fallback = Shape{0, 0, 0, 0},
            .words = {"valid", "same_upper", "same_lower"},
-           .length = 4}};
+           .length = 4,
+           .role = Key::Role::kPlacement,
+           .aliases = {{"same", "same_upper"}}}};
 }
 
 Window ReadWindow(const Params& params, Signature& signature) {

@@ -6,54 +6,45 @@
 
 namespace opcert {
 
-inline uint32_t EncodeF16(double value) {
-  if (std::isnan(value)) return 0x7E00;
-  const uint32_t sign = std::bit_cast<uint64_t>(value) >> 48 & 0x8000;
-  if (std::isinf(value)) return sign | 0x7C00;
-  const int exponent = std::max(Exponent(value), kF16.min_exponent);
-  const auto significand = static_cast<uint32_t>(std::abs(value) * Pow2(10 - exponent));
-  return sign | ((static_cast<uint32_t>(exponent + 14) << 10) + significand);
-}
-
-inline double DecodeF16(uint32_t bits) {
-  const int exponent = static_cast<int>(bits >> 10 & 31);
-  const uint32_t fraction = bits & 0x3FF;
-  double magnitude = (fraction + (exponent ? 1024 : 0)) * Pow2(std::max(exponent, 1) - 25);
-  if (exponent == 31) magnitude = fraction ? kNan : kInfinity;
-  return std::bit_cast<double>(std::bit_cast<uint64_t>(magnitude) | uint64_t{bits & 0x8000} << 48);
-}
+// A float with the exponents of f32 is the top bits of one.
+constexpr bool IsTopOfF32(FloatFormat format) { return format.min_exponent == kF32.min_exponent; }
 
 // Only the type's own bits of the result count.
-inline uint32_t Encode(ElementType type, double value) {
-  switch (type) {
-    case ElementType::kF32:
-      return std::bit_cast<uint32_t>(static_cast<float>(value));
-    case ElementType::kBf16:
-      return std::bit_cast<uint32_t>(static_cast<float>(value)) >> 16;
-    case ElementType::kF16:
-      return EncodeF16(value);
-    default:
-      return static_cast<uint32_t>(static_cast<int32_t>(value));
-  }
+[[gnu::always_inline]] inline uint32_t Encode(ElementType type, double value) {
+  if (!IsFloat(type)) return static_cast<uint32_t>(static_cast<int32_t>(value));
+  const FloatFormat format = FormatOf(type);
+  if (IsTopOfF32(format))
+    return std::bit_cast<uint32_t>(static_cast<float>(value)) >> (32 - Bits(type));
+  const int fraction_bits = format.digits - 1;
+  const uint32_t sign_bit = 1U << (Bits(type) - 1);
+  const uint32_t infinity = sign_bit - (1U << fraction_bits);
+  if (std::isnan(value)) return infinity | 1U << (fraction_bits - 1);
+  const uint32_t sign = std::signbit(value) ? sign_bit : 0;
+  if (std::isinf(value)) return sign | infinity;
+  const int exponent = std::max(Exponent(value), format.min_exponent);
+  const auto significand = static_cast<uint32_t>(std::abs(value) * Pow2(fraction_bits - exponent));
+  return sign |
+         ((static_cast<uint32_t>(exponent - format.min_exponent) << fraction_bits) + significand);
 }
 
-inline double Decode(ElementType type, uint32_t bits) {
-  switch (type) {
-    case ElementType::kF32:
-      return std::bit_cast<float>(bits);
-    case ElementType::kBf16:
-      return std::bit_cast<float>(bits << 16);
-    case ElementType::kF16:
-      return DecodeF16(bits);
-    case ElementType::kS32:
-      return static_cast<int32_t>(bits);
-    case ElementType::kS8:
-      return static_cast<int8_t>(bits);
-    case ElementType::kS4:
-      return static_cast<int32_t>(bits ^ 8) - 8;
-    default:
-      return bits;
+// `bits` holds nothing beyond the type's own.
+[[gnu::always_inline]] inline double Decode(ElementType type, uint32_t bits) {
+  const int unused = 32 - Bits(type);
+  if (!IsFloat(type)) {
+    if (Lowest(type) == 0) return bits;
+    return static_cast<int32_t>(bits << unused) >> unused;
   }
+  const FloatFormat format = FormatOf(type);
+  if (IsTopOfF32(format)) return std::bit_cast<float>(bits << unused);
+  const int fraction_bits = format.digits - 1;
+  const uint32_t sign_bit = 1U << (Bits(type) - 1);
+  const uint32_t hidden = 1U << fraction_bits;
+  const uint32_t fraction = bits & (hidden - 1);
+  const auto exponent = static_cast<int>((bits & (sign_bit - 1)) >> fraction_bits);
+  double magnitude = (fraction + (exponent ? hidden : 0)) *
+                     Pow2(std::max(exponent, 1) - 1 + format.min_exponent - fraction_bits);
+  if ((bits & (sign_bit - 1)) >= sign_bit - hidden) magnitude = fraction ? kNan : kInfinity;
+  return std::copysign(magnitude, bits & sign_bit ? -1.0 : 1.0);
 }
 
 }  // namespace opcert

@@ -1,6 +1,7 @@
 #include "reference/tensor/layout.h"
 
 #include <cstring>
+#include <type_traits>
 
 #include "reference/tensor/encoding.h"
 
@@ -33,22 +34,21 @@ void ForEachElement(const TensorSpec& spec, Visit visit) {
 template <ElementType kType>
 using Constant = std::integral_constant<ElementType, kType>;
 
+template <int kBits>
+using WordOf =
+    std::conditional_t<kBits == 32, uint32_t, std::conditional_t<kBits == 16, uint16_t, uint8_t>>;
+
 // Calls visit(type, word) with the type as a constant, and a word of its size. Not for 4-bit types.
-template <class Visit>
+template <size_t kRow = 0, class Visit>
 void WithWord(ElementType type, Visit visit) {
-  switch (type) {
-    case ElementType::kF32:
-      return visit(Constant<ElementType::kF32>(), uint32_t{});
-    case ElementType::kS32:
-      return visit(Constant<ElementType::kS32>(), uint32_t{});
-    case ElementType::kF16:
-      return visit(Constant<ElementType::kF16>(), uint16_t{});
-    case ElementType::kBf16:
-      return visit(Constant<ElementType::kBf16>(), uint16_t{});
-    case ElementType::kS8:
-      return visit(Constant<ElementType::kS8>(), uint8_t{});
-    default:
-      return visit(Constant<ElementType::kU8>(), uint8_t{});
+  if constexpr (kRow < kTypeTable.size()) {
+    constexpr TypeRow kCandidate = kTypeTable[kRow];
+    if constexpr (kCandidate.bits >= 8) {
+      static_assert(8 * sizeof(WordOf<kCandidate.bits>) == kCandidate.bits);
+      if (type == kCandidate.type)
+        return visit(Constant<kCandidate.type>(), WordOf<kCandidate.bits>{});
+    }
+    WithWord<kRow + 1>(type, visit);
   }
 }
 

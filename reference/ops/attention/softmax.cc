@@ -91,7 +91,7 @@ class Oracle : public Expectation {
 }  // namespace
 
 Op SoftmaxOp() {
-  return {"softmax", {FloatTypeKey(), ShapeKey("x"), IntKey("axis", -1)}, Describe, Expect<Oracle>};
+  return {"softmax", {FloatTypeKey(), ShapeKey("x"), AxisKey()}, Describe, Expect<Oracle>};
 }
 
 }  // namespace opcert

@@ -126,8 +126,8 @@ class Oracle : public LinearOracle<Geometry> {
 Op Conv2dOp() {
   return {"conv2d",
           Schema{AnyTypeKey(), ShapeKey("x"), RequiredKey("oc", Key::Kind::kInt)} + WindowKeys() +
-              Schema{IntKey("groups", 1)} + EpilogueKeys() + IntegerOutputKeys() +
-              QuantizedWeightKeys() + Schema{IntKey("sparse", 0, 0, 64), WeightsKey(), LayoutKey()},
+              Schema{GroupsKey()} + EpilogueKeys() + IntegerOutputKeys() + QuantizedWeightKeys() +
+              Schema{IntKey("sparse", 0, 0, 64), WeightsKey(), LayoutKey()},
           Describe, Expect<Oracle>, ResolveClamp};
 }
 

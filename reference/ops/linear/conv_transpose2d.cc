@@ -114,7 +114,7 @@ Op ConvTranspose2dOp() {
   output_padding.resizable = true;
   return {"conv_transpose2d",
           Schema{FloatTypeKey(), ShapeKey("x"), RequiredKey("oc", Key::Kind::kInt)} + WindowKeys() +
-              Schema{output_padding, IntKey("groups", 1)} + EpilogueKeys() +
+              Schema{output_padding, GroupsKey()} + EpilogueKeys() +
               Schema{WeightsKey(), LayoutKey()},
           Describe, Expect<LinearOracle<Geometry>>};
 }

@@ -48,7 +48,8 @@ void AddWeightQuantization(const Params& params, const LinearShapes& shapes, Sig
 }  // namespace
 
 Schema QuantizedWeightKeys() {
-  return {OptionalWordKey("wtype", {"f32", "f16", "bf16", "s8", "u8", "s4", "u4"}),
+  return {WithRole(Key::Role::kWeightType,
+                   OptionalWordKey("wtype", {"f32", "f16", "bf16", "s8", "u8", "s4", "u4"})),
           FlagKey("per_channel", false), IntKey("block", 0, 0),
           WordKey("asym", {"none", "zero_point", "offset"})};
 }

@@ -29,7 +29,7 @@ std::unique_ptr<Expectation> Normalize(const Params& params, const Signature& si
 
 Op GroupNormOp() {
   return {"group_norm",
-          {FloatTypeKey(), ShapeKey("x"), IntKey("groups", 1), RealKey("eps", 1e-5),
+          {FloatTypeKey(), ShapeKey("x"), GroupsKey(), RealKey("eps", 1e-5),
            FlagKey("affine", true), LayoutKey()},
           Describe,
           Normalize};

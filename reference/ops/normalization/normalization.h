@@ -54,8 +54,7 @@ Signature DescribeTrailingNormalization(const Params& params, bool centred);
 template <bool kCentred>
 Op TrailingNormalizationOp(std::string_view name) {
   return {name,
-          {FloatTypeKey(), ShapeKey("x"), IntKey("axis", -1), RealKey("eps", 1e-5),
-           FlagKey("affine", true)},
+          {FloatTypeKey(), ShapeKey("x"), AxisKey(), RealKey("eps", 1e-5), FlagKey("affine", true)},
           [](const Params& params) { return DescribeTrailingNormalization(params, kCentred); },
           [](const Params& params, const Signature& signature,
              const Inputs& inputs) -> std::unique_ptr<Expectation> {

@@ -42,7 +42,7 @@ class Oracle : public ConversionExpectation {
 
 Op DequantizeOp() {
   return {"dequantize",
-          {WordKey("type", {"u8", "s8"}), WordKey("ytype", {"f32", "f16", "bf16"}), ShapeKey("x"),
+          {TypeKey("type", {"u8", "s8"}), TypeKey("ytype", {"f32", "f16", "bf16"}), ShapeKey("x"),
            FlagKey("per_channel", false), LayoutKey()},
           [](const Params& params) { return DescribeConversion(params, "x"); },
           Expect<Oracle>};

@@ -71,7 +71,7 @@ class Oracle : public Expectation {
 
 Op QuantParamsOp() {
   return {"quant_params",
-          {FloatTypeKey(), WordKey("ytype", {"u8", "s8"}), ShapeKey("x")},
+          {FloatTypeKey(), TypeKey("ytype", {"u8", "s8"}), ShapeKey("x")},
           Describe,
           Expect<Oracle>};
 }

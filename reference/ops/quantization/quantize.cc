@@ -57,7 +57,7 @@ class Oracle : public ConversionExpectation {
 
 Op QuantizeOp() {
   return {"quantize",
-          {FloatTypeKey(), WordKey("ytype", {"u8", "s8"}), ShapeKey("x"),
+          {FloatTypeKey(), TypeKey("ytype", {"u8", "s8"}), ShapeKey("x"),
            FlagKey("per_channel", false), LayoutKey()},
           [](const Params& params) { return DescribeConversion(params, "y"); },
           Expect<Oracle>};

@@ -1,0 +1,73 @@
+#include "generators/ops/traits.h"
+
+#include <fmt/core.h>
+
+#include <string>
+#include <utility>
+
+#include "generators/case/case.h"
+#include "generators/data/patterns.h"
+#include "reference/input_error.h"
+#include "reference/ops/linear/linear.h"
+#include "reference/ops/window.h"
+
+namespace opcert {
+namespace {
+
+void CheckQuantizationKeys(const Params& params, const Signature& signature) {
+  for (const std::string name : {"x", "w", "y"}) {
+    for (const char* suffix : {"scale", "zero", "max"}) {
+      if (!params.Has(name + suffix)) continue;
+      if (!signature.FindInput(name + "_zero_point")) {
+        throw InputError(fmt::format("{0}{1} needs a quantized {0}", name, suffix));
+      }
+      CheckScale(name + "scale", ScaleOf(params, name, 1));
+      ZeroPointOf(params, name, TensorNamed(signature, name).type);
+    }
+  }
+}
+
+// Of w, which an invalid case may lack.
+template <class Read>
+Field WeightField(Key key, Read read) {
+  return {std::move(key), [read](const Signature& signature) {
+            const TensorSpec* w = signature.FindInput("w");
+            return w ? Setting(read(*w)) : Setting();
+          }};
+}
+
+}  // namespace
+
+OpGenerator WithQuantization(OpGenerator generator) {
+  for (const std::string name : {"x", "w", "y"}) {
+    generator.tensors.push_back({name + "_scale", TensorRole::kScale});
+    generator.tensors.push_back({name + "_zero_point", TensorRole::kZeroPoint, name});
+  }
+  generator.check = CheckQuantizationKeys;
+  return generator;
+}
+
+OpGenerator WithWeights(OpGenerator generator) {
+  generator.tensors.push_back({"bias", TensorRole::kAddend});
+  generator.fields.push_back(
+      WeightField(ShapeKey("w"), [](const TensorSpec& w) { return w.shape; }));
+  generator.fields.push_back(WeightField(QuantizedWeightKeys().front(), [](const TensorSpec& w) {
+    return std::string(Name(w.type));
+  }));
+  return WithQuantization(std::move(generator));
+}
+
+OpGenerator WithWindow(OpGenerator generator) {
+  const Schema keys = WindowKeys();
+  Key mode = WordKey("pad_mode", Params(keys).FindKey("pad")->words);
+  mode.words.emplace_back("explicit");
+  generator.fields.push_back({std::move(mode)});
+  return generator;
+}
+
+OpGenerator WithShift(OpGenerator generator) {
+  generator.tensors.push_back({"beta", TensorRole::kAddend});
+  return generator;
+}
+
+}  // namespace opcert
