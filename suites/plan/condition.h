@@ -1,13 +1,34 @@
-// Conditions on a case, such as "stride.w > k.w and type in [f16, bf16]". docs/waivers.md has the
-// language.
+// Conditions on a case, such as "stride.w > k.w and type in [f16, bf16]", and the facts that they
+// can name. docs/waivers.md lists those.
 #pragma once
 
 #include <functional>
 #include <string_view>
+#include <vector>
 
-#include "suites/plan/case_fields.h"
+#include "generators/case/case.h"
+#include "suites/plan/expression.h"
 
 namespace opcert {
+
+// One run of a case, with defaults and automatic values resolved.
+class CaseFields : public Bindings {
+ public:
+  CaseFields(const Op& op, const Params& params)
+      : op_(op), params_(params), signature_(op.describe(params)) {}
+
+  FieldValue operator[](std::string_view name) const override;
+
+ private:
+  Setting Automatic(std::string_view name) const;
+
+  const Op& op_;
+  const Params& params_;
+  Signature signature_;
+};
+
+// The keys of these ops, their outputs, and the fields that their generators declare.
+Schema FieldKeys(const std::vector<const CaseKind*>& kinds);
 
 using Condition = std::function<bool(const CaseFields&)>;
 

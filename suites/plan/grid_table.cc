@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "generators/case/case_line.h"
-#include "suites/plan/grid_expression.h"
+#include "suites/plan/grid_axis.h"
 #include "suites/plan/suite_file.h"
 #include "suites/report/text.h"
 
@@ -14,14 +14,14 @@ constexpr size_t kMostCharacters = 500'000'000;
 
 struct Grid {
   std::vector<GridAxis> axes;
-  std::vector<GridExpression> conditions;
+  std::vector<Expression> conditions;
   GridText line;
 };
 
 // Visits a grid's points, the last axis fastest, and keeps the lines of those that can run.
 class Walk {
  public:
-  explicit Walk(const Grid& grid) : grid_(grid), point_(grid.axes.size()) { Descend(0); }
+  explicit Walk(const Grid& grid) : grid_(grid), point_(grid.axes) { Descend(0); }
 
   std::vector<std::string> lines;
   int64_t excluded = 0;
@@ -37,15 +37,15 @@ class Walk {
     if (depth == grid_.axes.size()) return Visit();
     const GridAxis& axis = grid_.axes[depth];
     for (const GridText& text : axis.texts) {
-      point_[depth].text = Expand(text);
+      point_.values[depth].text = Expand(text);
       Descend(depth + 1);
     }
     for (const GridAxis::Range& range : axis.ranges) {
-      const int64_t last = range.last(point_);
-      const int64_t step = range.step(point_);
+      const int64_t last = point_.Evaluate(range.last);
+      const int64_t step = point_.Evaluate(range.step);
       if (step < 1) throw InputError(fmt::format("the step of {} must be positive", axis.name));
-      for (int64_t value = range.first(point_); value <= last; value += step) {
-        point_[depth].number = value;
+      for (int64_t value = point_.Evaluate(range.first); value <= last; value += step) {
+        point_.values[depth].number = value;
         Descend(depth + 1);
       }
     }
@@ -59,7 +59,7 @@ class Walk {
   }
 
   void Visit() {
-    const auto holds = [&](const GridExpression& condition) { return condition(point_) != 0; };
+    const auto holds = [&](const Expression& condition) { return IsTrue(condition(point_)); };
     if (!std::all_of(grid_.conditions.begin(), grid_.conditions.end(), holds)) {
       ++excluded;
       return;
@@ -118,7 +118,7 @@ Grid ParseGrid(const toml::table& table) {
     grid.axes.push_back(ParseGridAxis(axis, grid.axes));
   });
   ForEachText(table, "where", [&](const std::string& condition) {
-    grid.conditions.push_back(ParseGridExpression(condition, grid.axes));
+    grid.conditions.push_back(ParseExpression(condition, GridScope(grid.axes)));
   });
   if (!table.contains("case")) throw InputError("a grid needs the key case");
   const std::string line = TextIn(table, "case", "");

@@ -73,6 +73,17 @@ TEST_F(GridTest, ArithmeticFollowsC) {
   EXPECT_EQ(ValueOf("0 && 1 / 0"), 0);
 }
 
+TEST_F(GridTest, TakesTheSpellingsOfConditions) {
+  EXPECT_EQ(ValueOf("not 1 > 2 and (0 or 3 in [2, 3]) and 4 not in [5]"), 1);
+}
+
+TEST_F(GridTest, AnAxisMayBeNamedAsAnOperatorIs) {
+  EXPECT_THAT(Lines(R"(axes = ["in = 2", "not = in..3step2", "min = not + 1", "or = min(min, 9)"]
+                       where = ["not == in && or > in"]
+                       case = "fully_connected x=1x{in} oc={or}")"),
+              ElementsAre("fully_connected x=1x2 oc=3"));
+}
+
 TEST_F(GridTest, CountsWhatItDrops) {
   const Suite suite = Load(R"(name = "pools"
                               axes = ["k = 1..6"]
@@ -100,9 +111,9 @@ TEST_F(GridTest, AMistakeInTheLineIsAnErrorAndNotADroppedPoint) {
 }
 
 TEST_F(GridTest, ABadAxisNamesItsLineAndCause) {
-  ExpectAxisError(R"("a = 1..b")", ".toml:3: b is not an earlier axis");
+  ExpectAxisError(R"("a = 1..b")", R"(.toml:3: in "a = 1..b": b is not an earlier axis)");
   ExpectAxisError(R"("a = 1", "a = 2")", "a is given twice");
-  ExpectAxisError(R"("a = 1 2")", "expected nothing more at column 7");
+  ExpectAxisError(R"("a = 1 2")", "expected an operator or the end at column 7");
   ExpectAxisError(R"("a = 1 < 2 < 3")", "&& between two comparisons");
   ExpectAxisError(R"("a = 'x'", "b = a + 1")", "a holds text");
   ExpectAxisError(R"("a = 'x")", "expected '");

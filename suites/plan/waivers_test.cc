@@ -48,7 +48,9 @@ TEST(Condition, ReadsFieldsAxesAndResolvedValues) {
                                 "1 + 2 * 3 == 7",
                                 "oc == 4 or oc == 5 and oc == 6",
                                 "oc - 5 == -1",
-                                "1e-5 < 1"}) {
+                                "1e-5 < 1",
+                                "-1 / 2 == -1",
+                                "max(k.h, k.w) == 3 && (oc == 1 || min(k, 2) == 2)"}) {
     EXPECT_TRUE(Holds(condition, kConv)) << condition;
   }
   for (const char* condition :
@@ -56,6 +58,11 @@ TEST(Condition, ReadsFieldsAxesAndResolvedValues) {
         "then_x.h >= 0", "k == x", "(oc == 4 or oc == 5) and oc == 6", "not oc == 4"}) {
     EXPECT_FALSE(Holds(condition, kConv)) << condition;
   }
+}
+
+TEST(Condition, ReadsEveryOutputAndWhatAGeneratorFillsIn) {
+  EXPECT_TRUE(Holds("y == 1 and y_scale.rank == 1 and y_zero_point.size == 1", "quant_params x=7"));
+  EXPECT_TRUE(Holds("kv_heads == 2 and keys == 3 and vdim == 4", "attention x=1x2x3x4"));
 }
 
 TEST(Condition, NamesWhatIsWrong) {
