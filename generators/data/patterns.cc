@@ -43,7 +43,7 @@ void FillFloats(std::string_view pattern, double scale, Random& random, Tensor& 
     const double value = random.Real(scale / 4, scale);
     FillWith(tensor, [&] { return value; });
   } else if (pattern == "wide") {
-    const int64_t reach = tensor.type == ElementType::kF16 ? 4 : 12;
+    const int64_t reach = FormatOf(tensor.type).Largest() <= kF16.Largest() ? 4 : 12;
     FillWith(tensor, [&] {
       const double power = Pow2(static_cast<int>(random.Between(-reach, reach)));
       return random.WithSign(random.Real(0.5, 1) * power * scale);

@@ -26,7 +26,7 @@ void Fill(const Params& params, const Signature& /*signature*/, Inputs& inputs) 
     FillWith(x, [&] { return centre + random.Real(-140, 140); });
   } else if (pattern == "extremes") {
     // Far enough out to overflow a 16-bit or 32-bit integer on the way.
-    const int64_t top = x.type == ElementType::kF16 ? 11 : 34;
+    const int64_t top = Highest(x.type) <= kF16.Largest() ? 11 : 34;
     FillWith(x, [&] { return random.WithSign(Pow2(static_cast<int>(random.Between(6, top)))); });
   } else {
     FillFloats(pattern, pattern == "offset" ? 1 : 100, random, x);

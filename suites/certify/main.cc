@@ -20,8 +20,8 @@ Declarations Loosest(const Case& test) {
   declared.Set("division_ulps", "4");
   declared.Set("winograd", "4");
   declared.Set("quantize_ties", "any");
-  const std::string_view type = test.params.Word("type");
-  if (type == "f16" || type == "bf16") declared.Set("operands", type);
+  const ElementType type = test.MainType();
+  if (IsFloat(type) && Bits(type) == 16) declared.Set("operands", Name(type));
   return declared;
 }
 

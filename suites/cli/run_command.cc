@@ -15,6 +15,19 @@
 namespace opcert {
 namespace {
 
+// The types that some op's cases can have.
+std::vector<std::string> MainTypes() {
+  std::vector<std::string> types;
+  for (const CaseKind& kind : AllCaseKinds()) {
+    const Key* key = Params(kind.keys).FindKey(Key::Role::kType);
+    if (!key) continue;
+    for (const std::string& type : key->words) {
+      if (std::count(types.begin(), types.end(), type) == 0) types.push_back(type);
+    }
+  }
+  return types;
+}
+
 // Tells apart the shards of suites that share a name, or whose generators differ.
 std::string Fingerprint(const Suite& suite) {
   std::string text;
@@ -61,7 +74,7 @@ class RunSuiteCommand : public Command {
 
   Exit Run() override {
     for (const std::string& op : run_.ops) FindCaseKind(op);
-    const std::vector<std::string> types = AnyTypeKey().words;
+    const std::vector<std::string> types = MainTypes();
     for (const std::string& type : run_.types) {
       if (std::count(types.begin(), types.end(), type) == 0) {
         throw InputError(UnknownName("type", type, types));

@@ -8,6 +8,8 @@
 namespace opcert {
 namespace {
 
+using Role = Key::Role;
+
 constexpr int kSeeds = 12;
 // A size up to this may only give a fault room to show.
 constexpr int64_t kRoom = 2;
@@ -67,7 +69,8 @@ void AddSizes(const Case& shrunk, const Key& key, Cause& cause) {
   const Shape& sizes = shrunk.params.Ints(key.name);
   const auto* fallback = std::get_if<Shape>(&key.fallback);
   // One fault often shows along rows and along columns, or along any axis of a flat walk.
-  const bool channels = shrunk.params.FindKey("k") || shrunk.params.FindKey("groups");
+  const bool channels =
+      shrunk.params.FindKey(Role::kWindow) || shrunk.params.FindKey(Role::kGroups);
   const size_t apart = key.kind == Key::Kind::kShape && channels ? 2 : 0;
   for (size_t axis = 0; axis < sizes.size(); ++axis) {
     if (sizes[axis] == (fallback ? (*fallback)[axis] : 1)) continue;
@@ -75,8 +78,9 @@ void AddSizes(const Case& shrunk, const Key& key, Cause& cause) {
     --less[axis];
     Case smaller = shrunk;
     smaller.params.Set(key.name, less);
-    const bool window = key.name == "pad" || key.name == "stride" || key.name == "groups";
-    if (!window && !Runnable(smaller)) continue;
+    // These select code even where validity forces their value.
+    const bool selects = key.role == Role::kPlacement || key.role == Role::kGroups;
+    if (!selects && !Runnable(smaller)) continue;
     int64_t& size = cause.sizes[fmt::format("{} {}", key.name, std::min(axis, apart))];
     size = std::max(size, sizes[axis]);
   }
@@ -86,10 +90,10 @@ void AddKeys(const Case& shrunk, Cause& cause) {
   const Params& params = shrunk.params;
   for (const Key& key : OpKeys(shrunk)) {
     if (params.IsDefault(key)) continue;
-    if (key.name.ends_with("type")) {
+    if (key.NamesType()) {
       // Types of one width mostly share their kernels.
       cause.route.insert(fmt::format("{} of {} bits", key.name, Bits(params.Type(key.name))));
-    } else if (key.name == "layout") {
+    } else if (key.role == Role::kLayout) {
       cause.route.emplace(params.Word(key.name));
     } else if (std::holds_alternative<Shape>(params[key]) && key.max != 1) {
       AddSizes(shrunk, key, cause);
@@ -122,8 +126,8 @@ bool Extends(const Cause& wider, const Cause& core) {
 std::set<std::string> Triggers(const Cause& cause) {
   std::set<std::string> triggers = cause.options;
   for (const auto& [name, size] : cause.sizes) {
-    const std::string key = name.substr(0, name.find(' '));
-    const bool extent = cause.params.FindKey(key)->required || key == "keys";
+    const Key& key = *cause.params.FindKey(name.substr(0, name.find(' ')));
+    const bool extent = key.required || key.resizable;
     if (!extent || size > kRoom) triggers.insert(name);
   }
   return triggers;
@@ -180,7 +184,7 @@ bool Cause::SameFault(const Cause& other) const {
   const bool narrow = sharing && !Triggers(*this).empty() && !Triggers(other).empty();
   const auto parts_them = [&](const Key& key) {
     // A type of the same width may cure by its data alone, such as by a zero point of 0.
-    const bool typed = key.name.ends_with("type") && !params.Word(key.name).empty();
+    const bool typed = key.NamesType() && !params.Word(key.name).empty();
     if (typed && (IsFloat(params.Type(key.name)) ? twins : narrow)) return false;
     return Excludes(other.params, key) || other.Excludes(params, key);
   };

@@ -55,12 +55,14 @@ bool NeedsValue(const Case& shrunk, const Key& key, FailureKind kind, WorkerLink
 }
 
 void AddSizeNeeds(const Key& key, const Signature& signature, Diagnosis& diagnosis) {
-  const Shape& shape = diagnosis.shrunk.params.Ints(key.name);
+  const Params& params = diagnosis.shrunk.params;
+  const Shape& shape = params.Ints(key.name);
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     if (shape[axis] == 1) continue;
-    const std::string noun = key.name == "x" && shape.size() == signature.axes.size()
-                                 ? Plural(signature.axes[axis])
-                                 : fmt::format("along axis {}", axis);
+    const std::string noun =
+        &key == params.FindKey(Key::Kind::kShape) && shape.size() == signature.axes.size()
+            ? Plural(signature.axes[axis])
+            : fmt::format("along axis {}", axis);
     diagnosis.group.needs.push_back(fmt::format("{} {} in {}", shape[axis], noun, key.name));
   }
 }
@@ -119,7 +121,7 @@ class Reducer {
       held_.push_back(&*gained);
       Reduction held = ReduceKeeping(symptom);
       // A narrower float type rounds a slight error away on most data, but not on all.
-      const bool rounded = cause.symptom == Symptom::kSlight && IsFloat(test_.params.Type());
+      const bool rounded = cause.symptom == Symptom::kSlight && IsFloat(test_.MainType());
       if (rounded && (held.cause.rare || held.shaped.params["data"] != cause.params["data"])) {
         held_.pop_back();
         return reduction;
@@ -137,7 +139,7 @@ class Reducer {
       if (!failure) return false;
       // A gross fault looks different in another type: poison is no NaN in integers.
       const bool retyped =
-          failure->symptom != Symptom::kSlight && step.params.Type() != test_.params.Type();
+          failure->symptom != Symptom::kSlight && step.MainType() != test_.MainType();
       if (symptom && failure->symptom != symptom && !retyped) return false;
       if (step.Describe().work <= least_work_) {
         least_work_ = step.Describe().work;
@@ -169,14 +171,16 @@ class Reducer {
 // In a shrunk case most axes have one element, and say nothing of where a fault lies. This grows
 // each by a step that keeps the failure, and so its remainders.
 std::string WhereWithRoom(Case test, const Predicate& fails, WorkerLink& link) {
-  const int64_t groups = test.params.Has("groups") ? test.params.Int("groups") : 1;
-  for (const char* key : {"x", "oc", "w"}) {
-    for (size_t axis = test.params.Has(key) ? test.params.Ints(key).size() : 0; axis-- > 0;) {
+  const int64_t groups = GroupCount(test.params);
+  for (const Key& key : test.Definition().keys) {
+    const bool extent = key.required && key.role != Key::Role::kWindow &&
+                        std::holds_alternative<Shape>(test.params[key.name]);
+    for (size_t axis = extent ? test.params.Ints(key.name).size() : 0; axis-- > 0;) {
       for (const int64_t step : {int64_t{2}, int64_t{4}, 2 * groups, int64_t{8}, int64_t{16}}) {
         Case grown = test;
-        Shape sizes = test.params.Ints(key);
+        Shape sizes = test.params.Ints(key.name);
         sizes[axis] += step;
-        grown.params.Set(key, sizes);
+        grown.params.Set(key.name, sizes);
         if (!Runnable(grown) || grown.Describe().work > kRoomyWork || !fails(grown)) continue;
         test = std::move(grown);
         break;

@@ -58,7 +58,7 @@ void AddEvidence(const Evidence& evidence, FailureGroup& group) {
   Stage& stage = *evidence.stage;
   const TensorSpec& spec = stage.signature.outputs[evidence.output];
   const std::vector<double>& expected = stage.Expected().Values()[evidence.output];
-  const int64_t groups = stage.params.Has("groups") ? stage.params.Int("groups") : 1;
+  const int64_t groups = GroupCount(stage.params);
   group.worst = evidence.worst;
   group.where = WhereWrong(spec.shape, stage.signature.axes, groups, evidence.wrong);
   if (HoldsPoison(evidence, spec)) {

@@ -115,8 +115,9 @@ Array ReadNpy(const std::filesystem::path& path) {
 }
 
 void WriteNpy(const std::filesystem::path& path, const Array& array, ElementType type) {
-  if (type == ElementType::kBf16) type = ElementType::kF32;
-  if (Bits(type) == 4) type = type == ElementType::kU4 ? ElementType::kU8 : ElementType::kS8;
+  // The narrowest of NumPy's types that holds every value.
+  if (IsFloat(type)) type = kF16.Holds(FormatOf(type)) ? ElementType::kF16 : ElementType::kF32;
+  if (Bits(type) < 8) type = Lowest(type) < 0 ? ElementType::kS8 : ElementType::kU8;
   const char kind = IsFloat(type)                ? 'f'
                     : type == ElementType::kBool ? 'b'
                     : Lowest(type) < 0           ? 'i'

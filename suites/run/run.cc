@@ -213,8 +213,7 @@ class Runner {
     for (int64_t i = 0; i < needed; ++i) {
       const int64_t position = task.first + i;
       if (!Selected(task, position) || !Admits(options_.ops, cases[i].Definition().name) ||
-          !Admits(options_.types, cases[i].params.Word("type")) ||
-          Recall(task, position, cases[i])) {
+          !Admits(options_.types, Name(cases[i].MainType())) || Recall(task, position, cases[i])) {
         continue;
       }
       // A batch goes to a variant whole or not at all.
@@ -417,8 +416,8 @@ std::vector<VariantReport> VariantReports(const std::vector<Variant>& variants) 
 }
 
 void Count(const Case& test, const Outcome& outcome, VariantReport& report) {
-  const std::string_view type = test.params.Word("type");
-  const std::string_view wtype = test.params.Has("wtype") ? test.params.Word("wtype") : type;
+  const std::string_view type = Name(test.MainType());
+  const std::string_view wtype = Name(test.WeightType());
   Cell& cell = report.CellFor(test.Definition().name, type, wtype == type ? "" : wtype);
   if (outcome.verdict == Verdict::kPass) Weaken(cell.sensitivity, outcome.sensitivity);
   cell.counts.Add(outcome.verdict);

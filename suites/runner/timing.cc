@@ -8,9 +8,11 @@ constexpr double kMostRunsInARound = 200;
 
 std::vector<Timing> TimeAsWritten(const Case& test, std::span<WorkerLink> links, double seconds) {
   Trial trial(test);
+  const Key* layout_key = test.params.FindKey(Key::Role::kLayout);
+  const std::string layout(layout_key ? test.params.Word(layout_key->name) : "");
   std::vector<Timing> timings;
   for (WorkerLink& link : links) {
-    timings.push_back({Check(trial, link), 0, std::string(test.params.Word("layout"))});
+    timings.push_back({Check(trial, link), 0, layout});
   }
   if (test.ExpectsRefusal()) return timings;
   std::vector<std::vector<double>> runs(links.size());
@@ -40,11 +42,11 @@ std::vector<Timing> TimeAsWritten(const Case& test, std::span<WorkerLink> links,
 std::vector<Timing> TimeCase(const Case& test, std::span<WorkerLink> links,
                              const TimingOptions& options) {
   std::vector<Timing> best = TimeAsWritten(test, links, options.seconds);
-  const Key* layouts = test.params.FindKey("layout");
+  const Key* layouts = test.params.FindKey(Key::Role::kLayout);
   if (!options.best_layout || !layouts) return best;
   for (const std::string& layout : layouts->words) {
     Case other = test;
-    other.params.SetWord("layout", layout);
+    other.params.SetWord(layouts->name, layout);
     if (other == test || !Runnable(other)) continue;
     const std::vector<Timing> timings = TimeAsWritten(other, links, options.seconds);
     for (size_t v = 0; v < best.size(); ++v) {

@@ -11,6 +11,16 @@ namespace {
 constexpr int64_t kDummyBytes = 1 << 16;
 constexpr double kWorkPerWeight = 5e7;
 
+// A type goes over the wire as its own number, so the C header's numbers pin the table's.
+constexpr bool Numbered(opcert_type number, std::string_view name) {
+  return Name(static_cast<ElementType>(number)) == name;
+}
+static_assert(Numbered(OPCERT_F32, "f32") && Numbered(OPCERT_F16, "f16") &&
+              Numbered(OPCERT_BF16, "bf16") && Numbered(OPCERT_U8, "u8") &&
+              Numbered(OPCERT_S8, "s8") && Numbered(OPCERT_S32, "s32") &&
+              Numbered(OPCERT_U4, "u4") && Numbered(OPCERT_S4, "s4") &&
+              Numbered(OPCERT_BOOL, "bool"));
+
 worker::WireTensor Describe(const TensorSpec& spec, bool dummy) {
   return {.name = std::string(spec.name),
           .type = static_cast<opcert_type>(spec.type),
@@ -22,13 +32,14 @@ worker::WireTensor Describe(const TensorSpec& spec, bool dummy) {
 }
 
 // Scales must be positive, or a backend could refuse them and never meet the broken rule.
-void FillDummy(const TensorSpec& spec, worker::WireTensor& tensor) {
-  if (!spec.name.ends_with("_scale")) return;
+void FillDummy(TensorRole role, worker::WireTensor& tensor) {
+  if (role != TensorRole::kScale) return;
   const int64_t count = kDummyBytes / sizeof(float);
   tensor.data = Pack({{.shape = {count}}, std::vector<double>(count, 1)});
 }
 
-worker::Step StepOf(const Op& op, const Stage& stage, const Stage& first) {
+worker::Step StepOf(const CaseKind& kind, const Stage& stage, const Stage& first) {
+  const Op& op = *kind.op;
   const bool dummy = !stage.signature.Valid();
   worker::Step step;
   step.reshape = stage.signature.inputs != first.signature.inputs ||
@@ -45,7 +56,7 @@ worker::Step StepOf(const Op& op, const Stage& stage, const Stage& first) {
   for (const TensorSpec& spec : stage.signature.inputs) {
     worker::WireTensor& tensor = step.inputs.emplace_back(Describe(spec, dummy));
     if (dummy) {
-      FillDummy(spec, tensor);
+      FillDummy(kind.generator.TraitsOf(spec.name).role, tensor);
     } else if (!spec.constant || &stage == &first) {
       tensor.data = Pack(stage.inputs[spec.name]);
     }
@@ -127,7 +138,7 @@ worker::Request Trial::Request() const {
                           .repeat = static_cast<uint32_t>(params.Int("repeat")),
                           .timed_runs = timed_runs};
   for (const Stage& stage : stages) {
-    request.steps.push_back(StepOf(test.Definition(), stage, stages.front()));
+    request.steps.push_back(StepOf(*test.kind, stage, stages.front()));
   }
   return request;
 }
