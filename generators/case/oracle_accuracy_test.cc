@@ -16,14 +16,18 @@ void CheckOracle(const Case& test, Dice& dice) {
   const Signature signature = test.Describe();
   const Inputs inputs = MakeInputs(test, signature);
   const auto expectation = test.Definition().expect(test.params, signature, inputs);
-  const std::vector<double>& values = expectation->Values()[0];
-  const std::vector<Interval> allowed = expectation->Allow({})[0].allowed;
-  const int64_t last = std::ssize(values) - 1;
-  for (const int64_t i : {int64_t{0}, last, dice.Between(0, last), dice.Between(0, last)}) {
-    const double error = std::abs(values[i] - expectation->PreciseValue(0, i));
-    const double room = IsFloat(signature.outputs[0].type) ? allowed[i].high - allowed[i].low : 1;
-    // A clamp can close the interval, though the bound behind it is open.
-    ASSERT_LE(error, kShareOfTolerance * room + 1e-13 * std::abs(values[i])) << CaseLine(test);
+  const std::vector<Tolerance> tolerances = expectation->Allow({});
+  for (size_t output = 0; output < signature.outputs.size(); ++output) {
+    const std::vector<double>& values = expectation->Values()[output];
+    const std::vector<Interval>& allowed = tolerances[output].allowed;
+    const int64_t last = std::ssize(values) - 1;
+    for (const int64_t i : {int64_t{0}, last, dice.Between(0, last), dice.Between(0, last)}) {
+      const double error = std::abs(values[i] - expectation->PreciseValue(output, i));
+      const double room =
+          IsFloat(signature.outputs[output].type) ? allowed[i].high - allowed[i].low : 1;
+      // A clamp can close the interval, though the bound behind it is open.
+      ASSERT_LE(error, kShareOfTolerance * room + 1e-13 * std::abs(values[i])) << CaseLine(test);
+    }
   }
 }
 

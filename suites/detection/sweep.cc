@@ -25,7 +25,7 @@ void RunBatch(const Source& source, int64_t first, std::list<Trial>& trials, con
     if (outcome.Failed()) {
       runner.failures.push_back({position, &source, position, &variant, source.kind,
                                  CaseLine(trial.test), outcome.kind, outcome.message,
-                                 outcome.symptom});
+                                 outcome.symptom, outcome.wrong_outputs});
     }
     ++position;
   }

@@ -179,6 +179,7 @@ bool Cause::SameNeeds(const Cause& other) const {
 }
 
 bool Cause::SameFault(const Cause& other) const {
+  if (wrong_outputs && other.wrong_outputs && !(wrong_outputs & other.wrong_outputs)) return false;
   const bool twins = SameNeeds(other) && symptom == other.symptom;
   const bool sharing = SharesTriggers(*this, other) || SharesTriggers(other, *this);
   const bool narrow = sharing && !Triggers(*this).empty() && !Triggers(other).empty();
@@ -203,7 +204,9 @@ Cause FindCause(const Case& shrunk, FailureKind kind, WorkerLink& link) {
   // A rare failure may go away by luck.
   if (!cause.rare) FindCures(shrunk, experiment, cause);
   if (kind != FailureKind::kMismatch) return cause;
-  cause.symptom = experiment.Run(shrunk, 0).symptom;
+  const Outcome outcome = experiment.Run(shrunk, 0);
+  cause.symptom = outcome.symptom;
+  cause.wrong_outputs = outcome.wrong_outputs;
   const std::string_view data = shrunk.params.Word("data");
   const int far_off = experiment.Failures(shrunk, false);
   cause.steady = far_off == kSeeds;

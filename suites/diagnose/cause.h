@@ -18,6 +18,7 @@ struct Cause {
   Params params;
   std::string line;
   Symptom symptom = Symptom::kNone;
+  OutputSet wrong_outputs = 0;
   bool rare = false;  // It shows on under half of all seeds.
   // It is slight, or shows only on some data. The sizes of its shrunk case are then partly chance.
   bool depends_on_values = false;

@@ -1,5 +1,7 @@
 #include "suites/diagnose/diagnose.h"
 
+#include <bit>
+
 #include "generators/case/case_line.h"
 #include "generators/shrink/shrink.h"
 #include "suites/diagnose/explain.h"
@@ -107,7 +109,10 @@ class Reducer {
     // A slight error grows as its sum shrinks, so only the other symptoms can be held.
     std::optional<Symptom> symptom;
     if (kind_ == FailureKind::kMismatch) {
-      if (const auto failure = FailsAs(kind_, test_, link_)) symptom = failure->symptom;
+      if (const auto failure = FailsAs(kind_, test_, link_)) {
+        symptom = failure->symptom;
+        wrong_outputs_ = failure->wrong_outputs;
+      }
     }
     if (symptom == Symptom::kSlight) symptom.reset();
     for (Reduction reduction = ReduceKeeping(symptom);;) {
@@ -131,12 +136,14 @@ class Reducer {
   }
 
  private:
-  Predicate Stays(std::optional<Symptom> symptom) {
-    return [this, symptom](const Case& step) {
+  // A step must get some output wrong that the original did, and all of `outputs`.
+  Predicate Stays(std::optional<Symptom> symptom = {}, OutputSet outputs = 0) {
+    return [this, symptom, outputs](const Case& step) {
       const auto kept = [&](const Key* key) { return step.params[*key] == test_.params[*key]; };
       if (!std::ranges::all_of(held_, kept)) return false;
       const std::optional<Outcome> failure = FailsAs(kind_, step, link_, options_.waivers);
-      if (!failure) return false;
+      if (!failure || (outputs & ~failure->wrong_outputs)) return false;
+      if (wrong_outputs_ && !(wrong_outputs_ & failure->wrong_outputs)) return false;
       // A gross fault looks different in another type: poison is no NaN in integers.
       const bool retyped =
           failure->symptom != Symptom::kSlight && step.MainType() != test_.MainType();
@@ -149,15 +156,17 @@ class Reducer {
     };
   }
 
-  // It has also slipped if the last steps, which change the symptom, end at another cause.
+  // It has also slipped if the last steps, which change the symptom or mend an output, end at
+  // another cause.
   Reduction ReduceKeeping(std::optional<Symptom> symptom) {
-    const Case alike = Shrink(test_, Stays(symptom), kShrinkBudget, false);
+    const Case alike = Shrink(test_, Stays(symptom, wrong_outputs_), kShrinkBudget, false);
     const Cause cause = FindCause(alike, kind_, link_);
-    const Case least = symptom ? Shrink(alike, Stays({}), kShrinkBudget, false) : alike;
-    if (CaseLine(least) == CaseLine(alike)) return {alike, cause, Stays({})};
+    const bool held = symptom || std::popcount(wrong_outputs_) > 1;
+    const Case least = held ? Shrink(alike, Stays(), kShrinkBudget, false) : alike;
+    if (CaseLine(least) == CaseLine(alike)) return {alike, cause, Stays()};
     const Cause last = FindCause(least, kind_, link_);
-    return last.SameFault(cause) ? Reduction{least, last, Stays({})}
-                                 : Reduction{alike, cause, Stays(symptom)};
+    return last.SameFault(cause) ? Reduction{least, last, Stays()}
+                                 : Reduction{alike, cause, Stays(symptom, wrong_outputs_)};
   }
 
   const Case& test_;
@@ -165,6 +174,7 @@ class Reducer {
   WorkerLink& link_;
   const DiagnosisOptions& options_;
   std::vector<const Key*> held_;
+  OutputSet wrong_outputs_ = 0;     // Of the original.
   int64_t least_work_ = INT64_MAX;  // Of any step so far.
 };
 
@@ -221,7 +231,10 @@ std::optional<Diagnosis> Diagnose(const Case& test, const Variant& variant, Fail
   if (!roomy.empty() && roomy != group.where) {
     group.where += (group.where.empty() ? "in a larger case, " : "; in a larger case, ") + roomy;
   }
-  if (group.where.empty() && group.worst) group.where = "throughout the output";
+  if (group.where.empty() && group.worst) {
+    group.where =
+        "throughout " + (shrunk.Describe().outputs.size() > 1 ? group.worst->output : "the output");
+  }
   FindNeeds(shaped, link, diagnosis);
   return diagnosis;
 }

@@ -47,6 +47,18 @@ bool HoldsPoison(const Evidence& evidence, const TensorSpec& spec) {
          });
 }
 
+// A signature names one set of axes, which an output of another rank does not have.
+std::string Where(const Evidence& evidence) {
+  const Signature& signature = evidence.stage->signature;
+  const TensorSpec& spec = signature.outputs[evidence.output];
+  const bool several = signature.outputs.size() > 1;
+  const std::string where = several && spec.shape.size() != signature.axes.size()
+                                ? WhereWrong(spec.shape, {}, 1, evidence.wrong)
+                                : WhereWrong(spec.shape, signature.axes,
+                                             GroupCount(evidence.stage->params), evidence.wrong);
+  return several && !where.empty() ? fmt::format("in {}, {}", spec.name, where) : where;
+}
+
 }  // namespace
 
 std::string ReplayLine(std::string_view program, std::string_view line, const Variant& variant) {
@@ -58,19 +70,26 @@ void AddEvidence(const Evidence& evidence, FailureGroup& group) {
   Stage& stage = *evidence.stage;
   const TensorSpec& spec = stage.signature.outputs[evidence.output];
   const std::vector<double>& expected = stage.Expected().Values()[evidence.output];
-  const int64_t groups = GroupCount(stage.params);
   group.worst = evidence.worst;
-  group.where = WhereWrong(spec.shape, stage.signature.axes, groups, evidence.wrong);
+  group.where = Where(evidence);
   if (HoldsPoison(evidence, spec)) {
     group.message += ", still holding poison: never written, or read from unwritten memory";
   }
   group.heat = Heat(spec.shape, expected, evidence);
-  if (stage.signature.InputElements() + std::ssize(expected) > kMaxShownElements) return;
+  int64_t elements = stage.signature.InputElements();
+  for (const TensorSpec& output : stage.signature.outputs) elements += ElementCount(output.shape);
+  if (elements > kMaxShownElements) return;
   for (const Tensor& input : stage.inputs.tensors) {
     group.tensors.push_back({std::string(input.name), input.shape, input.values});
   }
   group.tensors.push_back({"expected", spec.shape, expected});
   group.tensors.push_back({"actual", spec.shape, evidence.actual});
+  for (const auto& [output, actual] : evidence.others) {
+    const TensorSpec& other = stage.signature.outputs[output];
+    group.tensors.push_back(
+        {fmt::format("expected {}", other.name), other.shape, stage.Expected().Values()[output]});
+    group.tensors.push_back({fmt::format("actual {}", other.name), other.shape, actual});
+  }
 }
 
 std::string VerdictDetail(const Outcome& outcome, const Evidence& evidence) {
@@ -80,6 +99,9 @@ std::string VerdictDetail(const Outcome& outcome, const Evidence& evidence) {
                  ? fmt::format("{:.0f}% of the tolerance used ({} rule)",
                                100 * outcome.tolerance_used, evidence.tolerance->rule)
                  : "refused, as it must be";
+    if (evidence.stage && evidence.stage->signature.outputs.size() > 1) {
+      detail += fmt::format(" in {}", evidence.stage->signature.outputs[evidence.output].name);
+    }
   }
   if (outcome.sensitivity) detail += "; " + SensitivityText(*outcome.sensitivity);
   return detail;

@@ -22,11 +22,11 @@ int MaxDiagnoses(FailureKind kind) {
   return kind == FailureKind::kCrash || kind == FailureKind::kMemory ? 6 : 24;
 }
 
-// Sorted hashes of what a fault may need of a case: its features, that a key is set at all, and
-// that a size is above a power of two.
+// Sorted hashes of what a fault may need of a case: its features, that a key is set at all, that
+// a size is above a power of two, and which outputs are wrong.
 using Traits = std::vector<uint64_t>;
 
-Traits TraitsOf(const Case& test) {
+Traits TraitsOf(const Case& test, OutputSet wrong_outputs) {
   const Signature signature = test.Describe();
   Traits traits;
   const auto add = [&](std::string_view name, uint64_t level) {
@@ -37,6 +37,7 @@ Traits TraitsOf(const Case& test) {
   };
   for (const Feature& feature : FeaturesOf(test, signature))
     add(feature.dimension, Hash(feature.level));
+  add("wrong outputs", wrong_outputs);
   add_size("terms", 0, signature.reduction);
   for (const Key& key : test.kind->keys) {
     if (test.params.IsDefault(key) || key.name == "seed") continue;
@@ -56,13 +57,14 @@ Traits Common(const Traits& a, const Traits& b) {
 }
 
 // Two reports that differ only in their numbers read as one bug, whatever led to them.
-using Form = std::pair<std::string, bool>;
+using Form = std::tuple<std::string, bool, OutputSet>;
 
 Form FormOf(const Diagnosis& diagnosis) {
   Case form = diagnosis.shrunk;
   form.values.clear();
   for (const char* key : {"data", "seed"}) form.params.Reset(key);
-  return {CaseLine(form), diagnosis.cause.symptom == Symptom::kNotFinite};
+  return {CaseLine(form), diagnosis.cause.symptom == Symptom::kNotFinite,
+          diagnosis.cause.wrong_outputs};
 }
 
 }  // namespace
@@ -82,7 +84,7 @@ class Investigation::Bucket {
       for (Suspect& suspect : suspects_) {
         HeedStop();
         const Case test = ParseUnchecked(suspect.check->line);
-        suspect.traits = TraitsOf(test);
+        suspect.traits = TraitsOf(test, suspect.check->wrong_outputs);
         suspect.work = test.Describe().work;
       }
       for (int i = 0; i < MaxDiagnoses(first.kind); ++i) {
@@ -224,7 +226,8 @@ class Investigation::Bucket {
     // If the symptom changed, shrinking may have slipped, and its result explains only this case.
     const bool kept = diagnosis->cause.symptom == check.symptom;
     const auto [profile, added] = profiles_.try_emplace(
-        {group, check.symptom}, kept ? TraitsOf(diagnosis->shrunk) : suspect.traits);
+        {group, check.symptom},
+        kept ? TraitsOf(diagnosis->shrunk, check.wrong_outputs) : suspect.traits);
     profile->second = Common(profile->second, suspect.traits);
     for (Suspect& other : suspects_) {
       if (other.check->index == check.index) other.group = group;

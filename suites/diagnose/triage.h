@@ -24,6 +24,7 @@ struct FailedCheck {
   FailureKind kind;
   std::string message;
   Symptom symptom;
+  OutputSet wrong_outputs = 0;
 };
 
 struct TriageOptions {

@@ -57,7 +57,8 @@ std::string WhereWrong(const Shape& shape, std::span<const std::string_view> axe
   }
   std::vector<std::string> phrases;
   for (size_t axis = 0; axis < rank; ++axis) {
-    const std::string noun = axis < axes.size() ? std::string(axes[axis]) : "element";
+    std::string noun = axis < axes.size() ? std::string(axes[axis]) : "element";
+    if (axes.empty() && rank > 1) noun = fmt::format("axis-{} position", axis);
     const bool spatial = noun == "row" || noun == "column";
     std::string phrase = Phrase(spatial ? "output " + noun : noun, shape[axis], hit[axis]);
     const std::string group = axis == 1 ? GroupPhrase(shape[1], groups, hit[1]) : "";

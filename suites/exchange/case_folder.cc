@@ -107,9 +107,13 @@ void ExportCase(const Case& test, const Declarations& declared, const fs::path& 
       if (allowed.IsAnyFinite()) radius[i] = kInfinity;
       if (std::isnan(radius[i])) radius[i] = allowed.IsAnything() ? kInfinity : 0;
     }
-    const std::string suffix = output == 0 ? "" : fmt::format("_{}", spec.name);
-    WriteFloat64Npy(FileOf(folder, "expected", suffix), Stored(spec, expected));
-    WriteFloat64Npy(FileOf(folder, "tolerance", suffix), Stored(spec, radius));
+    const auto write = [&](const std::string& suffix) {
+      WriteFloat64Npy(FileOf(folder, "expected", suffix), Stored(spec, expected));
+      WriteFloat64Npy(FileOf(folder, "tolerance", suffix), Stored(spec, radius));
+    };
+    if (tolerances.size() > 1) write(fmt::format("_{}", spec.name));
+    // Every folder has the plain names, and released scripts read the first output from them.
+    if (output == 0) write("");
   }
   // Long inputs are in their files.
   Case line = test;

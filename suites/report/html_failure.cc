@@ -31,7 +31,7 @@ size_t LevelOf(double share) {
   return level;
 }
 
-Html HeatHtml(const HeatMap& heat) {
+Html HeatHtml(const HeatMap& heat, const std::string& output) {
   if (heat.shape.size() != 2 || heat.values.empty() || heat.shape[1] < 1) return {};
   const int64_t columns = heat.shape[1];
   const int64_t rows = (std::ssize(heat.values) + columns - 1) / columns;
@@ -54,9 +54,10 @@ Html HeatHtml(const HeatMap& heat) {
   }
   const int64_t side = std::clamp<int64_t>(240 / std::max(rows, columns), 1, 24);
   return Html::Of(
-      "<div><h3>error ÷ tolerance, over the output's rows and columns</h3><svg role=img "
+      "<div><h3>error ÷ tolerance, over the rows and columns of {}</h3><svg role=img "
       "aria-label=\"heat map of the error\" shape-rendering=crispEdges {}>{}</svg>"
       "<div class=legend>{}</div></div>\n",
+      output,
       Html::Of(R"(width="{}" height="{}" viewBox="0 0 {} {}")", columns * side, rows * side,
                columns, rows),
       shapes, legend);
@@ -122,7 +123,7 @@ Html FailureHtml(const FailureGroup& failure, bool open, bool with_evidence) {
   });
   Html evidence;
   if (with_evidence) {
-    evidence = HeatHtml(failure.heat);
+    evidence = HeatHtml(failure.heat, failure.worst ? failure.worst->output : "the output");
     for (const TensorValues& tensor : failure.tensors)
       evidence += TensorHtml(tensor, failure.worst);
   }

@@ -88,9 +88,10 @@ void VariantReport::JoinWeightTypes() {
 }
 
 bool FailureGroup::SameCause(const FailureGroup& other) const {
+  const bool same_output = !worst || !other.worst || worst->output == other.worst->output;
   return backend == other.backend && kind == other.kind && Op() == other.Op() &&
-         (shrunk == other.shrunk || original == other.original ||
-          (!needs.empty() && needs == other.needs));
+         (original == other.original ||
+          (same_output && (shrunk == other.shrunk || (!needs.empty() && needs == other.needs))));
 }
 
 void WaiverUse::Add(const WaiverUse& other) {

@@ -345,7 +345,8 @@ class Runner {
       if (!outcomes[v]->Failed()) continue;
       failures_.push_back({task.offset + position, task.source, position, &variants_[v], test.kind,
                            outcomes[v]->witness.empty() ? CaseLine(test) : outcomes[v]->witness,
-                           outcomes[v]->kind, outcomes[v]->message, outcomes[v]->symptom});
+                           outcomes[v]->kind, outcomes[v]->message, outcomes[v]->symptom,
+                           outcomes[v]->wrong_outputs});
     }
   }
 

@@ -3,6 +3,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
+#include <functional>
+#include <tuple>
+
 #include "generators/case/case_line.h"
 #include "reference/input_error.h"
 #include "reference/judge/comparison.h"
@@ -94,17 +98,35 @@ Outcome JudgeOutputs(Stage& stage, const Declarations& declared,
   if (!evidence && outputs == allowance.passed_outputs) {
     return Unfaulted(allowance, allowance.passed_used);
   }
-  double used = 0;
-  for (size_t output = outputs.size(); output-- > 0;) {
-    Outcome outcome =
-        JudgeOutput(stage, output, declared,
-                    Unpack(stage.signature.outputs[output], outputs[output]), evidence);
-    if (outcome.Failed()) return outcome;
-    used = std::max(used, outcome.tolerance_used);
+  struct Judged {
+    Outcome outcome;
+    Evidence evidence;
+  };
+  std::vector<Judged> all(outputs.size());
+  for (size_t output = 0; output < outputs.size(); ++output) {
+    all[output].outcome = JudgeOutput(stage, output, declared,
+                                      Unpack(stage.signature.outputs[output], outputs[output]),
+                                      evidence ? &all[output].evidence : nullptr);
   }
-  allowance.passed_outputs = outputs;
-  allowance.passed_used = used;
-  return Unfaulted(allowance, used);
+  // A statistical alarm may yet be withdrawn, so it must not stand for a wrong element.
+  std::ranges::stable_sort(all, std::greater(), [](const Judged& judged) {
+    const Outcome& outcome = judged.outcome;
+    return std::tuple(outcome.Failed(), !outcome.statistical, outcome.symptom,
+                      outcome.tolerance_used);
+  });
+  Outcome total = std::move(all.front().outcome);
+  if (evidence) *evidence = std::move(all.front().evidence);
+  for (Judged& other : std::span(all).subspan(1)) {
+    if (evidence) evidence->others[other.evidence.output] = std::move(other.evidence.actual);
+    if (!other.outcome.Failed()) continue;
+    total.message += "; and " + other.outcome.message;
+    total.wrong_outputs |= other.outcome.wrong_outputs;
+  }
+  if (!total.Failed()) {
+    allowance.passed_outputs = outputs;
+    allowance.passed_used = total.tolerance_used;
+  }
+  return total;
 }
 
 Outcome JudgeStage(Stage& stage, const Claims& claims, const worker::StepResult& result,
@@ -190,6 +212,7 @@ Outcome JudgeOutput(Stage& stage, size_t output, const Declarations& declared,
   }
   if (outcome.Failed()) {
     outcome.sensitivity = allowance.discernment.sensitivity;
+    outcome.wrong_outputs = OnlyOutput(output);
     outcome.symptom =
         SymptomOf(spec.type, stage.Expected().Values()[output], actual, comparison.wrong);
   }

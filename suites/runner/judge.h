@@ -1,6 +1,7 @@
 // From a backend's answer to a verdict.
 #pragma once
 
+#include <map>
 #include <span>
 
 #include "suites/runner/symptom.h"
@@ -16,6 +17,7 @@ struct Evidence {
   std::vector<double> actual;  // In logical order.
   std::vector<int64_t> wrong;
   std::optional<WrongElement> worst;
+  std::map<size_t, std::vector<double>> others;  // What the op's other outputs held.
 };
 
 struct Outcome {
@@ -24,7 +26,8 @@ struct Outcome {
   std::string message;                        // Why it did not pass, in one line.
   std::string implementation;
   std::string log;
-  Symptom symptom = Symptom::kNone;
+  Symptom symptom = Symptom::kNone;  // The gravest of any output.
+  OutputSet wrong_outputs = 0;
   double tolerance_used = 0;
   std::optional<Sensitivity> sensitivity;  // Wherever an output was compared.
   // Only the statistic objects, so the alarm needs confirming on fresh data.
@@ -41,7 +44,8 @@ struct Outcome {
   bool Unfaulted() const { return verdict == Verdict::kPass || verdict == Verdict::kInconclusive; }
 };
 
-// `evidence`, if given, gets the output that failed or else the first one, and points into `trial`.
+// `evidence`, if given, points into `trial`. It gets the output with the gravest failure, or else
+// the one that used most of its tolerance.
 Outcome Judge(Trial& trial, const Claims& claims, const Answer& answer,
               Evidence* evidence = nullptr);
 // An output that does not fail is inconclusive if the stage as a whole is.

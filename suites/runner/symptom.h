@@ -9,6 +9,12 @@
 
 namespace opcert {
 
+// Bit i stands for output i.
+using OutputSet = uint64_t;
+
+constexpr OutputSet OnlyOutput(size_t output) { return OutputSet{1} << output % 64; }
+
+// From the mildest.
 enum class Symptom : uint8_t {
   kNone,      // Not a mismatch.
   kSlight,    // Nearly right, as after a loss of precision.

@@ -147,7 +147,8 @@ int64_t Trial::Elements() const {
   int64_t elements = 0;
   for (const Stage& stage : stages) {
     if (!stage.signature.Valid()) return kDummyBytes / 8;
-    elements += stage.signature.InputElements() + ElementCount(stage.signature.outputs[0].shape);
+    elements += stage.signature.InputElements();
+    for (const TensorSpec& output : stage.signature.outputs) elements += ElementCount(output.shape);
   }
   return elements;
 }
