@@ -77,7 +77,7 @@ TEST(GenericCode, TheSearchFindsEachKindOfName) {
 TEST(GenericCode, NamesNoOpKeyOrInput) {
   const std::set<std::string> names = NamesOfOps();
   for (const char* folder : kGenericFolders) {
-    for (const fs::path path : fs::directory_iterator(fs::path(OPCERT_SOURCE_DIR) / folder)) {
+    for (const fs::path& path : fs::directory_iterator(fs::path(OPCERT_SOURCE_DIR) / folder)) {
       const std::string file = path.filename();
       const auto exempt = [&](const char* ending) { return file.ends_with(ending); };
       if (!(file.ends_with(".cc") || file.ends_with(".h")) ||

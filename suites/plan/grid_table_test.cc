@@ -78,7 +78,7 @@ TEST_F(GridTest, TakesTheSpellingsOfConditions) {
 }
 
 TEST_F(GridTest, AnAxisMayBeNamedAsAnOperatorIs) {
-  EXPECT_THAT(Lines(R"(axes = ["in = 2", "not = in..3step2", "min = not + 1", "or = min(min, 9)"]
+  EXPECT_THAT(Lines(R"(axes = ["in = 2", "not = in..3step2", "min = not", "or = min(min, 9) + 1"]
                        where = ["not == in && or > in"]
                        case = "fully_connected x=1x{in} oc={or}")"),
               ElementsAre("fully_connected x=1x2 oc=3"));
