@@ -38,7 +38,8 @@ static opcert_status list_variants(opcert_host* host) {
                                       "abort_in_close",
                                       "modifies_and_refuses",
                                       "misnamed_range",
-                                      "late_over_read"};
+                                      "late_over_read",
+                                      "late_opt_in"};
   for (size_t i = 0; i < sizeof names / sizeof *names; ++i) host->add_variant(host, names[i], NULL);
   host->add_variant(host, "wrong/a: 'b.so", NULL);
   return OPCERT_OK;
@@ -108,6 +109,7 @@ static opcert_status run(void* op, const opcert_call* call) {
   session* self = op;
   if (is(self, "misnamed_range")) call->host->declare(call->host, "range.weights", "-1,1");
   if (is(self, "late_over_read")) call->host->declare(call->host, "over_read", "16");
+  if (is(self, "late_opt_in")) call->host->declare(call->host, "accepts", "strides");
   if (is(self, "modifies_and_refuses")) {
     *(char*)call->inputs[0]->data ^= 1;
     return opcert_refuse(call->host, OPCERT_UNSUPPORTED, "on second thoughts");

@@ -45,6 +45,28 @@ TEST_F(Verdicts, DiffCountsAPassThatBecameInconclusiveAsLost) {
   EXPECT_THAT(output, HasSubstr("1 of 2 inconclusive, was 0"));
 }
 
+TEST_F(Verdicts, DiffFindsNothingBetweenARunAndItsMergedShards) {
+  const std::string run =
+      "run --backend faulty:pads_transposed --op conv2d --cases 200 --no-shrink --jobs 1 --json ";
+  ASSERT_EQ(Opcert(run + "whole.json"), 1);
+  for (const std::string shard : {"1", "2", "3"}) Opcert(run + shard + " --shard " + shard + "/3");
+  ASSERT_EQ(Opcert("merge 1 2 3 --json r.json"), 1);
+  ASSERT_GT(Saved().failures.size(), Saved("whole.json").failures.size());
+  for (const char* reports : {"whole.json r.json", "r.json whole.json"}) {
+    EXPECT_EQ(Opcert(std::string("diff ") + reports), 0);
+    EXPECT_EQ(output, "NO WORSE: 0 new, 0 spread, 0 fixed, 0 lost support\n");
+  }
+}
+
+TEST_F(Verdicts, DiffSeesOneFailureTakeThePlaceOfAnother) {
+  for (const std::string features : {"3", "4"}) {
+    Save("list.txt", kSharp + "\nfully_connected x=1x2 oc=" + features + "\n");
+    Opcert("run --backend ./broken.so:wrong --suite list.txt --no-shrink --json " + features);
+  }
+  EXPECT_EQ(Opcert("diff 3 4"), 1);
+  EXPECT_THAT(output, HasSubstr("1 new"));
+}
+
 TEST_F(Verdicts, ReplayJudgeAndBenchSaySo) {
   EXPECT_EQ(
       Opcert("replay '" + kWeak + "' --backend ./broken.so:sound --backend ./broken.so:coarse"), 1);
@@ -58,6 +80,22 @@ TEST_F(Verdicts, ReplayJudgeAndBenchSaySo) {
   EXPECT_THAT(output, HasSubstr("inconclusive: an output of zeros would pass too"));
 }
 
+TEST_F(Verdicts, JudgePassesNoConstantOutputAtAModelsSize) {
+  const auto judge = [&](const std::string& line, double value, const std::string& flags = "") {
+    EXPECT_EQ(Opcert("export '" + line + "' case"), 0) << output;
+    Array y = ReadNpy(folder / "case/expected.npy");
+    std::ranges::fill(y.values, value);
+    WriteNpy(folder / "y.npy", y, ElementType::kF32);
+    EXPECT_EQ(Opcert("judge case y.npy " + flags + "; code=$?; rm -r case; exit $code"), 1) << line;
+    return output;
+  };
+  EXPECT_THAT(
+      judge("attention type=bf16 x=1x4x1x128 kv_heads=1 keys=64", kNan, "--declare operands=bf16"),
+      HasSubstr("FAIL"));
+  judge("softmax type=f16 x=1x131072", 0);
+  judge("avgpool2d type=f16 x=1x1x64x64 k=64 values.x=1", 0.5, "--declare accumulator=f16");
+}
+
 TEST_F(Verdicts, PoisonFailsHoweverWideTheInterval) {
   Opcert("export 'softmax type=f16 x=1x256' case");
   WriteNpy(folder / "y.npy", {{1, 256}, std::vector<double>(256, 61280)}, ElementType::kF16);
@@ -67,7 +105,11 @@ TEST_F(Verdicts, PoisonFailsHoweverWideTheInterval) {
 
 TEST_F(Verdicts, ResultsAreSplitByWeightType) {
   Save("list.txt", kSharp + "\n" + kSharp + " wtype=s4\n");
-  Opcert("run --backend ./broken.so:sound --suite list.txt --json r.json --junit r.xml");
+  Opcert(
+      "run --backend ./broken.so:sound --suite list.txt --json r.json --junit r.xml --html r.html");
+  EXPECT_THAT(ReadFile(folder / "r.html"),
+              testing::AllOf(HasSubstr("f32/s4"), HasSubstr("1 of 1 passed"),
+                             HasSubstr("% of tolerance used")));
   EXPECT_THAT(output, HasSubstr("f32/s4 unsupported"));
   EXPECT_THAT(ReadFile(folder / "r.xml"), HasSubstr("fully_connected f32/s4"));
   const std::vector<Cell> cells = Saved().variants[0].cells;
@@ -82,7 +124,8 @@ TEST_F(Verdicts, MisconductBesideARightAnswerFails) {
        {std::pair<std::string, const char*>{"abort_in_close", "in close, killed by signal"},
         {"modifies_and_refuses", "changed its input x"},
         {"misnamed_range", "range.weights"},
-        {"late_over_read", "declared in open"}}) {
+        {"late_over_read", "declared in open"},
+        {"late_opt_in", "declared in open"}}) {
     for (const std::string& command :
          {std::string("run --suite list.txt"), "replay '" + kSharp + "'",
           std::string("bench list.txt --seconds 0.001")}) {

@@ -28,16 +28,39 @@ const VariantReport* FindVariant(const Report& report, const std::string& label)
   return found == report.variants.end() ? nullptr : &*found;
 }
 
+// Those of the group's op, on one variant of its backend.
+std::vector<Cell> CellsNear(const FailureGroup& group, const std::string& name,
+                            const Report& report) {
+  const VariantReport* variant = FindVariant(report, VariantReport{group.backend, name}.Label());
+  std::vector<Cell> cells = variant ? variant->cells : std::vector<Cell>();
+  std::erase_if(cells, [&](const Cell& cell) { return cell.op != group.Op(); });
+  return cells;
+}
+
 // The checks of the group's op, on the variants that showed it.
 Counts ChecksNear(const FailureGroup& group, const Report& report) {
   Counts counts;
   for (const std::string& name : group.variants) {
-    const VariantReport* variant = FindVariant(report, VariantReport{group.backend, name}.Label());
-    for (size_t i = 0; variant && i < variant->cells.size(); ++i) {
-      if (variant->cells[i].op == group.Op()) counts += variant->cells[i].counts;
-    }
+    for (const Cell& cell : CellsNear(group, name, report)) counts += cell.counts;
   }
   return counts;
+}
+
+// Of the checks that failed in the group's op, on the variants that showed it.
+std::vector<uint32_t> FailedDigests(const FailureGroup& group, const Report& report) {
+  std::vector<uint32_t> digests;
+  for (const std::string& name : group.variants) {
+    uint32_t& digest = digests.emplace_back();
+    for (const Cell& cell : CellsNear(group, name, report)) digest += cell.failed_digest;
+  }
+  return digests;
+}
+
+// Each shard shrinks and groups its own failures, so the same ones can come out as other groups.
+bool OnlyRegrouped(const FailureGroup& group, const Report& before, const Report& after) {
+  const std::vector<uint32_t> digests = FailedDigests(group, before);
+  // An older report has no digests.
+  return std::ranges::count(digests, 0U) == 0 && digests == FailedDigests(group, after);
 }
 
 std::string Headline(const FailureGroup& group) {
@@ -46,6 +69,7 @@ std::string Headline(const FailureGroup& group) {
 
 void CompareFailures(const Report& before, const Report& after, ReportDiff& diff) {
   for (const FailureGroup& group : after.failures) {
+    if (OnlyRegrouped(group, before, after)) continue;
     std::set<std::string> known_on;
     for (const FailureGroup& old : before.failures) {
       if (old.SameCause(group)) known_on.insert(old.variants.begin(), old.variants.end());
@@ -58,7 +82,7 @@ void CompareFailures(const Report& before, const Report& after, ReportDiff& diff
   }
   for (const FailureGroup& old : before.failures) {
     const auto same = [&](const FailureGroup& group) { return old.SameCause(group); };
-    if (std::any_of(after.failures.begin(), after.failures.end(), same)) continue;
+    if (std::ranges::any_of(after.failures, same) || OnlyRegrouped(old, before, after)) continue;
     const Counts was = ChecksNear(old, before);
     const Counts now = ChecksNear(old, after);
     if (now.passed == 0 || now.waived > was.waived ||

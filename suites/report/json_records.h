@@ -34,6 +34,7 @@ template <class Visit>
 void Additions(Cell& c, Visit visit) {
   visit("wtype", c.wtype);
   visit("sensitivity", c.sensitivity);
+  visit("failed_digest", c.failed_digest);
 }
 
 template <class Visit>

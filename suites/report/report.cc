@@ -78,6 +78,7 @@ void VariantReport::Add(const Cell& cell) {
   total.counts += cell.counts;
   total.tolerance_used = std::max(total.tolerance_used, cell.tolerance_used);
   Weaken(total.sensitivity, cell.sensitivity);
+  total.failed_digest += cell.failed_digest;
 }
 
 void VariantReport::JoinWeightTypes() {

@@ -57,6 +57,7 @@ struct Cell {
   Counts counts;
   double tolerance_used = 0;               // The largest share that a passing element used.
   std::optional<Sensitivity> sensitivity;  // The weakest of any pass.
+  uint32_t failed_digest = 0;  // The sum of a hash of each failed check, so that shards add up.
 
   // "f16", or "f16/s4".
   std::string Types() const { return wtype.empty() ? type : type + "/" + wtype; }

@@ -422,6 +422,10 @@ void Count(const Case& test, const Outcome& outcome, VariantReport& report) {
   Cell& cell = report.CellFor(test.Definition().name, type, wtype == type ? "" : wtype);
   if (outcome.verdict == Verdict::kPass) Weaken(cell.sensitivity, outcome.sensitivity);
   cell.counts.Add(outcome.verdict);
+  if (outcome.Failed()) {
+    cell.failed_digest +=
+        static_cast<uint32_t>(Mix(Hash(CaseLine(test)) + Hash(Name(outcome.kind))));
+  }
   cell.tolerance_used = std::max(cell.tolerance_used, outcome.tolerance_used);
   if (outcome.verdict != Verdict::kUnsupported) return;
   auto& reasons = report.unsupported_reasons;

@@ -39,7 +39,7 @@ void Claims::Add(const worker::Settings& settings) {
 void Claims::Refine(const worker::Settings& settings) {
   for (const auto& [name, value] : settings) {
     if (name == "over_read" || name == "alignment" || name == "time_scale" ||
-        name == "sweep_percent") {
+        name == "sweep_percent" || name == kOptInDeclaration) {
       throw InputError(
           fmt::format("{} holds for a whole variant, so it must be declared in open", name));
     }
