@@ -1,12 +1,35 @@
 // export and judge: a case's way out to code that opcert cannot reach, and the way back.
+#include <cmath>
+
 #include "generators/case/case_line.h"
 #include "reference/input_error.h"
 #include "suites/cli/command.h"
 #include "suites/diagnose/explain.h"
 #include "suites/exchange/case_folder.h"
+#include "suites/report/text.h"
 
 namespace opcert {
 namespace {
+
+// Fractions, such as those of expected.npy, become the nearest value of the type. An integer is not
+// saturated, which is the kernel's job, and a half goes whichever way is allowed.
+void RoundToType(const std::string& file, const TensorSpec& spec, const Tolerance& tolerance,
+                 std::vector<double>& values) {
+  if (IsFloat(spec.type)) {
+    for (double& value : values) value = RoundTo(spec.type, value);
+    return;
+  }
+  bool fractions = false;
+  for (size_t i = 0; i < values.size(); ++i) {
+    const double below = std::floor(values[i]);
+    fractions = fractions || values[i] > below;
+    const double half = tolerance.allowed[i].Contains(below) ? below : below + 1;
+    values[i] = values[i] - below == 0.5 ? half : std::round(values[i]);
+  }
+  if (!fractions) return;
+  Complain(fmt::format("{} holds fractions, which are rounded, since {} is {}", file, spec.name,
+                       Name(spec.type)));
+}
 
 class DeclaringCommand : public Command {
  protected:
@@ -78,9 +101,7 @@ class JudgeOutputCommand : public DeclaringCommand {
     Exit code = Exit::kConforms;
     for (size_t i = 0; i < outputs.size(); ++i) {
       std::vector<double> actual = ReadTensor(files_[i], outputs[i]);
-      if (IsFloat(outputs[i].type)) {
-        for (double& value : actual) value = RoundTo(outputs[i].type, value);
-      }
+      RoundToType(files_[i], outputs[i], stage.Allow(declared).tolerances[i], actual);
       Evidence evidence;
       const Outcome outcome = JudgeOutput(stage, i, declared, std::move(actual), &evidence);
       if (outcome.verdict != Verdict::kPass) code = Exit::kDoesNotConform;

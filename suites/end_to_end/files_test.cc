@@ -1,3 +1,5 @@
+#include "generators/case/case_line.h"
+#include "generators/draw/schedule.h"
 #include "suites/end_to_end/program.h"
 #include "suites/exchange/npy.h"
 
@@ -58,6 +60,36 @@ TEST_F(Program, AnExportedCaseIsJudgedAndReplayed) {
   EXPECT_THAT(output, HasSubstr("has the shape 1x4x5x3"));
 }
 
+TEST_F(Program, EveryOpsOwnExpectedOutputIsAccepted) {
+  std::vector<Case> cases = {ParseCase("quantize x=2x9 data=ties yzero=3"),
+                             ParseCase("quantize x=1x3x2x2 layout=nc4hw4 special=nan")};
+  for (const CaseKind& kind : AllCaseKinds()) {
+    std::ranges::move(ScheduleBlock({.kind = &kind}, 0, 4), std::back_inserter(cases));
+  }
+  for (const Case& test : cases) {
+    if (test.ExpectsRefusal()) continue;
+    ASSERT_EQ(Shell("rm -rf case; ./opcert export " + ShellWord(CaseLine(test)) + " case"), 0);
+    std::string judge = "judge case case/expected.npy";
+    const std::vector<TensorSpec> outputs = test.Describe().outputs;
+    for (size_t i = 1; i < outputs.size(); ++i) {
+      judge += " case/expected_" + std::string(outputs[i].name) + ".npy";
+    }
+    Opcert(judge);
+    EXPECT_THAT(output, testing::ContainsRegex("(pass|inconclusive): ")) << CaseLine(test);
+    EXPECT_THAT(output, testing::Not(HasSubstr("FAIL"))) << CaseLine(test);
+  }
+}
+
+TEST_F(Program, AnIntegerOutputIsRoundedButNotSaturated) {
+  ASSERT_EQ(Opcert("export 'quantize x=2 yscale=1 yzero=0 values.x=2.25,300' case"), 0) << output;
+  EXPECT_EQ(Opcert("judge case case/expected.npy"), 0);
+  EXPECT_THAT(output, HasSubstr("holds fractions"));
+  for (const std::vector<double>& wrong : {std::vector{2.75, 255.0}, {2, 300}, {kNan, 255}}) {
+    WriteFloat64Npy(folder / "y.npy", {{2}, wrong});
+    EXPECT_EQ(Opcert("judge case y.npy"), 1) << output;
+  }
+}
+
 TEST_F(Program, AFoldersTensorsReplaceTheGeneratedOnes) {
   ASSERT_EQ(Opcert("export 'fully_connected x=1x2 oc=3' case"), 0);
   EXPECT_EQ(Opcert("replay case --backend ./broken.so:wrong"), 1);
@@ -73,6 +105,18 @@ TEST_F(Program, GoldenValuesMustAgreeWithTheOracle) {
   EXPECT_EQ(Opcert(replay + "values.y=9,_'"), 0) << output;
   EXPECT_EQ(Opcert(replay + "values.y=9,8'"), 2);
   EXPECT_THAT(output, HasSubstr("the oracle gives 9"));
+}
+
+TEST_F(Program, ARefusedGoldenOutputIsNotPrintedWhole) {
+  ASSERT_EQ(Opcert("export 'fully_connected x=100x2 oc=100' case"), 0);
+  Array golden = ReadNpy(folder / "case/expected.npy");
+  golden.values[5000] += 1;
+  WriteFloat64Npy(folder / "case/golden_y.npy", golden);
+  for (const std::string command : {"replay", "shrink", "bench"}) {
+    EXPECT_EQ(Opcert(command + " case --backend ./broken.so:sound"), 2);
+    EXPECT_THAT(output, HasSubstr("at position 5000"));
+    EXPECT_LT(output.size(), 3000) << command;
+  }
 }
 
 std::string Npy(char version, const std::string& header, const std::string& data) {
@@ -99,6 +143,19 @@ TEST_F(Program, ReadsEveryOrdinaryNpyFile) {
     Save("a.npy", bytes);
     EXPECT_EQ(Opcert("judge case a.npy"), 2);
     EXPECT_THAT(output, HasSubstr(message));
+  }
+}
+
+TEST_F(Program, SixteenBitWordsAreTheBitsOfSixteenBitFloats) {
+  // 1 in each type.
+  for (const auto& [type, bits] : {std::pair{"bf16"s, "\x80\x3F"s}, {"f16", "\0\x3C"s}}) {
+    ASSERT_EQ(Opcert("export 'softmax x=1 type=" + type + "' case"), 0);
+    for (const std::string dtype : {"<u2", "<i2", "|V2"}) {
+      Save("y.npy",
+           Npy(1, "{'descr': '" + dtype + "', 'fortran_order': False, 'shape': (1,), }", bits));
+      EXPECT_EQ(Opcert("judge case y.npy"), 0) << output;
+      EXPECT_THAT(output, HasSubstr("read as the bits of " + type));
+    }
   }
 }
 

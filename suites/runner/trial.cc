@@ -4,6 +4,7 @@
 #include "generators/case/inputs.h"
 #include "reference/input_error.h"
 #include "reference/tensor/layout.h"
+#include "suites/report/text.h"
 
 namespace opcert {
 namespace {
@@ -106,7 +107,7 @@ void Stage::Tighten(size_t output, Tolerance& tolerance) {
     if (both.low > both.high && !std::isnan(given)) {
       throw InputError(
           fmt::format("values.{} has {} at position {}, but the oracle gives {}, in {}", spec.name,
-                      ElementText(given), i, expected, CaseLine(test_)));
+                      ElementText(given), i, expected, Abridged(CaseLine(test_))));
     }
     if ((capped || !real) && both.low <= both.high) allowed = both;
   }
