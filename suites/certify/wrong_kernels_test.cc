@@ -56,6 +56,9 @@ worker::Settings RandomDeclarations(std::mt19937& random) {
   const std::vector<std::pair<std::string, std::vector<std::string>>> choices = {
       {"accumulator", {"f64", "f16", "bf16"}},
       {"operands", {"tf32", "f16", "bf16"}},
+      {"operand_rounding", {"truncate", "any"}},
+      {"intermediates", {"f16", "bf16"}},
+      {"math", {"fast"}},
       {"accumulator_rounding", {"truncate", "any"}},
       {"store_rounding", {"truncate", "any"}},
       {"sum_depth", {"16", "4096"}},
@@ -114,8 +117,8 @@ TEST(WrongKernels, PassNoCaseOfAModelsSize) {
 }
 
 // The kernel stands in for one op, and declares in each case only what the profile accepts there.
-bool Refused(const Profile& profile, const CaseKind& kind, Kernel kernel, std::mt19937& random) {
-  const worker::Settings wanted = RandomDeclarations(random);
+bool Refused(const Profile& profile, const CaseKind& kind, Kernel kernel,
+             const worker::Settings& wanted) {
   Results results{{.variants = {{"wrong"}}}};
   for (const Case& test : profile.list) {
     if (test.kind != &kind) continue;
@@ -138,11 +141,15 @@ TEST(WrongKernels, EarnNoCertificate) {
     const Profile profile = LoadProfile(label);
     for (const CaseKind* kind : profile.kinds) {
       for (const Kernel kernel : kWrongKernels) {
-        EXPECT_TRUE(Refused(profile, *kind, kernel, random))
+        EXPECT_TRUE(Refused(profile, *kind, kernel, RandomDeclarations(random)))
             << label << " " << kind->op->name << " kernel " << static_cast<int>(kernel);
       }
     }
   }
+}
+
+TEST(WrongKernels, AreRefusedWhereARightOneIsNot) {
+  EXPECT_FALSE(Refused(LoadProfile("f32"), FindCaseKind("softmax"), Kernel::kRight, {}));
 }
 
 Verdict VerdictOf(Kernel kernel, const std::string& line, const worker::Settings& settings = {}) {

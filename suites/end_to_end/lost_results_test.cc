@@ -43,6 +43,15 @@ class Results : public Program {
   }
 };
 
+TEST_F(Results, AFailureOnNanIsShrunkToAnEnd) {
+  for (const std::string command : {"shrink 'maxpool2d x=1x1x1x1 k=1 special=nan'",
+                                    "run --suite special --op maxpool2d --cases 20 --jobs 1"}) {
+    EXPECT_EQ(Opcert(command + " --backend faulty:maximum_drops_nan --json r.json"), 1) << output;
+    EXPECT_TRUE(Saved().complete);
+    EXPECT_THAT(Saved().failures.at(0).shrunk, HasSubstr("nan"));
+  }
+}
+
 TEST_F(Results, WrongGoldenValuesCostOnlyTheirCase) {
   // Enough for several cases to share a batch.
   std::vector<std::string> lines(200, kPasses);
