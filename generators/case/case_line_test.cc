@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "generators/case/inputs.h"
 #include "generators/data/random.h"
 #include "generators/draw/schedule.h"
 #include "generators/shrink/shrink.h"
@@ -83,7 +84,8 @@ TEST(Shrink, KeepsARemainderAndMovesGroupsWithChannels) {
 
 TEST(Shrink, EndsOnACaseThatHoldsANan) {
   const auto holds_nan = [](const Case& test) {
-    return test.params.Has("special") || CaseLine(test).find("nan") != std::string::npos;
+    const Inputs inputs = MakeInputs(test, test.Describe());
+    return std::ranges::any_of(inputs["x"].values, [](double value) { return std::isnan(value); });
   };
   const Case shrunk = Shrink(ParseCase("maxpool2d x=1x2x3x3 k=1 special=nan"), holds_nan, 2000);
   EXPECT_EQ(CaseLine(shrunk), "maxpool2d x=1x1x1x1 k=1x1 values.x=nan");

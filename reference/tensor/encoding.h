@@ -6,17 +6,32 @@
 
 namespace opcert {
 
-// A float with the exponents of f32 is the top bits of one.
-constexpr bool IsTopOfF32(FloatFormat format) { return format.min_exponent == kF32.min_exponent; }
+// A row of the type table, as plain numbers that the compiler can fold.
+struct Encoding {
+  // Implicit, since most callers have a type and no need for speed.
+  constexpr Encoding(ElementType type)
+      : bits(Bits(type)),
+        is_float(IsFloat(type)),
+        is_signed(Lowest(type) < 0),
+        format(FormatOf(type)) {}
+
+  // A float with the exponents of f32 is the top bits of one.
+  constexpr bool IsTopOfF32() const { return format.min_exponent == kF32.min_exponent; }
+
+  int bits;
+  bool is_float;
+  bool is_signed;
+  FloatFormat format;
+};
 
 // Only the type's own bits of the result count.
-[[gnu::always_inline]] inline uint32_t Encode(ElementType type, double value) {
-  if (!IsFloat(type)) return static_cast<uint32_t>(static_cast<int32_t>(value));
-  const FloatFormat format = FormatOf(type);
-  if (IsTopOfF32(format))
-    return std::bit_cast<uint32_t>(static_cast<float>(value)) >> (32 - Bits(type));
+[[gnu::always_inline]] inline uint32_t Encode(Encoding type, double value) {
+  if (!type.is_float) return static_cast<uint32_t>(static_cast<int32_t>(value));
+  const FloatFormat format = type.format;
+  if (type.IsTopOfF32())
+    return std::bit_cast<uint32_t>(static_cast<float>(value)) >> (32 - type.bits);
   const int fraction_bits = format.digits - 1;
-  const uint32_t sign_bit = 1U << (Bits(type) - 1);
+  const uint32_t sign_bit = 1U << (type.bits - 1);
   const uint32_t infinity = sign_bit - (1U << fraction_bits);
   if (std::isnan(value)) return infinity | 1U << (fraction_bits - 1);
   const uint32_t sign = std::signbit(value) ? sign_bit : 0;
@@ -28,16 +43,16 @@ constexpr bool IsTopOfF32(FloatFormat format) { return format.min_exponent == kF
 }
 
 // `bits` holds nothing beyond the type's own.
-[[gnu::always_inline]] inline double Decode(ElementType type, uint32_t bits) {
-  const int unused = 32 - Bits(type);
-  if (!IsFloat(type)) {
-    if (Lowest(type) == 0) return bits;
+[[gnu::always_inline]] inline double Decode(Encoding type, uint32_t bits) {
+  const int unused = 32 - type.bits;
+  if (!type.is_float) {
+    if (!type.is_signed) return bits;
     return static_cast<int32_t>(bits << unused) >> unused;
   }
-  const FloatFormat format = FormatOf(type);
-  if (IsTopOfF32(format)) return std::bit_cast<float>(bits << unused);
+  const FloatFormat format = type.format;
+  if (type.IsTopOfF32()) return std::bit_cast<float>(bits << unused);
   const int fraction_bits = format.digits - 1;
-  const uint32_t sign_bit = 1U << (Bits(type) - 1);
+  const uint32_t sign_bit = 1U << (type.bits - 1);
   const uint32_t hidden = 1U << fraction_bits;
   const uint32_t fraction = bits & (hidden - 1);
   const auto exponent = static_cast<int>((bits & (sign_bit - 1)) >> fraction_bits);

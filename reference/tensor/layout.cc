@@ -102,16 +102,17 @@ std::string Pack(const Tensor& tensor) {
   std::string packed(StoredBytes(tensor), '\0');
   char* const bytes = packed.data();
   const double* const values = tensor.values.data();
-  if (Bits(tensor.type) == 4) {
+  if (const Encoding encoding = tensor.type; encoding.bits == 4) {
     ForEachElement(tensor, [&](int64_t logical, int64_t stored) {
-      const uint32_t nibble = (Encode(tensor.type, values[logical]) & 15) << (stored % 2 * 4);
+      const uint32_t nibble = (Encode(encoding, values[logical]) & 15) << (stored % 2 * 4);
       bytes[stored / 2] = static_cast<char>(bytes[stored / 2] | nibble);
     });
     return packed;
   }
   WithWord(tensor.type, [&]<class Word>(auto type, Word /*size*/) {
     ForEachElement(tensor, [=](int64_t logical, int64_t stored) {
-      const auto word = static_cast<Word>(Encode(type, values[logical]));
+      constexpr Encoding kEncoding = decltype(type)::value;
+      const auto word = static_cast<Word>(Encode(kEncoding, values[logical]));
       std::memcpy(bytes + stored * sizeof word, &word, sizeof word);
     });
   });
@@ -120,16 +121,17 @@ std::string Pack(const Tensor& tensor) {
 
 std::vector<double> Unpack(const TensorSpec& spec, std::string_view bytes) {
   std::vector<double> values(ElementCount(spec.shape));
-  if (Bits(spec.type) == 4) {
+  if (const Encoding encoding = spec.type; encoding.bits == 4) {
     ForEachElement(spec, [&](int64_t logical, int64_t stored) {
-      values[logical] = Decode(spec.type, bytes[stored / 2] >> (stored % 2 * 4) & 15);
+      values[logical] = Decode(encoding, bytes[stored / 2] >> (stored % 2 * 4) & 15);
     });
     return values;
   }
   WithWord(spec.type, [&](auto type, auto word) {
     ForEachElement(spec, [&](int64_t logical, int64_t stored) {
       std::memcpy(&word, &bytes[stored * sizeof word], sizeof word);
-      values[logical] = Decode(type, word);
+      constexpr Encoding kEncoding = decltype(type)::value;
+      values[logical] = Decode(kEncoding, word);
     });
   });
   return values;
