@@ -5,6 +5,7 @@
 #include "generators/case/case_line.h"
 #include "generators/case/inputs.h"
 #include "generators/draw/draw.h"
+#include "reference/judge/expectation.h"
 
 namespace opcert {
 namespace {
@@ -15,14 +16,14 @@ constexpr double kShareOfTolerance = 1e-6;
 void CheckOracle(const Case& test, Dice& dice) {
   const Signature signature = test.Describe();
   const Inputs inputs = MakeInputs(test, signature);
-  const auto expectation = test.Definition().expect(test.params, signature, inputs);
-  const std::vector<Tolerance> tolerances = expectation->Allow({});
+  const Expectation expectation(Define(test.Definition(), test.params, signature), inputs);
+  const std::vector<Tolerance> tolerances = expectation.Allow({});
   for (size_t output = 0; output < signature.outputs.size(); ++output) {
-    const std::vector<double>& values = expectation->Values()[output];
+    const std::span<const double> values = expectation.Values()[output];
     const std::vector<Interval>& allowed = tolerances[output].allowed;
     const int64_t last = std::ssize(values) - 1;
     for (const int64_t i : {int64_t{0}, last, dice.Between(0, last), dice.Between(0, last)}) {
-      const double error = std::abs(values[i] - expectation->PreciseValue(output, i));
+      const double error = std::abs(values[i] - expectation.PreciseValue(output, i));
       const double room =
           IsFloat(signature.outputs[output].type) ? allowed[i].high - allowed[i].low : 1;
       // A clamp can close the interval, though the bound behind it is open.

@@ -1,50 +1,144 @@
 #include "reference/bounds/arithmetic.h"
 
+#include "reference/dense/rows.h"
+
 namespace opcert {
+namespace {
 
-Arithmetic::Arithmetic(const Declarations& declared, const Tensor& input, ElementType output)
-    : accumulator_(declared.accumulator),
-      output_(FormatOf(output)),
-      store_rounding_(declared.store_rounding),
-      depth_(declared.sum_depth),
-      flushes_(!declared.keeps_subnormals),
-      propagates_(declared.propagates_nonfinite) {
-  u = accumulator_.Roundoff();
-  u_sum = declared.accumulator_rounding == Rounding::kNearest ? u : 3 * u;
-  if (output_.digits < accumulator_.digits) {
-    u_store = (store_rounding_ == Rounding::kNearest ? 1 : 2) * output_.Roundoff();
-  }
-  u_division = 2 * (declared.division_ulps - 0.5) * u;
-  tiny = flushes_ ? accumulator_.Tiny() : accumulator_.Ulp(0);
-  tiny_store = flushes_ ? output_.Tiny() : output_.Ulp(0);
-  if (flushes_ && IsFloat(input.type)) {
-    const double normal = FormatOf(input.type).Tiny();
-    const auto subnormal = [&](double value) { return value != 0 && std::abs(value) < normal; };
-    if (std::any_of(input.values.begin(), input.values.end(), subnormal)) flushed_input = normal;
-  }
+// Errors finer than this are lost in the oracle's own.
+constexpr double kFinestRoundoff = 0x1p-48;
+constexpr int kGrids = 16;
+
+double TowardZero(double value, FloatFormat format) {
+  return value > 0 ? RoundDown(value, format) : RoundUp(value, format);
 }
 
-double Arithmetic::Depth(int64_t n) const {
-  return static_cast<double>(depth_ == 0 ? n : std::min(n, depth_));
+}  // namespace
+
+Arithmetic::Arithmetic(const Declarations& declarations)
+    : declared(declarations),
+      u(std::max(declared.accumulator.Roundoff(), kFinestRoundoff)),
+      truncates(declared.accumulator_rounding != Rounding::kNearest),
+      smallest_(declared.accumulator.Tiny()),
+      largest_(declared.accumulator.Largest()) {
+  u_sum = truncates ? 3 * u : u;
+  u_division = 2 * (std::max(declared.division_ulps, declared.fast_math ? 2.5 : 0) - 0.5) * u;
+  tiny = Underflow(declared.accumulator);
 }
 
-Interval Arithmetic::StoreExact(double value) const {
-  Interval stored = Interval::Point(RoundNearest(value, output_));
-  if (store_rounding_ != Rounding::kNearest && stored.low != value) {
-    stored = {RoundDown(value, output_), RoundUp(value, output_)};
-    if (store_rounding_ == Rounding::kTruncate) {
-      stored = Interval::Point(value > 0 ? stored.low : stored.high);
-    }
+// A partial sum is a multiple of its ulp, so what adding a term loses depends on the term alone.
+// This adds those losses up for grids near the coarsest ulp, and keeps what chance cannot explain.
+double Arithmetic::Coherence(std::span<const double> terms) const {
+  if (std::ssize(terms) <= kShortSum) return 0;
+  double total = 0;
+  double magnitude = 0;
+  for (const double term : terms) {
+    total += term;
+    magnitude += std::abs(term);
   }
-  return flushes_ && std::abs(value) < output_.Tiny() ? stored.Hull({0, 0}) : stored;
+  const double step = u * LargestPartial(total, magnitude);
+  if (!(step > 0 && step < kInfinity)) return 0;
+  double squares = 0;
+  for (int grid = 0; grid < kGrids; ++grid) {
+    const double stretch = 2 + std::fmod(0.618034 * (grid + 1), 1.0);
+    const double lost = stretch * RoundingLoss(terms, 1 / (stretch * step));
+    squares += lost * lost / kGrids;
+  }
+  const auto n = static_cast<double>(terms.size());
+  return std::sqrt(std::max(0.0, squares - 1.5 * n)) / n;
 }
 
-Interval Arithmetic::StoreHuge(double value, double radius) const {
-  if (!std::isfinite(value)) return Nonfinite(value);
-  if (!std::isfinite(radius)) return Interval::Anything();
-  const double largest = output_.Largest();
-  return {value - radius < -largest ? -kInfinity : std::min(value - radius, largest),
-          value + radius > largest ? kInfinity : std::max(value + radius, -largest)};
+Spread Arithmetic::Narrowing(FloatFormat format) const {
+  if (format == kF64) return {};
+  const double v = format.Roundoff();
+  if (declared.store_rounding == Rounding::kNearest) return {v, v * v / 3, 0};
+  return {2 * v, v * v / 3, 2 * v};
+}
+
+Spread Arithmetic::OperandNarrowing() const {
+  if (declared.operands == kF64) return {};
+  const double v = declared.operands.Roundoff();
+  return {declared.operand_rounding == Rounding::kNearest ? v : 2 * v, v * v / 3, 0};
+}
+
+// Each part is rounded once, and so is each sum of parts.
+Spread Arithmetic::SummingParts(const SumShape& sum) const {
+  const FloatFormat format = declared.Narrowed(Intermediate::kPartialSums);
+  if (format == kF64) return {};
+  if (sum.magnitude > format.Largest()) return {kInfinity, kNan, 0};
+  const Spread each = Narrowing(format);
+  const Spread underflow = Spread::Worst(2 * sum.roundings * Underflow(format));
+  const double radius = (sum.roundings + 1) * each.radius * sum.magnitude;
+  // Beyond this many, equal parts can err together by more than the variance admits.
+  constexpr double kFewParts = 64;
+  if (sum.roundings > kFewParts) return Spread::Worst(radius) + underflow;
+  return underflow + Spread{radius, (sum.roundings + 2) * each.variance * sum.partial * sum.partial,
+                            (sum.roundings + 1) * each.drift * sum.partial};
+}
+
+double Arithmetic::Underflow(FloatFormat format) const {
+  return declared.keeps_subnormals ? format.Ulp(0) : format.Tiny();
+}
+
+Interval Arithmetic::RoundEnds(double low, double high, FloatFormat format) const {
+  Interval ends;
+  if (declared.store_rounding == Rounding::kNearest) {
+    ends = {RoundNearest(low, format), RoundNearest(high, format)};
+  } else {
+    ends = declared.store_rounding == Rounding::kAny
+               ? Interval{RoundDown(low, format), RoundUp(high, format)}
+               : Interval{TowardZero(low, format), TowardZero(high, format)};
+    // Cutting bits off a number that is too large leaves an infinity.
+    if (low < -format.Largest()) ends.low = -kInfinity;
+    if (high > format.Largest()) ends.high = kInfinity;
+  }
+  const bool flushable = low < format.Tiny() && high > -format.Tiny();
+  return flushable && !declared.keeps_subnormals ? ends.Hull({0, 0}) : ends;
+}
+
+Error Arithmetic::MayRound(const Error& error, double value, FloatFormat format) const {
+  if (!std::isfinite(value) || error.IsAnything()) return error;
+  const double size = error.HasNoBound() ? std::abs(value) : std::max(-error.low, error.high);
+  if (size > format.Largest()) return Error::Anything();
+  if (error.HasNoBound()) return error;
+  const Interval ends = RoundEnds(error.low, error.high, format);
+  const double ulp = format.Ulp(value);
+  const double miss = std::abs(RoundNearest(value, format) - value);
+  Error rounded = {
+      std::min(error.low, ends.low), std::max(error.high, ends.high),
+      error.variance + std::max(miss * miss, ends.low < ends.high ? ulp * ulp / 12 : 0),
+      error.drift};
+  if (rounded.IsExact(value)) return rounded;
+  if (declared.store_rounding != Rounding::kNearest) rounded.drift += ulp;
+  if (ends.Contains(0) && !declared.keeps_subnormals) {
+    rounded.drift += std::min(size, format.Tiny());
+  }
+  return rounded;
+}
+
+Error Arithmetic::MayRoundScaled(const Error& error, double value, FloatFormat format) const {
+  if (!std::isfinite(value) || error.HasNoBound()) return error;
+  if (error.IsExact(value) && Fits(value, format)) return error;
+  const double size = std::max(-error.low, error.high);
+  if (size > format.Largest()) return Error::Anything();
+  Spread spread = Narrowing(format) * size;
+  if (error.low < format.Tiny() && error.high > -format.Tiny()) {
+    spread += Spread::Worst(std::min(size, Underflow(format)));
+  }
+  return error.Widened(spread);
+}
+
+// Rounding keeps order, so the ends of what is stored are the rounded ends.
+Interval Arithmetic::Store(const Error& error, double value, ElementType type) const {
+  if (error.IsAnything()) return Interval::Anything();
+  if (!std::isfinite(value)) {
+    return declared.propagates_nonfinite ? Interval::Point(error.low) : Interval::Anything();
+  }
+  if (error.HasNoBound()) {
+    return std::abs(value) > Highest(type) ? Interval::Anything() : Interval::AnyFinite();
+  }
+  if (!IsFloat(type)) return {std::ceil(error.low), std::floor(error.high)};
+  return RoundEnds(error.low, error.high, FormatOf(type));
 }
 
 }  // namespace opcert

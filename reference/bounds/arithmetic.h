@@ -1,62 +1,101 @@
-// The terms that every floating-point rule needs, from the declarations and the types involved.
+// What the declared arithmetic does to a value: one operation, a sum, a narrowing, the last store.
 #pragma once
 
+#include <span>
+
 #include "reference/bounds/declarations.h"
+#include "reference/bounds/error.h"
 #include "reference/judge/tolerance.h"
 #include "reference/tensor/tensor.h"
 
 namespace opcert {
 
+// A sum whose order is not known.
+struct SumShape {
+  double roundings = 0;  // That one term passes through, at most.
+  double magnitude = 0;  // The sum of the terms' magnitudes.
+  double partial = 0;    // The size of a partial sum.
+  double coherence = 0;  // From Arithmetic::Coherence.
+};
+
+// No partial sum exceeds the positive terms' total, or the negative terms'.
+inline double LargestPartial(double total, double magnitude) {
+  return (std::abs(total) + magnitude) / 2;
+}
+
 class Arithmetic {
  public:
-  // `input` is the tensor whose subnormals the backend may flush.
-  Arithmetic(const Declarations& declared, const Tensor& input, ElementType output);
+  explicit Arithmetic(const Declarations& declarations);
 
-  double u = 0;              // The accumulator's unit roundoff.
-  double u_sum = 0;          // The same, times 3 if it may truncate.
-  double u_store = 0;        // 0 if the output is as wide as the accumulator.
-  double u_division = 0;     // What a division may err by beyond correct rounding.
-  double tiny = 0;           // What one underflow in the accumulator may lose.
-  double tiny_store = 0;     // Likewise in the output.
-  double flushed_input = 0;  // What each input may lose by being flushed; usually 0.
+  const Declarations& declared;
+  double u = 0;           // The accumulator's unit roundoff.
+  double u_sum = 0;       // The same, times 3 if it may truncate.
+  double u_division = 0;  // What a division may err by beyond correct rounding.
+  double tiny = 0;        // What one underflow in the accumulator may lose.
+  bool truncates = false;
+
+  // `count` operations whose results have this magnitude.
+  Spread Operations(double magnitude, double count = 1) const {
+    return {count * (u_sum * magnitude + tiny), count * u * u * magnitude * magnitude / 3,
+            count * ((truncates ? 2 * u * magnitude : 0) + tiny)};
+  }
+  Spread Summing(const SumShape& sum) const {
+    const double step = u * sum.partial;
+    const double coherent = sum.coherence * sum.roundings * step;
+    const double radius = sum.roundings * (u_sum * sum.magnitude + 2 * tiny);
+    if (5 * coherent > radius) return Spread::Worst(radius);
+    return {radius, sum.roundings * step * step / 3 + coherent * coherent / 4,
+            coherent + sum.roundings * ((truncates ? 1.5 * step : 0) + tiny)};
+  }
+  // What the declared `partial_sums` add to a sum of this many parts.
+  Spread SummingParts(const SumShape& sum) const;
+  // How far the rounding errors of adding these terms point one way, from 0 to about 1. They do if
+  // terms repeat, or are lost beside the sum. A short sum's worst case is sharp enough, and gets 0.
+  double Coherence(std::span<const double> terms) const;
+  static constexpr int64_t kShortSum = 24;
 
   // The summation depth of n terms.
-  double Depth(int64_t n) const;
+  double Depth(int64_t n) const {
+    return static_cast<double>(declared.sum_depth == 0 ? n : std::min(n, declared.sum_depth));
+  }
   // Whether multiples of `granule` whose magnitudes total `magnitude` add up exactly in any order.
   bool SumsExactly(double granule, double magnitude) const {
-    return flushed_input == 0 && granule >= accumulator_.Tiny() && magnitude * u <= granule &&
-           magnitude <= accumulator_.Largest();
+    return granule >= smallest_ && magnitude * u <= granule && magnitude <= largest_;
   }
-  bool MayOverflow(double magnitude) const { return !(magnitude <= accumulator_.Largest()); }
+  bool Holds(double value) const { return Fits(value, declared.accumulator); }
+  bool MayOverflow(double magnitude) const { return !(magnitude <= largest_); }
+  // What the declared policy owes for a NaN or an infinity that arithmetic gave.
+  Error Nonfinite(double value) const {
+    return declared.propagates_nonfinite ? Error::Exact(value) : Error::Anything();
+  }
 
-  // What storing an exactly computed value may give.
-  Interval StoreExact(double value) const;
-  // What storing may give if `value` was computed with at most `error`. `rounded_early` bounds a
-  // part of it that may have been rounded to the output's type on the way.
-  Interval Store(double value, double error, double rounded_early = 0) const {
-    const double radius = error + 2 * tiny_store +
-                          u_store * (1 + u_store) * (std::abs(value) + error + rounded_early);
-    if (!(std::abs(value) + radius <= output_.Largest())) return StoreHuge(value, radius);
-    return Interval::Around(value, radius);
+  // The relative error of one narrowing to `format`, which is 0 for kF64.
+  Spread Narrowing(FloatFormat format) const;
+  // The same for an operand of a product. What truncation loses on average is left to Shared.
+  Spread OperandNarrowing() const;
+  // What a narrowing of relative error `each` adds to a sum, where all its terms err alike.
+  static Spread Shared(const Spread& each, double sum) {
+    const double most = each.radius * std::abs(sum);
+    const bool biased = 3 * each.variance < each.radius * each.radius / 2;
+    return {0, most * most / 12, biased ? most / 2 : 0};
   }
-  // What storing may give if nothing is known of a value but that it is at most `magnitude`.
-  Interval StoreUnbounded(double magnitude) const {
-    return magnitude <= output_.Largest() ? Interval::AnyFinite() : Interval::Anything();
-  }
-  // What the declared policy owes for a NaN or infinite result.
-  Interval Nonfinite(double value) const {
-    return propagates_ ? Interval::Point(value) : Interval::Anything();
+  // What a narrowing may lose near zero.
+  double Underflow(FloatFormat format) const;
+  // After this very value may have been rounded to `format`.
+  Error MayRound(const Error& error, double value, FloatFormat format) const;
+  // After it, or some multiple of it, may have been.
+  Error MayRoundScaled(const Error& error, double value, FloatFormat format) const;
+  Interval Store(const Error& error, double value, ElementType type) const;
+
+  static bool Fits(double value, FloatFormat format) {
+    return value == 0 || (RoundNearest(value, format) == value && std::abs(value) >= format.Tiny());
   }
 
  private:
-  Interval StoreHuge(double value, double radius) const;
+  Interval RoundEnds(double low, double high, FloatFormat format) const;
 
-  FloatFormat accumulator_;
-  FloatFormat output_;
-  Rounding store_rounding_;
-  int64_t depth_;
-  bool flushes_;
-  bool propagates_;
+  double smallest_;
+  double largest_;
 };
 
 }  // namespace opcert

@@ -153,6 +153,14 @@ bool IsFewLongDots(const Contraction& c) {
          c.x.steps == c.w.steps && c.x.steps == Multiples(length, 1);
 }
 
+void MakeFactors(Terms terms, std::vector<double>& values) {
+  if (terms == Terms::kMagnitudes) {
+    for (double& value : values) value = std::abs(value);
+  } else if (terms == Terms::kSquares) {
+    for (double& value : values) value *= value;
+  }
+}
+
 // Returns `values` itself where nothing changes, and else fills `storage`.
 const double* Prepare(std::span<const double> values, Terms terms,
                       const Contraction::Padding& padding, std::vector<double>& storage) {
@@ -166,11 +174,7 @@ const double* Prepare(std::span<const double> values, Terms terms,
       std::copy_n(&values[line * length], length, &storage[padding.lines[line]]);
     }
   }
-  if (terms == Terms::kMagnitudes) {
-    for (double& value : storage) value = std::abs(value);
-  } else if (terms == Terms::kSquares) {
-    for (double& value : storage) value *= value;
-  }
+  MakeFactors(terms, storage);
   return storage.data();
 }
 
@@ -186,6 +190,12 @@ void Contract(const Contraction& contraction, Terms terms, std::span<const doubl
   HWY_DYNAMIC_DISPATCH(MultiplyAll)
   (contraction, Prepare(x, terms, contraction.padding, x_storage), Prepare(w, terms, {}, w_storage),
    out.data());
+}
+
+std::vector<double> AsFactors(Terms terms, std::span<const double> values) {
+  std::vector<double> factors(values.begin(), values.end());
+  MakeFactors(terms, factors);
+  return factors;
 }
 
 Shape Multiples(int64_t count, int64_t step) {

@@ -43,6 +43,9 @@ enum class Terms : uint8_t { kProducts, kMagnitudes, kSquares };
 void Contract(const Contraction& contraction, Terms terms, std::span<const double> x,
               std::span<const double> w, std::span<double> out);
 
+// What `values` must be for their plain products to be these terms.
+std::vector<double> AsFactors(Terms terms, std::span<const double> values);
+
 // 0, step, 2 * step and so on.
 Shape Multiples(int64_t count, int64_t step);
 // Every sum of one from each, with `inner` varying fastest.

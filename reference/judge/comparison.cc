@@ -4,6 +4,9 @@
 
 #include <stdexcept>
 
+#include "reference/judge/confirmation.h"
+#include "reference/judge/statistics.h"
+
 namespace opcert {
 namespace {
 
@@ -14,40 +17,34 @@ double Excess(const Interval& allowed, double value) {
 }
 
 // A mismatch that may be the oracle's own error can be neither reported nor forgiven.
-void Confirm(const Expectation& expectation, size_t output, int64_t index, double excess) {
+void CheckOracle(const Expectation& expectation, size_t output, int64_t index,
+                 const Interval& allowed, double actual) {
   const double value = expectation.Values()[output][index];
   const double precise = expectation.PreciseValue(output, index);
-  if (std::isfinite(value) ? 2 * std::abs(precise - value) < excess : !std::isfinite(precise))
-    return;
+  if (!std::isfinite(value) && !std::isfinite(precise)) return;
+  if (2 * std::abs(precise - value) < Excess(allowed, actual)) return;
+  // At a tie, the two may choose differently.
+  if (allowed.low < allowed.high && allowed.Contains(precise)) return;
   throw std::logic_error(fmt::format(
       "internal error: for element {} of output {}, the oracle gives {} in f64 but {} in "
       "multiprecision",
       index, output, value, precise));
 }
 
-}  // namespace
-
-bool HasStatistic(const Tolerance& tolerance) {
-  return std::count_if(tolerance.sigma.begin(), tolerance.sigma.end(),
-                       [](double sigma) { return sigma > 0; }) >= kMinStatisticSamples;
-}
-
-double Statistic(std::span<const double> expected, std::span<const double> sigma,
-                 std::span<const double> actual) {
-  double squares = 0;
-  double count = 0;
-  for (size_t i = 0; i < sigma.size(); ++i) {
-    if (sigma[i] == 0) continue;
-    const double z = (actual[i] - expected[i]) / sigma[i];
-    squares += z * z;
-    ++count;
+StatisticTest Nearest(const Statistics& statistics, const StatisticLimits& limits) {
+  // A bias says more than the rms that it raises.
+  if (statistics.Bias() <= limits.bias || 2 * statistics.Bias() < statistics.rms) {
+    if (statistics.rms / limits.rms >= std::min(1.0, statistics.Bias() / limits.bias))
+      return StatisticTest::kRms;
   }
-  return std::sqrt(squares / count);
+  if (std::abs(statistics.outward) >= std::abs(statistics.upward)) {
+    return statistics.outward < 0 ? StatisticTest::kTowardZero : StatisticTest::kAwayFromZero;
+  }
+  return statistics.upward < 0 ? StatisticTest::kDownward : StatisticTest::kUpward;
 }
 
-Comparison Compare(const Expectation& expectation, size_t output, const Tolerance& tolerance,
+Comparison Measure(std::span<const double> expected, const Tolerance& tolerance,
                    std::span<const double> actual, double poison) {
-  const std::vector<double>& expected = expectation.Values()[output];
   Comparison result;
   for (int64_t i = 0; i < std::ssize(actual); ++i) {
     const Interval& allowed = tolerance.allowed[i];
@@ -67,9 +64,33 @@ Comparison Compare(const Expectation& expectation, size_t output, const Toleranc
     const auto excess = [&](int64_t i) { return Excess(tolerance.allowed[i], actual[i]); };
     result.worst = *std::max_element(result.wrong.begin(), result.wrong.end(),
                                      [&](int64_t a, int64_t b) { return excess(a) < excess(b); });
-    Confirm(expectation, output, result.worst, excess(result.worst));
-  } else if (HasStatistic(tolerance)) {
-    result.statistic = Statistic(expected, tolerance.sigma, actual);
+  } else if (!tolerance.sigma.empty()) {
+    const Statistics statistics = StatisticsOf(expected, tolerance.sigma, actual);
+    result.statistic = statistics.ShareOf(tolerance.limits);
+    result.test = Nearest(statistics, tolerance.limits);
+  }
+  return result;
+}
+
+}  // namespace
+
+Comparison Compare(const Expectation& expectation, size_t output, const Tolerance& tolerance,
+                   std::span<const double> actual, double poison) {
+  const std::span<const double> expected = expectation.Values()[output];
+  Comparison result = Measure(expected, tolerance, actual, poison);
+  const bool in_doubt = result.worst < 0
+                            ? result.statistic > 1
+                            : actual[result.worst] != poison &&
+                                  CorrelationsExplain(expectation, output, tolerance, result.worst,
+                                                      actual[result.worst]);
+  if (in_doubt) {
+    Tolerance widened = WithCorrelations(expectation, output, tolerance);
+    result = Measure(expected, widened, actual, poison);
+    result.widened = std::move(widened);
+  }
+  if (const int64_t i = result.worst; i >= 0) {
+    CheckOracle(expectation, output, i, (result.widened ? *result.widened : tolerance).allowed[i],
+                actual[i]);
   }
   return result;
 }

@@ -2,21 +2,24 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
-#include "reference/op/op.h"
+#include "reference/judge/expectation.h"
 
 namespace opcert {
 
-// The statistic needs this many elements for its false-alarm rate to hold.
-inline constexpr int64_t kMinStatisticSamples = 64;
+enum class StatisticTest : uint8_t { kRms, kTowardZero, kAwayFromZero, kDownward, kUpward };
 
 struct Comparison {
   std::vector<int64_t> wrong;  // Logical indices, ascending.
-  int64_t worst = -1;          // The wrong element furthest out, confirmed in multiprecision.
+  int64_t worst = -1;          // The wrong element furthest out, confirmed.
   double used = 0;             // The largest share of an element's tolerance that was used.
-  double statistic = 0;        // rms(z), which fails above 1; 0 where it does not apply.
+  double statistic = 0;        // The largest share of a statistic's limit. It fails above 1.
+  StatisticTest test = StatisticTest::kRms;  // Which statistic that is.
+  // What the output was held to in the end, if an alarm had to be confirmed over all of it.
+  std::optional<Tolerance> widened;
 };
 
 // `poison` is what an unwritten element holds. It fails in any interval short of Anything, unless
@@ -24,10 +27,5 @@ struct Comparison {
 // self.
 Comparison Compare(const Expectation& expectation, size_t output, const Tolerance& tolerance,
                    std::span<const double> actual, double poison = kNan);
-
-bool HasStatistic(const Tolerance& tolerance);
-// rms(z), over the elements that have a sigma.
-double Statistic(std::span<const double> expected, std::span<const double> sigma,
-                 std::span<const double> actual);
 
 }  // namespace opcert

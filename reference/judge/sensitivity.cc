@@ -4,7 +4,8 @@
 
 #include <array>
 
-#include "reference/judge/comparison.h"
+#include "reference/judge/expectation.h"
+#include "reference/judge/statistics.h"
 
 namespace opcert {
 namespace {
@@ -39,7 +40,7 @@ class OutputCheck {
         range_{Lowest(type), Highest(type)},
         expected_(expectation.Values()[output]),
         tolerance_(tolerance),
-        has_statistic_(HasStatistic(tolerance)) {}
+        has_statistic_(!tolerance.sigma.empty()) {}
 
   Sensitivity Measure() const {
     const double rms = Rms();
@@ -74,11 +75,14 @@ class OutputCheck {
       differs = true;
     }
     if (!differs) return Reception::kIsRight;
-    const bool alarm = has_statistic_ && Statistic(expected_, tolerance_.sigma, values) > 1;
+    const bool alarm = has_statistic_ && Alarm(values) > 1;
     return alarm ? Reception::kFails : Reception::kPasses;
   }
 
  private:
+  double Alarm(std::span<const double> values) const {
+    return StatisticsOf(expected_, tolerance_.sigma, values).ShareOf(tolerance_.limits);
+  }
   double Signal(size_t i) const { return std::abs(expected_[i] - tolerance_.zero); }
   bool InStatistic(size_t i) const { return has_statistic_ && tolerance_.sigma[i] > 0; }
   Interval Storable(const Interval& allowed) const {
@@ -129,7 +133,7 @@ class OutputCheck {
   double SmallestOverStatistic() const {
     if (!has_statistic_) return kInfinity;
     const std::vector<double> zeros(expected_.size(), tolerance_.zero);
-    return 1 / Statistic(expected_, tolerance_.sigma, zeros);
+    return 1 / Alarm(zeros);
   }
 
   const Expectation& expectation_;

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "reference/judge/comparison.h"
+#include "reference/program/builder.h"
 
 namespace opcert {
 namespace {
@@ -11,10 +12,8 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 
 // Outputs of f32 whose values and intervals are given.
-class Given : public Expectation {
+class Given {
  public:
-  Given() { values_.clear(); }
-
   Given& Output(size_t count, double value, Interval allowed) {
     values_.emplace_back();
     tolerances.emplace_back();
@@ -26,25 +25,27 @@ class Given : public Expectation {
     tolerances.back().allowed.insert(tolerances.back().allowed.end(), count, allowed);
     return *this;
   }
-  Discernment Discerned() const { return Discern(*this, specs_, tolerances); }
+  Discernment Discerned() const { return Discern({Defined(), inputs_}, specs_, tolerances); }
   std::vector<int64_t> Wrong(const std::vector<double>& actual, double poison = kNan) const {
-    return Compare(*this, 0, tolerances[0], actual, poison).wrong;
+    return Compare({Defined(), inputs_}, 0, tolerances[0], actual, poison).wrong;
   }
-
-  double PreciseValue(size_t output, int64_t index) const override {
-    return values_[output][index] + oracle_error;
-  }
-  std::vector<Tolerance> Allow(const Declarations& /*declared*/) const override {
-    return tolerances;
-  }
-  double IdleValue(size_t /*output*/, int64_t /*index*/) const override { return bias; }
 
   std::vector<Tolerance> tolerances;
   double bias = 0;
-  double oracle_error = 0;
 
  private:
+  Outputs Defined() const {
+    Outputs outputs;
+    for (std::vector<double> values : values_) {
+      for (double& value : values) value -= bias;
+      outputs.push_back(Constant({std::ssize(values)}, values) + bias);
+    }
+    return outputs;
+  }
+
+  std::vector<std::vector<double>> values_;
   std::vector<TensorSpec> specs_;
+  Inputs inputs_;
 };
 
 TEST(Sensitivity, IsTheShareCheckedAndTheSmallestErrorThatFails) {
@@ -89,8 +90,8 @@ TEST(Sensitivity, ZerosAndTheBiasCanBeTheRightOutput) {
 
 TEST(Sensitivity, TheStatisticChecksWhatTheIntervalsCannot) {
   Given given;
-  given.Output(kMinStatisticSamples, 1, {-9, 9});
-  given.tolerances[0].sigma.assign(kMinStatisticSamples, 0x1p-10);
+  given.Output(64, 1, {-9, 9});
+  given.tolerances[0].sigma.assign(64, 0x1p-10);
   EXPECT_EQ(given.Discerned().doubt, "");
   EXPECT_EQ(given.Discerned().sensitivity, (Sensitivity{.checked = 1, .smallest_error = 0x1p-10}));
 }
@@ -106,11 +107,13 @@ TEST(Compare, OnlyOverflowExcusesNanInfinityAndPoison) {
 }
 
 TEST(Compare, OraclesThatDisagreeAreAnInternalError) {
-  Given given;
-  given.Output(1, 1, Interval::Point(1)).oracle_error = 1e-16;
-  EXPECT_THAT(given.Wrong({2}), ElementsAre(0));
-  given.oracle_error = 1;
-  EXPECT_THROW(given.Wrong({2}), std::logic_error);
+  const auto compare = [](double large) {
+    const Inputs none;
+    const Expectation expectation({Value(large) + 1 - large}, none);
+    return Compare(expectation, 0, {.allowed = {Interval::Point(1)}}, std::vector{2.0}).wrong;
+  };
+  EXPECT_THAT(compare(1e10), ElementsAre(0));
+  EXPECT_THROW(compare(1e20), std::logic_error);
 }
 
 }  // namespace

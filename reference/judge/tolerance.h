@@ -1,11 +1,13 @@
-// What a backend may return for one output: an interval per element, and perhaps a statistic.
+// What a backend may return for one output: an interval per element, and statistics over all.
 #pragma once
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <string_view>
 #include <vector>
 
+#include "reference/bounds/declarations.h"
 #include "reference/tensor/float_format.h"
 
 namespace opcert {
@@ -43,13 +45,24 @@ struct Interval {
   }
 };
 
+// Limits on errors that are measured in each element's own scale.
+struct StatisticLimits {
+  double rms = 1;
+  double bias = 1;  // Of their mean, with the sign of the result or without.
+};
+
 struct Tolerance {
   std::string_view rule;  // As docs/tolerances.md names it.
   std::vector<Interval> allowed;
-  // The scale of each element's random error, or 0 to leave the element out of the statistic.
-  // Empty where the statistic does not apply.
+  // The scale of each element's error, or 0 to leave the element out of the statistics. Empty where
+  // they do not apply.
   std::vector<double> sigma;
+  StatisticLimits limits;
   double zero = 0;  // The stored value that means zero.
+  // What it was derived under, so that an alarm can be confirmed.
+  std::optional<Declarations> declared;
+  // What the case itself demands, which no confirmation may widen. Empty if it demands nothing.
+  std::vector<Interval> cap;
 };
 
 }  // namespace opcert

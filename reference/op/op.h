@@ -1,53 +1,43 @@
-// An op as the reference defines it: its keys, its rules of validity, and its oracle.
+// An op as the reference defines it: its keys, its rules of validity, and its program.
 #pragma once
 
-#include <memory>
+#include <functional>
 #include <string_view>
 #include <vector>
 
-#include "reference/bounds/declarations.h"
-#include "reference/judge/tolerance.h"
 #include "reference/op/params.h"
 #include "reference/op/signature.h"
+#include "reference/program/value.h"
 
 namespace opcert {
 
-// The oracle's answer for one set of inputs, which must outlive it. It is computed once, however
-// many backends are then held to it.
-class Expectation {
+// An op's inputs, as the values that its program starts from.
+class Operands {
  public:
-  virtual ~Expectation() = default;
+  explicit Operands(const Signature& signature);
 
-  // Per output, in logical order, before any rounding to the output's type.
-  const std::vector<std::vector<double>>& Values() const { return values_; }
-  // One element again, by the same code in multiprecision.
-  virtual double PreciseValue(size_t output, int64_t index) const = 0;
-  // Per output, what a backend with these declarations may return.
-  virtual std::vector<Tolerance> Allow(const Declarations& declared) const = 0;
-  // What a kernel that ignored its activations would return: the bias alone, say.
-  virtual double IdleValue(size_t /*output*/, int64_t /*index*/) const { return 0; }
+  // No value if the op has no such input under these parameters.
+  Value Find(std::string_view name) const;
+  // Throws InputError if it has none.
+  Value operator[](std::string_view name) const;
 
- protected:
-  std::vector<std::vector<double>> values_{1};
+ private:
+  std::vector<std::pair<std::string_view, Value>> values_;
 };
 
 struct Op {
   std::string_view name;
   Schema keys;
-  Signature (*describe)(const Params& params);
-  // For valid parameters alone.
-  std::unique_ptr<Expectation> (*expect)(const Params& params, const Signature& signature,
-                                         const Inputs& inputs);
+  std::function<Signature(const Params& params)> describe;
+  // The oracle and the tolerance both follow from this. It sees valid parameters alone.
+  std::function<Outputs(const Params& params, const Operands& in)> define;
   // Adds the attributes that depend on constant inputs. May be null.
   void (*resolve)(const Params& params, const Inputs& inputs, Attributes& attributes) = nullptr;
 };
 
-// For Op::expect.
-template <class Derived>
-std::unique_ptr<Expectation> Expect(const Params& params, const Signature& signature,
-                                    const Inputs& inputs) {
-  return std::make_unique<Derived>(params, signature, inputs);
-}
+// The op's outputs, in the types of the signature. Throws InputError if their shapes differ from
+// it.
+Outputs Define(const Op& op, const Params& params, const Signature& signature);
 
 const std::vector<Op>& AllOps();
 // Throws InputError for an unknown name.

@@ -1,5 +1,7 @@
 #include "reference/ops/window.h"
 
+#include <algorithm>
+
 namespace opcert {
 namespace {
 
@@ -23,13 +25,6 @@ void Slide(WindowAxis& axis, std::string_view mode, bool ceil, Signature& signat
 }
 
 }  // namespace
-
-bool WindowAxis::HasEmptyWindow() const {
-  for (int64_t out = 0; out < output; ++out) {
-    if (FirstTap(out) == EndTap(out)) return true;
-  }
-  return false;
-}
 
 Schema WindowKeys() {
   return {WithRole(Key::Role::kWindow, RequiredKey("k", Key::Kind::kPair)),

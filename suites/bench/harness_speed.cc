@@ -16,7 +16,7 @@ void Oracle(benchmark::State& state, const char* line) {
   Stage stage(test, nullptr);
   const Textbook<double> textbook(stage);
   const auto expect = [&] {
-    test.Definition().expect(stage.params, stage.signature, stage.inputs);
+    Expectation(Define(test.Definition(), stage.params, stage.signature), stage.inputs).Allow({});
   };
   expect();
   while (state.KeepRunning()) {

@@ -42,7 +42,7 @@ class BenchCasesCommand : public Command {
   Exit Run() override {
     for (const std::string& op : ops_) FindCaseKind(op);
     Suite suite = CasesOf(what_);
-    Outputs::Check({json_path_});
+    Delivery::Check({json_path_});
     variants_ = backends_.Open(suite.notes);
     WorkThenDeliver([&] { TimeCases(suite); }, [&](const std::string& stop) { Deliver(stop); });
     return failed_ || !timed_ ? Exit::kDoesNotConform : Exit::kConforms;

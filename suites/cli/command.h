@@ -8,7 +8,7 @@
 #include <variant>
 #include <vector>
 
-#include "suites/cli/outputs.h"
+#include "suites/cli/delivery.h"
 #include "suites/runner/interrupt.h"
 
 namespace opcert {
@@ -48,7 +48,7 @@ class Command {
   std::string examples;
   Options options;      // Their targets are members of the command.
   std::string program;  // As it was typed.
-  Outputs outputs;
+  Delivery outputs;
 };
 
 std::vector<std::unique_ptr<Command>> AllCommands();

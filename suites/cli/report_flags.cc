@@ -12,7 +12,7 @@ Options ReportFlags::Declare() {
           {"--html", "FILE", "Write it as one self-contained page", &html_}};
 }
 
-void ReportFlags::Write(const Report& report, Outputs& outputs) const {
+void ReportFlags::Write(const Report& report, Delivery& outputs) const {
   outputs.Write(json_, [&] { return ReportJson(report); });
   outputs.Write(junit_, [&] { return ReportJunit(report); });
   outputs.Write(html_, [&] { return ReportHtml(report); });

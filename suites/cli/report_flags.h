@@ -10,9 +10,11 @@ class ReportFlags {
  public:
   Options Declare();
   bool Any() const { return !(json_.empty() && junit_.empty() && html_.empty()); }
-  // Outputs::Check, with any other file that the command will write.
-  void Check(const std::string& other = "") const { Outputs::Check({json_, junit_, html_, other}); }
-  void Write(const Report& report, Outputs& outputs) const;
+  // Delivery::Check, with any other file that the command will write.
+  void Check(const std::string& other = "") const {
+    Delivery::Check({json_, junit_, html_, other});
+  }
+  void Write(const Report& report, Delivery& outputs) const;
 
  private:
   std::string json_;

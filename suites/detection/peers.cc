@@ -60,7 +60,9 @@ std::vector<double> Magnitudes(Case test) {
     if (name == "x" && test.Definition().name.starts_with("conv"))
       values = {LargestMagnitude(values)};
   }
-  return Trial(std::move(test)).stages.front().Expected().Values()[0];
+  Trial trial(std::move(test));
+  const std::span<const double> values = trial.stages.front().Expected().Values()[0];
+  return {values.begin(), values.end()};
 }
 
 class PeerTrial {
@@ -69,7 +71,8 @@ class PeerTrial {
       : peer_(peer), setting_(setting), trial_(WithPeerData(shape, peer, setting)) {
     Stage& stage = trial_.stages.front();
     if (setting.Integer()) zero_ = stage.Allow({}).tolerances[0].zero;
-    compared_.exact = stage.Expected().Values()[0];
+    const std::span<const double> exact = stage.Expected().Values()[0];
+    compared_.exact.assign(exact.begin(), exact.end());
     for (const double value : compared_.exact) {
       compared_.reference.push_back(setting.Integer() ? std::nearbyint(value - zero_)
                                                       : RoundTo(setting.type, value));

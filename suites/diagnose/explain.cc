@@ -13,7 +13,7 @@ constexpr int64_t kMaxShownElements = 256;
 constexpr int64_t kHeatSide = 48;
 constexpr double kHottest = 1e9;
 
-HeatMap Heat(const Shape& shape, const std::vector<double>& expected, const Evidence& evidence) {
+HeatMap Heat(const Shape& shape, std::span<const double> expected, const Evidence& evidence) {
   const int64_t columns = shape.back();
   // With one row, the leading axes take the place of rows.
   const bool image = shape.size() > 1 && shape[shape.size() - 2] > 1;
@@ -69,7 +69,7 @@ void AddEvidence(const Evidence& evidence, FailureGroup& group) {
   if (!evidence.stage) return;
   Stage& stage = *evidence.stage;
   const TensorSpec& spec = stage.signature.outputs[evidence.output];
-  const std::vector<double>& expected = stage.Expected().Values()[evidence.output];
+  const std::span<const double> expected = stage.Expected().Values()[evidence.output];
   group.worst = evidence.worst;
   group.where = Where(evidence);
   if (HoldsPoison(evidence, spec)) {
@@ -82,12 +82,13 @@ void AddEvidence(const Evidence& evidence, FailureGroup& group) {
   for (const Tensor& input : stage.inputs.tensors) {
     group.tensors.push_back({std::string(input.name), input.shape, input.values});
   }
-  group.tensors.push_back({"expected", spec.shape, expected});
+  group.tensors.push_back({"expected", spec.shape, {expected.begin(), expected.end()}});
   group.tensors.push_back({"actual", spec.shape, evidence.actual});
   for (const auto& [output, actual] : evidence.others) {
     const TensorSpec& other = stage.signature.outputs[output];
+    const std::span<const double> right = stage.Expected().Values()[output];
     group.tensors.push_back(
-        {fmt::format("expected {}", other.name), other.shape, stage.Expected().Values()[output]});
+        {fmt::format("expected {}", other.name), other.shape, {right.begin(), right.end()}});
     group.tensors.push_back({fmt::format("actual {}", other.name), other.shape, actual});
   }
 }

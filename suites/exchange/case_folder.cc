@@ -21,7 +21,7 @@ fs::path FileOf(const fs::path& folder, std::string_view prefix, std::string_vie
   return folder / fmt::format("{}{}.npy", prefix, tensor);
 }
 
-Array Stored(const TensorSpec& spec, const std::vector<double>& values) {
+Array Stored(const TensorSpec& spec, std::span<const double> values) {
   return {StoredShape(spec), ToStoredOrder(spec, values)};
 }
 
@@ -99,7 +99,7 @@ void ExportCase(const Case& test, const Declarations& declared, const fs::path& 
   }
   for (size_t output = 0; output < tolerances.size(); ++output) {
     const TensorSpec& spec = stage.signature.outputs[output];
-    const std::vector<double>& expected = stage.Expected().Values()[output];
+    const std::span<const double> expected = stage.Expected().Values()[output];
     std::vector<double> radius(expected.size());
     for (size_t i = 0; i < radius.size(); ++i) {
       const Interval& allowed = tolerances[output].allowed[i];

@@ -5,6 +5,7 @@
 
 #include "generators/case/case_line.h"
 #include "generators/case/inputs.h"
+#include "reference/judge/expectation.h"
 #include "suites/onnx_vectors/translate.h"
 
 namespace opcert::onnx_vectors {
@@ -14,8 +15,8 @@ namespace fs = std::filesystem;
 using Tally = std::map<std::string, int>;
 
 // `typed` is the rounding error of expected values that were written out by hand.
-void CheckOutput(const TensorSpec& spec, const std::vector<double>& oracle,
-                 const Tolerance& tolerance, const Array& expected, double typed) {
+void CheckOutput(const TensorSpec& spec, std::span<const double> oracle, const Tolerance& tolerance,
+                 const Array& expected, double typed) {
   ASSERT_EQ(spec.shape, expected.shape);
   // ONNX quantizes in f32, which may round a value just beside a tie the other way.
   const double reach = IsFloat(spec.type) ? std::max(1e-5, 4 * FormatOf(spec.type).Roundoff()) *
@@ -40,13 +41,13 @@ void CheckLayer(const Layer& layer, double typed) {
   ASSERT_EQ(signature.inputs.size(), layer.inputs.size());
   ASSERT_EQ(signature.outputs.size(), layer.expected.size());
   const Inputs inputs = MakeInputs(test, signature);
-  const auto expectation = test.Definition().expect(test.params, signature, inputs);
+  const Expectation expectation(Define(test.Definition(), test.params, signature), inputs);
   // NumPy keeps 16-bit intermediates in their own type.
   Declarations declared;
   if (IsFloat(test.params.Type())) declared.accumulator = FormatOf(test.params.Type());
-  const std::vector<Tolerance> tolerances = expectation->Allow(declared);
+  const std::vector<Tolerance> tolerances = expectation.Allow(declared);
   for (size_t i = 0; i < tolerances.size(); ++i) {
-    CheckOutput(signature.outputs[i], expectation->Values()[i], tolerances[i], layer.expected[i],
+    CheckOutput(signature.outputs[i], expectation.Values()[i], tolerances[i], layer.expected[i],
                 typed);
   }
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "generators/case/case.h"
+#include "reference/bounds/declarations.h"
 
 namespace opcert {
 

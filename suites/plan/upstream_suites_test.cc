@@ -31,7 +31,7 @@ int64_t ExpectOracleGivesGoldenValues(const Case& test) {
   Trial trial(test);
   Stage& stage = trial.stages.front();
   const std::vector<double>& golden = test.values.at("y");
-  const std::vector<double>& oracle = stage.Expected().Values()[0];
+  const std::span<const double> oracle = stage.Expected().Values()[0];
   int64_t compared = 0;
   for (size_t i = 0; i < oracle.size(); ++i) {
     const double given = golden[i % golden.size()];

@@ -21,8 +21,7 @@ Outcome Failure(FailureKind kind, std::string message) {
 }
 
 // Of outputs in which nothing was found wrong.
-Outcome Unfaulted(const Allowance& allowance, double tolerance_used) {
-  const Discernment& discernment = allowance.discernment;
+Outcome Unfaulted(const Discernment& discernment, double tolerance_used) {
   return {.verdict = discernment.doubt.empty() ? Verdict::kPass : Verdict::kInconclusive,
           .message = discernment.doubt,
           .tolerance_used = tolerance_used,
@@ -40,6 +39,19 @@ std::string AllowedText(const Interval& allowed, std::string_view rule) {
     return "exactly " + ElementText(allowed.low);
   }
   return fmt::format("{:.9g} to {:.9g} ({} rule)", allowed.low, allowed.high, rule);
+}
+
+std::string StatisticText(const Comparison& comparison, std::string_view output) {
+  constexpr std::array kDirections = {"toward zero", "away from zero", "downward", "upward"};
+  const std::string measure =
+      comparison.test == StatisticTest::kRms
+          ? fmt::format("the RMS error of {}", output)
+          : fmt::format("the bias of {} {}", output,
+                        kDirections[static_cast<size_t>(comparison.test) - 1]);
+  return fmt::format(
+      "{} is {:.3g} times what the declared arithmetic explains, though each element is within its "
+      "bound",
+      measure, comparison.statistic);
 }
 
 std::optional<Outcome> OutsideDeclaredRange(const Trial& trial, const Declarations& declared) {
@@ -96,7 +108,7 @@ Outcome JudgeOutputs(Stage& stage, const Declarations& declared,
                      const std::vector<std::string>& outputs, Evidence* evidence) {
   Allowance& allowance = stage.Allow(declared);
   if (!evidence && outputs == allowance.passed_outputs) {
-    return Unfaulted(allowance, allowance.passed_used);
+    return Unfaulted(allowance.discernment, allowance.passed_used);
   }
   struct Judged {
     Outcome outcome;
@@ -112,17 +124,20 @@ Outcome JudgeOutputs(Stage& stage, const Declarations& declared,
   std::ranges::stable_sort(all, std::greater(), [](const Judged& judged) {
     const Outcome& outcome = judged.outcome;
     return std::tuple(outcome.Failed(), !outcome.statistical, outcome.symptom,
-                      outcome.tolerance_used);
+                      outcome.verdict == Verdict::kInconclusive, outcome.tolerance_used);
   });
   Outcome total = std::move(all.front().outcome);
   if (evidence) *evidence = std::move(all.front().evidence);
   for (Judged& other : std::span(all).subspan(1)) {
     if (evidence) evidence->others[other.evidence.output] = std::move(other.evidence.actual);
+    Weaken(total.sensitivity, other.outcome.sensitivity);
     if (!other.outcome.Failed()) continue;
     total.message += "; and " + other.outcome.message;
     total.wrong_outputs |= other.outcome.wrong_outputs;
   }
-  if (!total.Failed()) {
+  // A pass that took a confirmation has a sensitivity of its own.
+  if (!total.Failed() && total.sensitivity == allowance.discernment.sensitivity &&
+      total.message == allowance.discernment.doubt) {
     allowance.passed_outputs = outputs;
     allowance.passed_used = total.tolerance_used;
   }
@@ -187,10 +202,18 @@ Outcome JudgeOutput(Stage& stage, size_t output, const Declarations& declared,
   const Tolerance& tolerance = allowance.tolerances[output];
   Comparison comparison =
       Compare(stage.Expected(), output, tolerance, actual, FinitePoison(spec.type));
-  Outcome outcome = Unfaulted(allowance, std::max(comparison.used, comparison.statistic));
+  Outcome outcome =
+      Unfaulted(allowance.discernment, std::max(comparison.used, comparison.statistic));
+  if (comparison.widened) {
+    // What it took to pass may be too wide to tell anything.
+    std::vector<Tolerance> tolerances = allowance.tolerances;
+    tolerances[output] = *comparison.widened;
+    outcome = Unfaulted(Discern(stage.Expected(), stage.signature.outputs, tolerances),
+                        outcome.tolerance_used);
+  }
   std::optional<WrongElement> worst;
   if (const int64_t i = comparison.worst; i >= 0) {
-    const Interval& allowed = tolerance.allowed[i];
+    const Interval& allowed = (comparison.widened ? *comparison.widened : tolerance).allowed[i];
     worst = {std::string(spec.name),
              Coordinates(spec.shape, i),
              stage.Expected().Values()[output][i],
@@ -203,11 +226,7 @@ Outcome JudgeOutput(Stage& stage, size_t output, const Declarations& declared,
                     fmt::join(worst->index, ","), worst->expected, ElementText(actual[i]),
                     AllowedText(allowed, tolerance.rule), comparison.wrong.size(), actual.size()));
   } else if (comparison.statistic > 1) {
-    outcome =
-        Failure(FailureKind::kMismatch,
-                fmt::format("the RMS error of {} is {:.3g} times what the declared arithmetic "
-                            "explains, though each element is within its bound",
-                            spec.name, comparison.statistic));
+    outcome = Failure(FailureKind::kMismatch, StatisticText(comparison, spec.name));
     outcome.statistical = true;
   }
   if (outcome.Failed()) {

@@ -80,7 +80,10 @@ Stage::Stage(const Case& test, const Stage* first)
       first_(!first) {}
 
 const Expectation& Stage::Expected() {
-  if (!expectation_) expectation_ = test_.Definition().expect(params, signature, inputs);
+  if (!expectation_) {
+    expectation_ =
+        std::make_unique<Expectation>(Define(test_.Definition(), params, signature), inputs);
+  }
   return *expectation_;
 }
 
@@ -109,7 +112,10 @@ void Stage::Tighten(size_t output, Tolerance& tolerance) {
           fmt::format("values.{} has {} at position {}, but the oracle gives {}, in {}", spec.name,
                       ElementText(given), i, expected, Abridged(CaseLine(test_))));
     }
-    if ((capped || !real) && both.low <= both.high) allowed = both;
+    if ((!capped && real) || both.low > both.high) continue;
+    allowed = both;
+    tolerance.cap.resize(tolerance.allowed.size(), Interval::Anything());
+    tolerance.cap[i] = Interval::Around(target, radius);
   }
 }
 

@@ -8,6 +8,7 @@
 
 #include "backends/worker/protocol.h"
 #include "generators/case/case.h"
+#include "reference/judge/expectation.h"
 #include "reference/judge/sensitivity.h"
 
 namespace opcert {

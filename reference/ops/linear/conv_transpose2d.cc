@@ -1,4 +1,4 @@
-#include "reference/ops/linear/linear_expectation.h"
+#include "reference/ops/linear/linear_program.h"
 #include "reference/ops/window.h"
 
 namespace opcert {
@@ -47,65 +47,17 @@ Signature Describe(const Params& params) {
   return signature;
 }
 
-// The input positions and taps that meet in each output position of one axis.
-class Contributions {
- public:
-  struct Source {
-    int64_t position;
-    int64_t tap;
-  };
-
-  explicit Contributions(const WindowAxis& axis) : sources_(axis.output) {
-    for (int64_t position = 0; position < axis.input; ++position) {
-      for (int64_t tap = 0; tap < axis.kernel; ++tap) {
-        const int64_t out = axis.Position(position, tap);
-        if (out >= 0 && out < axis.output) sources_[out].push_back({position, tap});
-      }
-    }
-  }
-
-  const std::vector<Source>& To(int64_t out) const { return sources_[out]; }
-
- private:
-  std::vector<std::vector<Source>> sources_;
-};
-
-struct Geometry {
-  Geometry(const Params& params, Signature signature)
-      : window(TransposedWindow(params, signature)),
-        rows(window.rows),
-        columns(window.columns),
-        channels(params.Ints("x")[1]),
-        filters(params.Int("oc")),
-        group_channels(channels / params.Int("groups")),
-        group_filters(filters / params.Int("groups")),
-        out_pixels(window.rows.output * window.columns.output) {}
-
-  int64_t Channel(int64_t output) const { return output / out_pixels % filters; }
-
-  template <class Visit>
-  void ForEachTerm(int64_t output, Visit visit) const {
-    const int64_t image = output / out_pixels / filters;
-    const int64_t first_channel = Channel(output) / group_filters * group_channels;
-    const int64_t filter = Channel(output) % group_filters;
-    const int64_t in_pixels = window.rows.input * window.columns.input;
-    const int64_t taps = window.rows.kernel * window.columns.kernel;
-    for (const auto& row : rows.To(output % out_pixels / window.columns.output)) {
-      for (const auto& column : columns.To(output % window.columns.output)) {
-        const int64_t pixel = row.position * window.columns.input + column.position;
-        const int64_t tap = row.tap * window.columns.kernel + column.tap;
-        for (int64_t c = first_channel; c < first_channel + group_channels; ++c) {
-          visit((image * channels + c) * in_pixels + pixel,
-                (c * group_filters + filter) * taps + tap);
-        }
-      }
-    }
-  }
-
-  Window window;
-  Contributions rows, columns;
-  int64_t channels, filters, group_channels, group_filters, out_pixels;
-};
+Outputs Definition(const Params& params, const Operands& in) {
+  Signature unused;
+  const Window window = TransposedWindow(params, unused);
+  return DefineLinear(params, in, [&](const Value& x, const Value& w, const Value& bias) {
+    return Convolve(x, w,
+                    {.window = window.Axes(),
+                     .groups = params.Int("groups"),
+                     .transposed = true,
+                     .bias = bias});
+  });
+}
 
 }  // namespace
 
@@ -116,7 +68,7 @@ Op ConvTranspose2dOp() {
           Schema{FloatTypeKey(), ShapeKey("x"), RequiredKey("oc", Key::Kind::kInt)} + WindowKeys() +
               Schema{output_padding, GroupsKey()} + EpilogueKeys() +
               Schema{WeightsKey(), LayoutKey()},
-          Describe, Expect<LinearOracle<Geometry>>};
+          Describe, Definition};
 }
 
 }  // namespace opcert

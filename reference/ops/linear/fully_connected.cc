@@ -1,4 +1,4 @@
-#include "reference/ops/linear/linear_expectation.h"
+#include "reference/ops/linear/linear_program.h"
 
 namespace opcert {
 namespace {
@@ -23,28 +23,11 @@ Signature Describe(const Params& params) {
   return signature;
 }
 
-struct Geometry {
-  Geometry(const Params& params, const Signature& signature)
-      : samples(params.Ints("x")[0]), filters(params.Int("oc")), features(signature.reduction) {}
-
-  int64_t Channel(int64_t output) const { return output % filters; }
-
-  template <class Visit>
-  void ForEachTerm(int64_t output, Visit visit) const {
-    const int64_t sample = output / filters;
-    const int64_t filter = Channel(output);
-    for (int64_t k = 0; k < features; ++k) visit(sample * features + k, filter * features + k);
-  }
-
-  std::optional<Contraction> AsContraction() const {
-    return Contraction{
-        {Multiples(samples, features), Multiples(features, 1), Multiples(samples, filters)},
-        {Multiples(filters, features), Multiples(features, 1), Multiples(filters, 1)},
-        {{0, 0, 0}}};
-  }
-
-  int64_t samples, filters, features;
-};
+Outputs Definition(const Params& params, const Operands& in) {
+  return DefineLinear(params, in, [](const Value& x, const Value& w, const Value& bias) {
+    return MatMul(Reshape(x, {x.size(0), -1}), w, {.transpose_w = true, .bias = bias});
+  });
+}
 
 }  // namespace
 
@@ -52,7 +35,7 @@ Op FullyConnectedOp() {
   return {"fully_connected",
           Schema{AnyTypeKey(), ShapeKey("x"), RequiredKey("oc", Key::Kind::kInt)} + EpilogueKeys() +
               IntegerOutputKeys() + QuantizedWeightKeys() + Schema{WeightsKey(), LayoutKey()},
-          Describe, Expect<LinearOracle<Geometry>>, ResolveClamp};
+          Describe, Definition, ResolveClamp};
 }
 
 }  // namespace opcert

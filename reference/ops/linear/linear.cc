@@ -112,28 +112,4 @@ void DescribeLinear(const Params& params, const LinearShapes& shapes, Signature&
   signature.work = Product({ElementCount(shapes.y), shapes.reduction});
 }
 
-Interval OutputRange(const Params& params, const Inputs& inputs) {
-  const std::string_view act = params.Word("act");
-  const Interval real = {act.starts_with("relu") ? 0 : -kInfinity, act == "relu6" ? 6 : kInfinity};
-  const ElementType type = params.Type();
-  if (IsFloat(type)) return real;
-  Interval range = {Lowest(type), Highest(type)};
-  if (params.Has("clamp")) {
-    const Shape& clamp = params.Ints("clamp");
-    range = {static_cast<double>(clamp[0]), static_cast<double>(clamp[1])};
-  }
-  const auto quantize = [&](double value) {
-    const double steps = std::nearbyint(value / inputs["y_scale"].values[0]);
-    return std::clamp(steps + inputs["y_zero_point"].values[0], range.low, range.high);
-  };
-  return {quantize(real.low), quantize(real.high)};
-}
-
-void ResolveClamp(const Params& params, const Inputs& inputs, Attributes& attributes) {
-  if (IsFloat(params.Type())) return;
-  const Interval range = OutputRange(params, inputs);
-  attributes.emplace_back("clamp",
-                          Shape{static_cast<int64_t>(range.low), static_cast<int64_t>(range.high)});
-}
-
 }  // namespace opcert

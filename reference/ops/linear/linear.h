@@ -1,7 +1,6 @@
 // What the ops with weights share: types, quantization, bias and the fused activation.
 #pragma once
 
-#include "reference/judge/tolerance.h"
 #include "reference/op/params.h"
 #include "reference/op/signature.h"
 
@@ -40,11 +39,6 @@ struct LinearShapes {
 int64_t DescribeGroups(const Params& params, Signature& signature);
 // Adds all tensors, and the attributes of whichever of the keys above the op has.
 void DescribeLinear(const Params& params, const LinearShapes& shapes, Signature& signature);
-
-// What the activation, the clamp and an integer output's type leave of the number line.
-Interval OutputRange(const Params& params, const Inputs& inputs);
-// For Op::resolve: hands OutputRange to integer backends as `clamp`.
-void ResolveClamp(const Params& params, const Inputs& inputs, Attributes& attributes);
 
 // Adds the constant inputs NAME_scale and NAME_zero_point for the tensor x, w or y.
 void AddQuantization(std::string_view tensor, const Shape& shape, Signature& signature);

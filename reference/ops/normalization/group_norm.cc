@@ -18,11 +18,11 @@ Signature Describe(const Params& params) {
   return signature;
 }
 
-std::unique_ptr<Expectation> Normalize(const Params& params, const Signature& signature,
-                                       const Inputs& inputs) {
-  const int64_t pixels = ElementCount(std::span(params.Ints("x")).subspan(2));
-  return std::make_unique<NormalizationOracle>(
-      params, inputs, NormalizationOracle::Geometry{signature.reduction, pixels, true});
+Outputs Definition(const Params& params, const Operands& in) {
+  const Shape& x = params.Ints("x");
+  Shape channels(x.size() - 1, 1);
+  channels[0] = x[1];
+  return DefineNormalization(params, in, true, {x[0], params.Int("groups"), -1}, channels);
 }
 
 }  // namespace
@@ -32,7 +32,7 @@ Op GroupNormOp() {
           {FloatTypeKey(), ShapeKey("x"), GroupsKey(), RealKey("eps", 1e-5),
            FlagKey("affine", true), LayoutKey()},
           Describe,
-          Normalize};
+          Definition};
 }
 
 }  // namespace opcert

@@ -2,6 +2,6 @@
 
 namespace opcert {
 
-Op LayerNormOp() { return TrailingNormalizationOp<true>("layer_norm"); }
+Op LayerNormOp() { return TrailingNormalizationOp("layer_norm", true); }
 
 }  // namespace opcert

@@ -2,6 +2,6 @@
 
 namespace opcert {
 
-Op RmsNormOp() { return TrailingNormalizationOp<false>("rms_norm"); }
+Op RmsNormOp() { return TrailingNormalizationOp("rms_norm", false); }
 
 }  // namespace opcert

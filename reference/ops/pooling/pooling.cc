@@ -28,12 +28,4 @@ Signature DescribePooling(const Params& params) {
   return signature;
 }
 
-PoolingExpectation::PoolingExpectation(const Params& params, const Signature& signature,
-                                       const Inputs& inputs)
-    : x_(inputs["x"]),
-      window_(WindowOf(params)),
-      zero_point_(IsFloat(x_.type) ? 0 : inputs["x_zero_point"].values[0]) {
-  values_[0].resize(ElementCount(signature.outputs[0].shape));
-}
-
 }  // namespace opcert

@@ -1,9 +1,9 @@
 // What quantize and dequantize share: one scale and zero point, or one for each index of axis 1.
 #pragma once
 
-#include "reference/input_error.h"
 #include "reference/op/op.h"
 #include "reference/ops/linear/linear.h"
+#include "reference/program/builder.h"
 #include "reference/tensor/layout.h"
 
 namespace opcert {
@@ -23,31 +23,11 @@ inline Signature DescribeConversion(const Params& params, std::string_view quant
   return signature;
 }
 
-class ConversionExpectation : public Expectation {
- protected:
-  ConversionExpectation(const Signature& signature, const Inputs& inputs)
-      : x_(inputs.tensors[0]),
-        type_(signature.outputs[0].type),
-        scales_(inputs.tensors[1].values),
-        zero_points_(inputs.tensors[2].values),
-        pixels_(scales_.size() > 1 ? ElementCount(std::span(x_.shape).subspan(2)) : 1) {
-    values_[0].resize(x_.values.size());
-  }
-
-  double Scale(int64_t index) const { return scales_[Channel(index)]; }
-  double ZeroPoint(int64_t index) const { return zero_points_[Channel(index)]; }
-
-  const Tensor& x_;
-  ElementType type_;  // Of the output.
-
- private:
-  size_t Channel(int64_t index) const {
-    return scales_.size() == 1 ? 0 : index / pixels_ % scales_.size();
-  }
-
-  const std::vector<double>& scales_;
-  const std::vector<double>& zero_points_;
-  int64_t pixels_;
-};
+// A scale or a zero point, so that it broadcasts along axis 1 of x.
+inline Value AlongChannels(const Value& factors, const Value& x) {
+  Shape shape(std::max<int64_t>(1, x.rank() - 1), 1);
+  shape[0] = factors.size(0);
+  return Reshape(factors, shape);
+}
 
 }  // namespace opcert

@@ -1,4 +1,4 @@
-#include "suites/cli/outputs.h"
+#include "suites/cli/delivery.h"
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -15,7 +15,7 @@
 
 namespace opcert {
 
-void Outputs::Check(const std::vector<std::string>& paths) {
+void Delivery::Check(const std::vector<std::string>& paths) {
   std::vector<std::string> errors;
   bool any_writable = false;
   for (const std::string& path : paths) {
@@ -33,11 +33,11 @@ void Outputs::Check(const std::vector<std::string>& paths) {
   Complain(text + "; going on for the other reports");
 }
 
-void Outputs::Write(const std::string& path, const std::function<std::string()>& contents) {
+void Delivery::Write(const std::string& path, const std::function<std::string()>& contents) {
   if (!path.empty()) Attempt([&] { WriteFile(path, contents()); });
 }
 
-void Outputs::Attempt(const std::function<void()>& write) {
+void Delivery::Attempt(const std::function<void()>& write) {
   try {
     write();
   } catch (const std::exception& error) {
@@ -46,7 +46,7 @@ void Outputs::Attempt(const std::function<void()>& write) {
   }
 }
 
-void Outputs::Print(std::string_view text) {
+void Delivery::Print(std::string_view text) {
   if (!stdout_works_) return;
   stdout_works_ =
       std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0;

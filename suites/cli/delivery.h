@@ -9,7 +9,7 @@
 
 namespace opcert {
 
-class Outputs {
+class Delivery {
  public:
   // Call before the work. Throws InputError if no file could be written, so that a bad path costs
   // no work, and warns if only some could not. Here and below, an empty path is not asked for.

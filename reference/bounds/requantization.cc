@@ -1,4 +1,4 @@
-#include "reference/rules/requantization.h"
+#include "reference/bounds/requantization.h"
 
 namespace opcert {
 

@@ -1,0 +1,294 @@
+#include "reference/bounds/attention_rule.h"
+
+#include <unordered_map>
+
+#include "reference/dense/rows.h"
+
+namespace opcert {
+namespace {
+
+// Adding a term of this weight changes no sum.
+constexpr double kNegligible = 0x1p-80;
+
+}  // namespace
+
+AttentionOperand::AttentionOperand(Frame& frame, const Value& of)
+    : values(frame.Values(of)), width(of.size(-1)), largest(frame.LargestOf(of)) {
+  const Errors received = frame.Received(of);
+  if (received.AllExact()) return;
+  errors.emplace(received, values);
+  // From here on they are deviations, since the dense sums square what they are given.
+  for (double& variance : errors->variance) variance = std::sqrt(variance);
+  largest += LargestMagnitude(errors->radius) + LargestMagnitude(errors->variance);
+}
+
+void AttentionRule::KeyWeights::Reset(size_t count) {
+  for (std::vector<double>* part : {&radius, &drift, &deviation}) part->assign(count, 0);
+}
+
+void AttentionRule::KeyWeights::Set(size_t key, const Spread& spread) {
+  radius[key] = spread.radius;
+  drift[key] = spread.drift;
+  deviation[key] = std::sqrt(spread.variance);
+}
+
+AttentionRule::AttentionRule(Frame& frame, const Node& node, double scale)
+    : frame_(frame),
+      arithmetic_(frame.arithmetic),
+      query_(frame, node.operands[0]),
+      key_(frame, node.operands[1]),
+      value_(frame, node.operands[2]),
+      keys_(node.operands[1].size(2)),
+      scale_(scale),
+      adds_mask_(node.operands.size() > 3 && IsFloat(node.operands[3].type())),
+      stored_(frame.IsStored(&node)) {}
+
+void AttentionRule::Bound(const AttentionRow& row, std::span<const double> y, Error* errors) {
+  std::optional<Error> all = Score(row);
+  if (!all) {
+    const WeightRule rule(arithmetic_, scores_);
+    all = Weigh(row, rule);
+    if (!all) return AddUp(row, rule, y, errors);
+  }
+  std::fill_n(errors, y.size(), *all);
+}
+
+std::optional<Error> AttentionRule::Score(const AttentionRow& row) {
+  const Declarations& declared = frame_.declared;
+  const size_t count = row.biases.size();
+  const std::span<const double> query(query_.Row(row.query), query_.width);
+  const double largest_query = query_.errors ? query_.largest : LargestMagnitude(query);
+  const double largest = std::max({largest_query, key_.largest, value_.largest});
+  // Whether a masked product is formed at all decides what a number that is not finite gives.
+  if (!std::isfinite(largest_query + key_.largest + value_.largest) ||
+      largest > declared.operands.Largest()) {
+    return Error::Anything();
+  }
+  const double gain = std::abs(scale_);
+  // An additive mask meets the scores of the keys that it hides, and infinity less infinity is NaN.
+  const size_t formed = adds_mask_ ? keys_ : count;
+  const auto dots = [&](Terms terms, size_t keys, std::vector<double>& out) {
+    out.resize(keys);
+    DotRows(terms, query, key_.Row(row.first_key), out);
+  };
+  dots(Terms::kMagnitudes, formed, magnitudes_);
+  const FloatFormat narrow = declared.Narrowed(Intermediate::kScores);
+  const double limit = std::min(declared.accumulator.Largest(), narrow.Largest());
+  if (adds_mask_ && std::max(1.0, gain) * LargestMagnitude(magnitudes_) > limit) {
+    return Error::Anything();
+  }
+  if (std::ranges::count(row.biases, -kInfinity) == std::ssize(row.biases)) {
+    if (declared.empty_rows == EmptyRows::kZero) return Error::Exact(0);
+    return declared.empty_rows == EmptyRows::kNan && stored_ ? Error::Exact(kNan)
+                                                             : Error::Anything();
+  }
+  dots(Terms::kProducts, count, scores_);
+  const Spread operand = arithmetic_.OperandNarrowing();
+  if (operand.radius > 0) dots(Terms::kSquares, count, squares_);
+
+  const auto depth = static_cast<double>(query_.width);
+  const double lost = arithmetic_.tiny + (operand.radius > 0 ? declared.operands.Tiny() : 0);
+  const Spread underflow =
+      Spread::Worst(depth * lost * std::max(1.0, gain) * (2 + largest_query + key_.largest) +
+                    (narrow == kF64 ? 0 : 3 * std::max(1.0, gain) * arithmetic_.Underflow(narrow)));
+  const Spread narrowing = arithmetic_.Narrowing(narrow);
+  score_errors_.assign(count, {});
+  largest_score_ = 0;
+  for (size_t j = 0; j < count; ++j) {
+    const double bias = row.biases[j];
+    const double product = scale_ * scores_[j];
+    scores_[j] = bias == -kInfinity ? bias : product + bias;
+    if (bias == -kInfinity) continue;
+    const double magnitude = gain * magnitudes_[j] + std::abs(bias);
+    // A kernel may scale after the sum.
+    largest_score_ = std::max({largest_score_, magnitude, magnitudes_[j]});
+    Spread& error = score_errors_[j];
+    error = underflow +
+            arithmetic_.Summing(
+                {depth + 4, magnitude, LargestPartial(scores_[j], magnitude), row.score_coherence});
+    // The query, the key and a product with the scale may each be narrowed.
+    if (operand.radius > 0) {
+      const Spread shared = Arithmetic::Shared(operand, product);
+      error += Spread{
+          3 * operand.radius * magnitude,
+          3 * (operand.variance * (gain * gain * squares_[j] + bias * bias) + shared.variance),
+          3 * shared.drift};
+    }
+    if (narrowing.radius > 0) {
+      const Spread scaled = narrowing * std::abs(product);
+      error += scaled + scaled + narrowing * (bias == 0 ? 0 : std::abs(scores_[j]));
+    }
+    if (!row.bias_errors.empty()) error += row.bias_errors[j];
+  }
+  CarryIntoScores(row);
+  if (!(2 * largest_score_ <= limit) || std::ranges::any_of(scores_, IsNan<double>)) {
+    return Error::Anything();
+  }
+  return std::nullopt;
+}
+
+void AttentionRule::CarryIntoScores(const AttentionRow& row) {
+  const size_t count = row.biases.size();
+  const auto add = [&](std::array<const double*, 3> of_query,
+                       std::array<const double*, 3> of_keys) {
+    SpreadArrays sums(count);
+    const auto span = [&](const double* first) { return std::span(first, query_.width); };
+    DotRows(Terms::kMagnitudes, span(of_query[0]), of_keys[0], sums.radius);
+    DotRows(Terms::kSquares, span(of_query[1]), of_keys[1], sums.variance);
+    DotRows(Terms::kMagnitudes, span(of_query[2]), of_keys[2], sums.drift);
+    for (size_t j = 0; j < count; ++j) score_errors_[j] += sums[j] * std::abs(scale_);
+  };
+  const auto values = [](const AttentionOperand& of, int64_t at) {
+    return std::array{of.Row(at), of.Row(at), of.Row(at)};
+  };
+  const auto errors = [](const AttentionOperand& of, int64_t at) -> std::array<const double*, 3> {
+    const int64_t first = at * of.width;
+    return {&of.errors->radius[first], &of.errors->variance[first], &of.errors->drift[first]};
+  };
+  if (query_.errors) add(errors(query_, row.query), values(key_, row.first_key));
+  if (key_.errors) add(values(query_, row.query), errors(key_, row.first_key));
+  if (query_.errors && key_.errors) add(errors(query_, row.query), errors(key_, row.first_key));
+}
+
+// Keys with one score are likely to be equal, and then to err alike.
+void AttentionRule::CountRepeats() {
+  repeats_.assign(scores_.size(), 1);
+  if (!frame_.Thorough()) return;
+  std::unordered_map<double, double> counts;
+  for (const double score : scores_) ++counts[score];
+  for (size_t j = 0; j < scores_.size(); ++j) repeats_[j] = counts[scores_[j]];
+}
+
+// A shift of all scores changes nothing, so the worst case is taken relative to the top key.
+std::optional<Error> AttentionRule::Weigh(const AttentionRow& row, const WeightRule& rule) {
+  const size_t count = row.biases.size();
+  weights_ = scores_;
+  ToWeights<double>(weights_);
+  CountRepeats();
+  const FloatFormat narrow = frame_.declared.Narrowed(Intermediate::kProbabilities);
+  const Spread narrowing = arithmetic_.Narrowing(narrow);
+  const Spread operand = arithmetic_.OperandNarrowing();
+  const Spread rescaling = rule.Rescaling(static_cast<double>(count));
+  const auto argument = [&](size_t j) {
+    return score_errors_[j] + rule.Exponential(scores_[j]) + narrowing +
+           Spread::Smooth(8 * arithmetic_.u);
+  };
+  const double of_top = frame_.Reach(argument(rule.top)) + frame_.Reach(rescaling);
+  const double tiny = std::max({arithmetic_.tiny, narrow.Tiny(), frame_.declared.operands.Tiny()});
+  const double lost =
+      std::max({arithmetic_.tiny, arithmetic_.Underflow(narrow), frame_.declared.operands.Tiny()});
+  moved_.Reset(count);
+  scaled_.Reset(count);
+  total_shift_ = 0;
+  terms_ = 0;
+  for (size_t j = 0; j < count; ++j) {
+    if (scores_[j] == -kInfinity) continue;
+    const double weight = weights_[j];
+    const Spread own = argument(j);
+    const double reach = frame_.Reach(own);
+    const double both = reach + of_top;
+    const double shift = j == rule.top ? 0
+                         : both < 1
+                             ? weight * Grown(both)
+                             : weights_[rule.top] * std::exp(scores_[j] - rule.maximum + both);
+    // A large error is no small perturbation, so it is taken at its worst.
+    Spread moved = of_top >= 1 || reach >= 1
+                       ? Spread::Worst(shift)
+                       : OfExponential(own + Spread::Worst(rescaling.drift), reach) * weight;
+    // The weights are narrowed as operands, and so are the values.
+    Spread scaled = (narrowing + operand + operand) * (weight + shift);
+    if (weight < tiny) {
+      const double most = std::min(weight + shift, lost);
+      const Spread underflow =
+          weight < lost ? Spread::Worst(most) : Spread{most, most * most / 3, 0};
+      scaled += underflow;
+      moved += underflow;
+      moved.radius = shift + most;
+    } else {
+      moved.radius = shift;
+    }
+    moved.variance *= repeats_[j];
+    scaled.variance *= repeats_[j];
+    moved_.Set(j, moved);
+    scaled_.Set(j, scaled);
+    total_shift_ += moved.radius;
+    terms_ += weight + shift > kNegligible;
+    weights_[j] += shift;
+  }
+  if (arithmetic_.MayOverflow(2 * terms_ * value_.largest)) return Error::Anything();
+  return total_shift_ <= kLargestShift ? std::nullopt : std::optional(Unbounded(rule));
+}
+
+Error AttentionRule::Unbounded(const WeightRule& rule) const {
+  return rule.MayOverflow(largest_score_, value_.largest) ? Error::Anything() : Error::Unbounded();
+}
+
+std::span<const double> AttentionRule::ValueColumn(int64_t first_key, int64_t column) {
+  if (columns_of_ != first_key) {
+    columns_.resize(keys_ * value_.width);
+    for (int64_t j = 0; j < keys_; ++j) {
+      const double* row = value_.Row(first_key + j);
+      for (int64_t i = 0; i < value_.width; ++i) columns_[i * keys_ + j] = row[i];
+    }
+    columns_of_ = first_key;
+  }
+  return {&columns_[column * keys_], scores_.size()};
+}
+
+void AttentionRule::AddUp(const AttentionRow& row, const WeightRule& rule,
+                          std::span<const double> y, Error* errors) {
+  const size_t width = y.size();
+  const double* values = value_.Row(row.first_key);
+  std::vector<double> magnitudes(width);
+  AddRows(Terms::kMagnitudes, weights_, values, magnitudes);
+  SpreadArrays direct(width);
+  if (LargestMagnitude(scaled_.radius) > 0) {
+    AddRows(Terms::kMagnitudes, scaled_.radius, values, direct.radius);
+    AddRows(Terms::kSquares, scaled_.deviation, values, direct.variance);
+    AddRows(Terms::kMagnitudes, scaled_.drift, values, direct.drift);
+  }
+  if (const auto& carried = value_.errors) {
+    const int64_t first = row.first_key * value_.width;
+    AddRows(Terms::kMagnitudes, weights_, &carried->radius[first], direct.radius);
+    AddRows(Terms::kSquares, weights_, &carried->variance[first], direct.variance);
+    AddRows(Terms::kMagnitudes, weights_, &carried->drift[first], direct.drift);
+  }
+  const Spread steps = rule.Rescaling(terms_) + rule.Normalizing();
+  Spread denominator = arithmetic_.Summing({terms_, 1, 1, row.sum_coherence}) + steps;
+  denominator.radius = frame_.Reach(denominator);
+  if (!(total_shift_ + denominator.radius <= kLargestShift)) {
+    std::fill_n(errors, width, Unbounded(rule));
+    return;
+  }
+  const Declarations& declared = frame_.declared;
+  const FloatFormat narrow = declared.Narrowed(Intermediate::kProbabilities);
+  const Spread operand = arithmetic_.OperandNarrowing();
+  // Equal weights below the normal range all round alike.
+  const double coarse = narrow == kF64 ? 0 : std::min(1.0, narrow.Ulp(0) * terms_);
+  const Spread shared = Arithmetic::Shared(operand, 2) +
+                        Arithmetic::Shared(arithmetic_.Narrowing(narrow), 1) +
+                        Spread{0, coarse * coarse / 48, 0};
+  const Spread underflow = Spread::Worst(2 * static_cast<double>(scores_.size()) *
+                                             arithmetic_.tiny * (1 + value_.largest) +
+                                         (operand.radius > 0 ? declared.operands.Tiny() : 0));
+  const double gain = 1 / (1 - total_shift_ - denominator.radius);
+  for (double& deviation : moved_.deviation) deviation *= deviation;
+  const DistanceWeights distances = {moved_.radius.data(), moved_.drift.data(),
+                                     moved_.deviation.data()};
+  for (size_t i = 0; i < width; ++i) {
+    // Moving weight to a key matters only as far as its value differs from the output.
+    const DistanceSums sums =
+        SumDistances(ValueColumn(row.first_key, static_cast<int64_t>(i)), y[i], distances);
+    const double partial = LargestPartial(y[i], magnitudes[i]);
+    Spread summing = arithmetic_.Summing({terms_, magnitudes[i], partial, row.sum_coherence}) +
+                     Spread{steps.radius * magnitudes[i], steps.variance * partial * partial,
+                            Spread::Smooth(16 * arithmetic_.u_sum).drift * partial} +
+                     arithmetic_.SummingParts({std::min(terms_, 4.0), magnitudes[i], partial});
+    summing.radius = frame_.Reach(summing);
+    const Spread spread = Spread{sums.first, sums.squared, sums.second} + direct[i] + summing +
+                          (denominator + shared) * std::abs(y[i]);
+    errors[i] = FromSum(y[i], spread * gain + underflow);
+  }
+}
+
+}  // namespace opcert

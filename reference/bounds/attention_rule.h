@@ -1,0 +1,82 @@
+// The error of attention: a softmax of rounded scores, times the values.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "reference/bounds/frame.h"
+#include "reference/bounds/weights.h"
+
+namespace opcert {
+
+// Rows of equal length, with the errors that they bring if they are not exact.
+struct AttentionOperand {
+  AttentionOperand(Frame& frame, const Value& of);
+
+  const double* Row(int64_t row) const { return &values[row * width]; }
+
+  std::span<const double> values;
+  int64_t width;
+  double largest;
+  std::optional<SpreadArrays> errors;
+};
+
+// One query against the keys that its position lets it see.
+struct AttentionRow {
+  int64_t query = 0;
+  int64_t first_key = 0;
+  // What is added to each score. -infinity hides a key.
+  std::span<const double> biases;
+  std::span<const Spread> bias_errors;  // Empty if they are exact.
+  double score_coherence = 0;
+  double sum_coherence = 0;
+};
+
+class AttentionRule {
+ public:
+  // The operands are the query, the key and the value, and perhaps a mask.
+  AttentionRule(Frame& frame, const Node& node, double scale);
+
+  void Bound(const AttentionRow& row, std::span<const double> y, Error* errors);
+
+ private:
+  // For each key, what a term with its value is off by: in all, by drift and by chance.
+  struct KeyWeights {
+    std::vector<double> radius, drift, deviation;
+
+    void Reset(size_t count);
+    void Set(size_t key, const Spread& spread);
+  };
+
+  // These return one error for the whole row, if it has no bound.
+  std::optional<Error> Score(const AttentionRow& row);
+  std::optional<Error> Weigh(const AttentionRow& row, const WeightRule& rule);
+  void CarryIntoScores(const AttentionRow& row);
+  void CountRepeats();
+  void AddUp(const AttentionRow& row, const WeightRule& rule, std::span<const double> y,
+             Error* errors);
+  std::span<const double> ValueColumn(int64_t first_key, int64_t column);
+  Error Unbounded(const WeightRule& rule) const;
+
+  Frame& frame_;
+  const Arithmetic& arithmetic_;
+  AttentionOperand query_, key_, value_;
+  int64_t keys_;
+  double scale_;
+  bool adds_mask_;
+  bool stored_;
+
+  // Of the current row.
+  std::vector<double> scores_, magnitudes_, squares_, weights_, repeats_;
+  std::vector<Spread> score_errors_;
+  double largest_score_ = 0;
+  KeyWeights moved_;   // Before normalizing, so that only a value's distance from y matters.
+  KeyWeights scaled_;  // After it.
+  double total_shift_ = 0;
+  double terms_ = 0;
+
+  std::vector<double> columns_;  // The current head's values, transposed.
+  int64_t columns_of_ = -1;
+};
+
+}  // namespace opcert

@@ -1,0 +1,101 @@
+#include "reference/judge/expectation.h"
+
+#include <optional>
+
+#include "reference/bounds/frame.h"
+#include "reference/judge/statistics.h"
+#include "reference/primitives/quantize.h"
+#include "reference/program/region.h"
+
+namespace opcert {
+namespace {
+
+// About a second. An element that needs more is computed alone in f64.
+constexpr int64_t kMostPreciseWork = int64_t{1} << 24;
+// Below this, the whole of an output costs no more than working out a part of it.
+constexpr int64_t kLittleWork = 4096;
+constexpr int64_t kFirstIdleElements = 16;
+
+// The result if the primitive that does most were given zeros in place of its first operand.
+std::vector<double> Idle(const Value& result, const Inputs& inputs) {
+  const Program program({result});
+  const Node* heaviest = program.HeaviestOf(0);
+  if (!heaviest) return std::vector<double>(ElementCount(result.shape()));
+  const Evaluation<double> idle(
+      program, inputs,
+      [&](size_t node, std::span<const double> values, std::vector<double>& changed) {
+        if (program.Nodes()[node] == heaviest->operands[0].get()) changed.resize(values.size());
+        if (program.Nodes()[node] != heaviest) return;
+        // Zeros may have no deviation to divide by.
+        for (const double value : values) changed.push_back(std::isnan(value) ? 0 : value);
+      });
+  return {idle.Output(0).begin(), idle.Output(0).end()};
+}
+
+}  // namespace
+
+struct Expectation::State {
+  State(Outputs outputs, const Inputs& given)
+      : inputs(given), program(std::move(outputs)), evaluation(program, given) {
+    for (size_t i = 0; i < program.Results().size(); ++i) values.push_back(evaluation.Output(i));
+    idle.resize(values.size());
+  }
+
+  const Inputs& inputs;
+  Program program;
+  Evaluation<double> evaluation;
+  std::vector<std::span<const double>> values;
+  Notes notes;
+  std::vector<std::vector<double>> idle;  // The first elements of each output, or all.
+};
+
+Expectation::Expectation(Outputs outputs, const Inputs& inputs)
+    : state_(std::make_unique<State>(std::move(outputs), inputs)) {}
+
+Expectation::~Expectation() = default;
+
+const Outputs& Expectation::Results() const { return state_->program.Results(); }
+const Inputs& Expectation::Given() const { return state_->inputs; }
+const std::vector<std::span<const double>>& Expectation::Values() const { return state_->values; }
+
+double Expectation::PreciseValue(size_t output, int64_t index) const {
+  const Value& result = Results()[output];
+  const Program element({RegionOf(result, Box::Element(result.shape(), index))});
+  if (element.Work() > kMostPreciseWork) return Evaluation<double>(element, Given()).Output(0)[0];
+  return static_cast<double>(Evaluation<Precise>(element, Given()).Output(0)[0]);
+}
+
+std::vector<Tolerance> Expectation::Allow(const Declarations& declared) const {
+  Frame frame(state_->evaluation, Given(), state_->notes, declared);
+  std::vector<Tolerance> tolerances;
+  for (size_t output = 0; output < Results().size(); ++output) {
+    const Value& result = Results()[output];
+    const ElementType type = result.type();
+    const std::span<const double> values = Values()[output];
+    const Errors errors = frame.Unstored(result);
+    Tolerance& tolerance = tolerances.emplace_back();
+    tolerance.rule = state_->program.RuleOf(output);
+    tolerance.declared = declared;
+    tolerance.allowed.reserve(values.size());
+    for (size_t i = 0; i < values.size(); ++i) {
+      tolerance.allowed.push_back(frame.arithmetic.Store(errors.At(i, values[i]), values[i], type));
+    }
+    if (IsFloat(type)) AddStatistics(frame.arithmetic, FormatOf(type), values, errors, tolerance);
+    if (const Value zero = ZeroPointOf(result)) tolerance.zero = frame.Values(zero)[0];
+  }
+  return tolerances;
+}
+
+// One of the first elements nearly always tells the idle output from the right one.
+double Expectation::IdleValue(size_t output, int64_t index) const {
+  std::vector<double>& known = state_->idle[output];
+  if (index < std::ssize(known)) return known[index];
+  const Value& result = Results()[output];
+  Box first = Box::Element(result.shape(), 0);
+  if (result.rank() > 0) first.shape.back() = std::min(kFirstIdleElements, result.size(-1));
+  const bool part = index < ElementCount(first.shape) && state_->program.Work() > kLittleWork;
+  known = Idle(part ? RegionOf(result, first) : result, Given());
+  return known[index];
+}
+
+}  // namespace opcert

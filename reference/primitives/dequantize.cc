@@ -1,0 +1,103 @@
+#include "reference/primitives/dequantize.h"
+
+#include "reference/primitives/elementwise.h"
+#include "reference/primitives/loaders.h"
+#include "reference/primitives/source.h"
+
+namespace opcert {
+namespace {
+
+enum Role : uint8_t { kSteps, kScale, kZeroPoint, kOffset };
+
+class DequantizeNode : public Primitive<DequantizeNode, Elementwise> {
+ public:
+  using Primitive::Primitive;
+
+  Record Save() const override { return {"dequantize"}; }
+  std::string_view Rule() const override { return "dequantization"; }
+
+  template <class T>
+  void Define(const Arguments<T>& in, std::span<T> out) const {
+    ForEach<4>([&](int64_t i, const auto& at) {
+      out[i] = (in[kSteps][at[kSteps]] - in[kZeroPoint][at[kZeroPoint]]) * in[kScale][at[kScale]] +
+               in[kOffset][at[kOffset]];
+    });
+  }
+
+  std::span<const double> Magnitudes(Frame& frame) const {
+    return frame.Note(this, "magnitudes", [&] {
+      std::array<std::span<const double>, 4> in;
+      for (size_t k = 0; k < in.size(); ++k) in[k] = frame.Values(operands[k]);
+      std::vector<double> magnitudes(ElementCount(shape));
+      ForEach<4>([&](int64_t i, const auto& at) {
+        const auto size = [&](Role role) { return std::abs(in[role][at[role]]); };
+        magnitudes[i] = size(kScale) * (size(kSteps) + size(kZeroPoint)) + size(kOffset);
+      });
+      return magnitudes;
+    });
+  }
+
+  Errors Bound(Frame& frame) const override {
+    const Arithmetic& arithmetic = frame.arithmetic;
+    const UncertainTensor steps(frame, operands[kSteps]);
+    const UncertainTensor scales(frame, operands[kScale]);
+    const UncertainTensor zero_points(frame, operands[kZeroPoint]);
+    const UncertainTensor offsets(frame, operands[kOffset]);
+    const std::span<const double> y = frame.Values(this);
+    const std::span<const double> magnitudes = Magnitudes(frame);
+    const double unit =
+        std::min({1.0, frame.GranuleOf(operands[kSteps]), frame.GranuleOf(operands[kZeroPoint])});
+    Errors errors(y.size());
+    ForEach<4>([&](int64_t i, const auto& at) {
+      const Uncertain q = steps[at[kSteps]];
+      const Uncertain scale = scales[at[kScale]];
+      const Uncertain zero = zero_points[at[kZeroPoint]];
+      const Uncertain offset = offsets[at[kOffset]];
+      if (const auto degenerate = Degenerate(arithmetic, y[i], q, scale, zero, offset)) {
+        errors[i] = std::isfinite(y[i]) ? *degenerate : Error::Anything();
+        return;
+      }
+      const Spread centred = q.error.About(q.value) + zero.error.About(zero.value);
+      Spread spread =
+          centred * std::abs(scale.value) + offset.error.About(offset.value) +
+          scale.error.About(scale.value) * (std::abs(q.value - zero.value) + centred.radius);
+      const double granule = unit * Granule(std::array{scale.value, offset.value});
+      if (spread.radius > 0 || !arithmetic.SumsExactly(granule, magnitudes[i])) {
+        spread += arithmetic.Operations(magnitudes[i], 3);
+      }
+      errors[i] =
+          arithmetic.MayOverflow(magnitudes[i]) ? Error::Anything() : Error::Around(y[i], spread);
+    });
+    return errors;
+  }
+};
+
+}  // namespace
+
+Value Dequantize(const Value& q, const Value& scale, const Value& zero_point, const Value& offset) {
+  return Apply<DequantizeNode>(Outputs{q, scale, zero_point, offset ? offset : Value(0.0)});
+}
+
+QuantizedWeights::QuantizedWeights(const Value& weights) {
+  const Node* node = weights.get();
+  while (node->IsIdentity() && node->OnlySelects()) node = node->operands[0].get();
+  const auto given = [](const Value& value) { return IsGiven(value) || IsConstant(value); };
+  if (dynamic_cast<const DequantizeNode*>(node) && std::ranges::all_of(node->operands, given)) {
+    node_ = node;
+  }
+}
+
+std::span<const double> QuantizedWeights::Magnitudes(Frame& frame) const {
+  return static_cast<const DequantizeNode*>(node_)->Magnitudes(frame);
+}
+
+std::vector<Value> QuantizedWeights::Factors() const {
+  return {node_->operands[kScale], node_->operands[kOffset]};
+}
+
+std::vector<Loader> DequantizeLoaders() {
+  return {{"dequantize", 4, 4,
+           [](const Record&, const Outputs& in) { return Apply<DequantizeNode>(in); }}};
+}
+
+}  // namespace opcert

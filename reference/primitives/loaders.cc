@@ -1,0 +1,20 @@
+#include "reference/primitives/loaders.h"
+
+namespace opcert {
+
+const std::vector<Loader>& AllLoaders() {
+  static const std::vector<Loader> kLoaders = [] {
+    std::vector<Loader> all;
+    for (const std::vector<Loader>& some :
+         {AttentionLoaders(), BinaryLoaders(), CastLoaders(), ChoiceLoaders(), ConvolutionLoaders(),
+          DequantizeLoaders(), MatMulLoaders(), NormalizeLoaders(), OperandLoaders(),
+          QuantizeLoaders(), RangeLoaders(), ReduceLoaders(), SoftmaxLoaders(), SourceLoaders(),
+          UnaryLoaders(), ViewLoaders()}) {
+      all.insert(all.end(), some.begin(), some.end());
+    }
+    return all;
+  }();
+  return kLoaders;
+}
+
+}  // namespace opcert

@@ -1,0 +1,30 @@
+// Every primitive that a stored program may name.
+#pragma once
+
+#include <vector>
+
+#include "reference/program/record.h"
+
+namespace opcert {
+
+// One for each file of primitives.
+std::vector<Loader> AttentionLoaders();
+std::vector<Loader> BinaryLoaders();
+std::vector<Loader> CastLoaders();
+std::vector<Loader> ChoiceLoaders();
+std::vector<Loader> ConvolutionLoaders();
+std::vector<Loader> DequantizeLoaders();
+std::vector<Loader> MatMulLoaders();
+std::vector<Loader> NormalizeLoaders();
+std::vector<Loader> OperandLoaders();
+std::vector<Loader> QuantizeLoaders();
+std::vector<Loader> RangeLoaders();
+std::vector<Loader> ReduceLoaders();
+std::vector<Loader> SoftmaxLoaders();
+std::vector<Loader> SourceLoaders();
+std::vector<Loader> UnaryLoaders();
+std::vector<Loader> ViewLoaders();
+
+const std::vector<Loader>& AllLoaders();
+
+}  // namespace opcert

@@ -1,0 +1,159 @@
+#include "reference/primitives/unary.h"
+
+#include "reference/primitives/elementwise.h"
+#include "reference/primitives/loaders.h"
+
+namespace opcert {
+namespace {
+
+// An implementation errs by up to (ulps + per_argument·|x|) ulps, plus `absolute`.
+struct Accuracy {
+  double ulps = 0;
+  double per_argument = 0;
+  double absolute = 0;
+};
+
+enum class Course : uint8_t {
+  kMonotone,
+  kValley,  // Falls to 0 at 0, then rises.
+  kWave,    // Has a slope of at most 1.
+  kSteps,
+};
+
+struct Function {
+  const char* name;
+  double (*fast)(const double&);
+  Precise (*precise)(const Precise&);
+  Course course;
+  Accuracy usual;
+  Accuracy hasty;  // Under math=fast.
+};
+
+template <class Formula>
+constexpr Function Row(const char* name, Formula formula, Course course, Accuracy usual = {},
+                       std::optional<Accuracy> hasty = {}) {
+  return {name, formula, formula, course, usual, hasty.value_or(usual)};
+}
+
+// The usual accuracy is the looser of CUDA's and OpenCL's; docs/tolerances.md has the sources.
+using enum Course;
+#define OPCERT_FORMULA(body) []<class T>(const T& x) -> T { return body; }
+constexpr std::array kFunctions = {
+    Row("negate", OPCERT_FORMULA(x * -1), kMonotone),
+    Row("abs", OPCERT_FORMULA(x < T(0) ? x * -1 : x), kValley),
+    Row("square", OPCERT_FORMULA(x* x), kValley, {0.5}),
+    Row("sqrt", OPCERT_FORMULA(sqrt(x)), kMonotone, {3}),
+    Row("rsqrt", OPCERT_FORMULA(T(1) / sqrt(x)), kMonotone, {2}),
+    Row("exp", OPCERT_FORMULA(exp(x)), kMonotone, {3}, {{3, 2}}),
+    Row("log", OPCERT_FORMULA(log(x)), kMonotone, {3}, {{3, 0, 0x1p-21}}),
+    Row("tanh", OPCERT_FORMULA(tanh(x)), kMonotone, {5}, {{0x1p12, 0, 1e-5}}),
+    Row("erf", OPCERT_FORMULA(erf(x)), kMonotone, {16}, {{16, 0, 0x1p-20}}),
+    // An exp, a sum and a division. Fast forms go through tanh.
+    Row("sigmoid", OPCERT_FORMULA(T(1) / (exp(x * -1) + 1)), kMonotone, {5}, {{6, 2, 0x1p-12}}),
+    Row("sin", OPCERT_FORMULA(sin(x)), kWave, {4}, {{4, 2, 0x1p-11}}),
+    Row("cos", OPCERT_FORMULA(cos(x)), kWave, {4}, {{4, 2, 0x1p-11}}),
+    Row("floor", OPCERT_FORMULA(floor(x)), kSteps),
+    Row("round", OPCERT_FORMULA(RoundToEven(x)), kSteps),
+};
+#undef OPCERT_FORMULA
+
+class Unary : public Primitive<Unary, Elementwise> {
+ public:
+  Unary(const Function& function, const Value& x) : Primitive({x}), f_(function) {
+    if (IsFloat(x.type())) type = x.type();
+  }
+
+  Record Save() const override { return {f_.name}; }
+  int64_t Work() const override {
+    return Product({ElementCount(shape), f_.usual.ulps > 1 ? 8 : 1});
+  }
+  std::string_view Rule() const override { return "elementwise"; }
+
+  void Define(const Arguments<double>& in, std::span<double> out) const {
+    std::ranges::transform(in[0], out.begin(), f_.fast);
+  }
+  void Define(const Arguments<Precise>& in, std::span<Precise> out) const {
+    std::ranges::transform(in[0], out.begin(), f_.precise);
+  }
+
+  Errors Bound(Frame& frame) const override {
+    const UncertainTensor x(frame, operands[0]);
+    const std::span<const double> y = frame.Values(this);
+    const Arithmetic& arithmetic = frame.arithmetic;
+    const Accuracy& accuracy = frame.declared.fast_math ? f_.hasty : f_.usual;
+    return EachError(y.size(), [&](size_t i) {
+      if (const auto degenerate = Degenerate(arithmetic, y[i], x[i])) return *degenerate;
+      const Error carried = Carry(x[i], y[i]);
+      const double most = std::max(-carried.low, carried.high);
+      if (carried.IsAnything() || arithmetic.MayOverflow(most)) return Error::Anything();
+      if (accuracy.ulps == 0) return carried;
+      if (accuracy.ulps < 1) {
+        const bool exact = carried.IsExact(y[i]) && arithmetic.Holds(y[i]);
+        return exact ? carried : carried.Widened(arithmetic.Operations(most));
+      }
+      // A wave's argument is reduced first, so that error is not relative to the result.
+      const double reach = std::isfinite(x.values[i]) ? std::abs(x.values[i]) : 0;
+      const double ulps =
+          accuracy.ulps * most + accuracy.per_argument * reach * (f_.course == kWave ? 1 : most);
+      return carried.Widened(Spread::Smooth(2 * arithmetic.u * ulps + accuracy.absolute) +
+                             Spread::Worst(arithmetic.tiny));
+    });
+  }
+
+ private:
+  Error Carry(const Uncertain& x, double y) const {
+    const Error& in = x.error;
+    if (in.IsExact(x.value) || !std::isfinite(x.value)) return Error::Exact(y);
+    if (f_.course == kWave) return Error::Around(y, in.About(x.value));
+    const double below = f_.fast(in.low);
+    const double above = f_.fast(in.high);
+    if (std::isnan(below + above)) return Error::Anything();
+    double low = std::min({below, above, y});
+    const double high = std::max({below, above, y});
+    if (f_.course == kSteps) return Error::Between(y, low, high);
+    if (f_.course == kValley && in.low < 0 && in.high > 0) low = 0;
+    const double down = in.low < x.value ? std::abs(below - y) / (x.value - in.low) : 0;
+    const double up = x.value < in.high ? std::abs(above - y) / (in.high - x.value) : 0;
+    const double slope = std::max(down, up);
+    // A curve turns errors of either sign into errors of one.
+    const double bend = std::abs((above - y) + (below - y)) / 2;
+    const double radius = in.About(x.value).radius;
+    const double share = radius > 0 ? std::min(1.0, std::sqrt(in.variance) / radius) : 0;
+    return {low, high, in.variance * slope * slope, in.drift * slope + bend * share};
+  }
+
+  const Function& f_;
+};
+
+Value Map(std::string_view name, const Value& x) {
+  return Apply<Unary>(*std::ranges::find(kFunctions, name, &Function::name), x);
+}
+
+}  // namespace
+
+Value operator-(const Value& x) { return Map("negate", x); }
+Value Abs(const Value& x) { return Map("abs", x); }
+Value Square(const Value& x) { return Map("square", x); }
+Value Sqrt(const Value& x) { return Map("sqrt", x); }
+Value Rsqrt(const Value& x) { return Map("rsqrt", x); }
+Value Exp(const Value& x) { return Map("exp", x); }
+Value Log(const Value& x) { return Map("log", x); }
+Value Tanh(const Value& x) { return Map("tanh", x); }
+Value Erf(const Value& x) { return Map("erf", x); }
+Value Sigmoid(const Value& x) { return Map("sigmoid", x); }
+Value Sin(const Value& x) { return Map("sin", x); }
+Value Cos(const Value& x) { return Map("cos", x); }
+Value Floor(const Value& x) { return Map("floor", x); }
+Value Round(const Value& x) { return Map("round", x); }
+
+std::vector<Loader> UnaryLoaders() {
+  std::vector<Loader> loaders;
+  loaders.reserve(kFunctions.size());
+  for (const Function& function : kFunctions) {
+    loaders.push_back({function.name, 1, 1,
+                       [](const Record& r, const Outputs& in) { return Map(r.primitive, in[0]); }});
+  }
+  return loaders;
+}
+
+}  // namespace opcert
