@@ -59,7 +59,9 @@ struct Encoding {
   double magnitude = (fraction + (exponent ? hidden : 0)) *
                      Pow2(std::max(exponent, 1) - 1 + format.min_exponent - fraction_bits);
   if ((bits & (sign_bit - 1)) >= sign_bit - hidden) magnitude = fraction ? kNan : kInfinity;
-  return std::copysign(magnitude, bits & sign_bit ? -1.0 : 1.0);
+  // A branch on the sign would be mispredicted half of the time.
+  const uint64_t sign = uint64_t{bits & sign_bit} << (64 - type.bits);
+  return std::bit_cast<double>(std::bit_cast<uint64_t>(magnitude) | sign);
 }
 
 }  // namespace opcert
