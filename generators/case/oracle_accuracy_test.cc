@@ -23,11 +23,16 @@ void CheckOracle(const Case& test, Dice& dice) {
     const std::vector<Interval>& allowed = tolerances[output].allowed;
     const int64_t last = std::ssize(values) - 1;
     for (const int64_t i : {int64_t{0}, last, dice.Between(0, last), dice.Between(0, last)}) {
-      const double error = std::abs(values[i] - expectation.PreciseValue(output, i));
-      const double room =
-          IsFloat(signature.outputs[output].type) ? allowed[i].high - allowed[i].low : 1;
-      // A clamp can close the interval, though the bound behind it is open.
-      ASSERT_LE(error, kShareOfTolerance * room + 1e-13 * std::abs(values[i])) << CaseLine(test);
+      const double precise = expectation.PreciseValue(output, i);
+      const ElementType type = signature.outputs[output].type;
+      if (!IsFloat(type)) {
+        // Only at a tie may the two round apart.
+        ASSERT_TRUE(precise == values[i] || allowed[i].Contains(precise)) << CaseLine(test);
+        continue;
+      }
+      // The store can close the interval, though the bound behind it is open.
+      const double room = allowed[i].high - allowed[i].low + FormatOf(type).Ulp(values[i]);
+      ASSERT_NEAR(values[i], precise, kShareOfTolerance * room) << CaseLine(test);
     }
   }
 }

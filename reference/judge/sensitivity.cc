@@ -151,6 +151,7 @@ Discernment Discern(const Expectation& expectation, std::span<const TensorSpec> 
                     std::span<const Tolerance> tolerances) {
   Discernment result;
   std::array<Reception, kWrongOutputs.size()> receptions{};
+  std::array<bool, kWrongOutputs.size()> missed{};
   for (size_t output = 0; output < outputs.size(); ++output) {
     const OutputCheck check(expectation, output, outputs[output].type, tolerances[output]);
     const Sensitivity sensitivity = check.Measure();
@@ -160,12 +161,15 @@ Discernment Discern(const Expectation& expectation, std::span<const TensorSpec> 
                                  std::floor(100 * sensitivity.checked), outputs[output].name);
     }
     for (size_t w = 0; w < kWrongOutputs.size(); ++w) {
-      receptions[w] = std::max(receptions[w], check.Try(kWrongOutputs[w]));
+      const Reception reception = check.Try(kWrongOutputs[w]);
+      receptions[w] = std::max(receptions[w], reception);
+      // An integer may have two right values, so it can lean on the other outputs.
+      if (reception == Reception::kPasses && IsFloat(outputs[output].type)) missed[w] = true;
     }
   }
   for (size_t w = kWrongOutputs.size(); w-- > 0;) {
     if (receptions[w] == Reception::kIsRight && kWrongOutputs[w].gain == 0) result.trivial = true;
-    if (receptions[w] != Reception::kPasses) continue;
+    if (receptions[w] != Reception::kPasses && !missed[w]) continue;
     result.doubt = fmt::format("{} would pass too", kWrongOutputs[w].name);
   }
   return result;

@@ -75,6 +75,10 @@ TEST(Sensitivity, OneExactElementDoesNotSpeakForTheRest) {
 TEST(Sensitivity, OneExactOutputDoesNotSpeakForAnother) {
   EXPECT_THAT(Given().Output(9, 1, Interval::Point(1)).Output(1, 1, {-9, 9}).Discerned().doubt,
               HasSubstr("0% of second"));
+  Given biased;
+  biased.bias = 100;
+  biased.Output(4, 101, Interval::Point(101)).Output(4, 101, {99, 103});
+  EXPECT_THAT(biased.Discerned().doubt, HasSubstr("ignores"));
 }
 
 TEST(Sensitivity, ZerosAndTheBiasCanBeTheRightOutput) {

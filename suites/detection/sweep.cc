@@ -1,5 +1,7 @@
 #include "suites/detection/sweep.h"
 
+#include <atomic>
+
 #include "generators/case/case_line.h"
 #include "suites/runner/judge.h"
 #include "suites/runner/parallel.h"
@@ -11,6 +13,8 @@ constexpr int64_t kBatchElements = 1 << 15;
 
 struct Runner {
   WorkerLink link;
+  // The variant's earliest failure in any source so far.
+  std::atomic<int64_t>* earliest;
   std::vector<FailedCheck> failures;
 };
 
@@ -23,6 +27,7 @@ void RunBatch(const Source& source, int64_t first, std::list<Trial>& trials, con
     Outcome outcome = Judge(trial, variant.claims, answers[position - first]);
     ConfirmStatistic(trial, runner.link, outcome);
     if (outcome.Failed()) {
+      if (position < *runner.earliest) *runner.earliest = position;
       runner.failures.push_back({position, &source, position, &variant, source.kind,
                                  CaseLine(trial.test), outcome.kind, outcome.message,
                                  outcome.symptom, outcome.wrong_outputs});
@@ -32,13 +37,18 @@ void RunBatch(const Source& source, int64_t first, std::list<Trial>& trials, con
 }
 
 void RunSource(const Source& source, bool first_only, std::vector<Runner>& runners) {
-  const auto running = [&](const Runner& runner) { return !first_only || runner.failures.empty(); };
+  int64_t start = 0;
+  const auto running = [&](const Runner& runner) {
+    return !first_only || start < *runner.earliest;
+  };
   for (int64_t first = 0; first < source.count; first += source.block) {
+    start = first;
     if (std::none_of(runners.begin(), runners.end(), running)) return;
     const std::vector<Case> cases =
         source.cases(first, std::min(source.block, source.count - first));
     for (int64_t next = 0; next < std::ssize(cases);) {
-      const int64_t start = first + next;
+      start = first + next;
+      if (std::none_of(runners.begin(), runners.end(), running)) return;
       std::list<Trial> trials;
       Batch batch;
       for (int64_t elements = 0; elements < kBatchElements && next < std::ssize(cases); ++next) {
@@ -75,17 +85,20 @@ std::vector<std::vector<FailedCheck>> Failures(const Suite& suite,
                                                const std::vector<const Variant*>& variants,
                                                bool first_only, int64_t jobs) {
   std::vector<std::vector<FailedCheck>> failures(variants.size());
+  std::vector<std::atomic<int64_t>> earliest(variants.size());
+  for (std::atomic<int64_t>& position : earliest) position = INT64_MAX;
   std::mutex mutex;
   ParallelFor(
       jobs, std::ssize(suite.sources), [] { return 0; },
       [&](int /*state*/, int64_t s) {
-        const Source& source = suite.sources[s];
+        // The short sources of special values come last, and end most searches that need them.
+        const Source& source = suite.sources[suite.sources.size() - 1 - s];
         std::vector<Runner> runners;
         std::vector<size_t> owners;
         for (size_t v = 0; v < variants.size() && source.generated; ++v) {
           if (!Concerns(*variants[v], source.kind->op->name)) continue;
           if (!source.IsFor(variants[v]->claims.arithmetic)) continue;
-          runners.push_back({WorkerLink(*variants[v])});
+          runners.push_back({WorkerLink(*variants[v]), &earliest[v]});
           owners.push_back(v);
         }
         RunSource(source, first_only, runners);

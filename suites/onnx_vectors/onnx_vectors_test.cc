@@ -18,15 +18,15 @@ using Tally = std::map<std::string, int>;
 void CheckOutput(const TensorSpec& spec, std::span<const double> oracle, const Tolerance& tolerance,
                  const Array& expected, double typed) {
   ASSERT_EQ(spec.shape, expected.shape);
-  // ONNX quantizes in f32, which may round a value just beside a tie the other way.
-  const double reach = IsFloat(spec.type) ? std::max(1e-5, 4 * FormatOf(spec.type).Roundoff()) *
-                                                LargestMagnitude(expected.values)
-                                          : 0.5 + 1e-5;
+  const double reach =
+      std::max(1e-5, 4 * FormatOf(spec.type).Roundoff()) * LargestMagnitude(expected.values);
   for (size_t i = 0; i < oracle.size(); ++i) {
     const double given = expected.values[i];
-    ASSERT_NEAR(oracle[i], given, reach + typed) << "element " << i;
-    // ONNX's output is a correct backend's, so the derived rule must admit it.
     const Interval allowed = tolerance.allowed[i];
+    // ONNX quantizes in f32, which may round a value just beside a tie the other way.
+    const double at_tie = std::min(1.0, allowed.high - allowed.low);
+    ASSERT_NEAR(oracle[i], given, (IsFloat(spec.type) ? reach : at_tie) + typed) << "element " << i;
+    // ONNX's output is a correct backend's, so the derived rule must admit it.
     ASSERT_GE(given + typed, allowed.low) << "element " << i;
     ASSERT_LE(given - typed, allowed.high) << "element " << i;
   }

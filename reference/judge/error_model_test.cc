@@ -1,0 +1,167 @@
+// The error model, on programs whose right and wrong outputs are made here in plain float.
+#include <gmock/gmock.h>
+
+#include <random>
+
+#include "reference/judge/comparison.h"
+#include "reference/judge/sensitivity.h"
+#include "reference/program/builder.h"
+
+namespace opcert {
+namespace {
+
+using testing::IsEmpty;
+
+constexpr ElementType kFloat = ElementType::kF32;
+constexpr ElementType kHalf = ElementType::kF16;
+constexpr ElementType kBrain = ElementType::kBf16;
+
+class ErrorModel : public testing::Test {
+ protected:
+  Value Given(std::string_view name, ElementType type, const Shape& shape, double low,
+              double high) {
+    std::uniform_real_distribution<double> uniform(low, high);
+    Tensor& tensor = inputs_.tensors.emplace_back(Tensor{{name, type, shape}, {}});
+    tensor.values.resize(ElementCount(shape));
+    for (double& value : tensor.values) value = RoundTo(type, uniform(random_));
+    return Input(std::string(name), type, shape);
+  }
+
+  Comparison Judge(const Value& y, const std::vector<double>& actual) const {
+    const Expectation expectation({y}, inputs_);
+    return Compare(expectation, 0, expectation.Allow(declared_)[0], actual);
+  }
+  bool Passes(const Value& y, const std::vector<double>& actual) const {
+    const Comparison comparison = Judge(y, actual);
+    return comparison.wrong.empty() && comparison.statistic <= 1;
+  }
+  std::vector<double> Exact(const Value& y) const {
+    const Expectation expectation({y}, inputs_);
+    return {expectation.Values()[0].begin(), expectation.Values()[0].end()};
+  }
+  Discernment Discerned(const Value& y) const {
+    const Expectation expectation({y}, inputs_);
+    const TensorSpec spec = {"y", y.type(), y.shape()};
+    return Discern(expectation, {&spec, 1}, expectation.Allow(declared_));
+  }
+
+  std::mt19937_64 random_{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp): a test repeats.
+  Inputs inputs_;
+  Declarations declared_;
+};
+
+TEST_F(ErrorModel, ALongSumIsHeldFarInsideItsWorstCase) {
+  constexpr int64_t kTerms = 1 << 20;
+  const Value y = Sum(Given("x", kFloat, {kTerms}, 0.5, 1.5), 0);
+  float serial = 0;
+  for (const double term : inputs_["x"].values) serial += static_cast<float>(term);
+  EXPECT_TRUE(Passes(y, {serial}));
+  // The worst case is 6%.
+  EXPECT_FALSE(Passes(y, {1.001 * serial}));
+}
+
+TEST_F(ErrorModel, ConstantDataMayDrift) {
+  constexpr int64_t kTerms = 1 << 18;
+  const Value y = Sum(Given("x", kFloat, {kTerms}, 0.1, 0.1), 0);
+  float serial = 0;
+  for (int64_t i = 0; i < kTerms; ++i) serial += 0.1F;
+  ASSERT_GT(std::abs(serial / Exact(y)[0] - 1), 1e-3);
+  const Comparison comparison = Judge(y, {serial});
+  EXPECT_THAT(comparison.wrong, IsEmpty());
+  EXPECT_FALSE(comparison.widened);
+}
+
+TEST_F(ErrorModel, ConfirmationLooksAtTheRowsThatTheSampleMissed) {
+  constexpr int64_t kTerms = 1 << 16;
+  const Value y = Sum(Given("x", kFloat, {4, kTerms}, 0.5, 1.5), 1);
+  std::vector<double>& x = inputs_.tensors[0].values;
+  std::fill(x.end() - kTerms, x.end(), 0.1F);
+  std::vector<double> serial(4);
+  for (size_t i = 0; i < x.size(); ++i)
+    serial[i / kTerms] = static_cast<float>(serial[i / kTerms] + x[i]);
+  const Comparison comparison = Judge(y, serial);
+  EXPECT_THAT(comparison.wrong, IsEmpty());
+  EXPECT_TRUE(comparison.widened);
+  serial[0] *= 1.0005;
+  EXPECT_THAT(Judge(y, serial).wrong, testing::ElementsAre(0));
+}
+
+TEST_F(ErrorModel, OneRoundingThatManyTermsShareIsConfirmedAway) {
+  constexpr int64_t kCopies = 4096;
+  const Value x = Given("x", kFloat, {100, 1}, 1, 2);
+  const Value y = Sum(Broadcast(Widen(Narrow(x, kBrain)), {100, kCopies}), 1);
+  std::vector<double> actual;
+  for (const double value : inputs_["x"].values) actual.push_back(kCopies * RoundTo(kBrain, value));
+  const Comparison comparison = Judge(y, actual);
+  EXPECT_TRUE(comparison.widened);
+  EXPECT_TRUE(Passes(y, actual));
+  actual[7] *= 1.01;
+  EXPECT_FALSE(Passes(y, actual));
+}
+
+TEST_F(ErrorModel, TheBiasShowsATruncatingStoreThatEveryIntervalAdmits) {
+  declared_.Set("intermediates.normalized", "bf16");
+  const Value z = Named("normalized", RmsNormalize(Given("x", kBrain, {8, 256}, -1, 1), 1e-5));
+  const Value y = Narrow(z * Given("gamma", kBrain, {256}, 0.5, 1.5), kBrain);
+  const Tolerance tolerance = Expectation({y}, inputs_).Allow(declared_)[0];
+  std::vector<double> nearest = Exact(y);
+  std::vector<double> truncated = nearest;
+  for (size_t i = 0; i < nearest.size(); ++i) {
+    const double cut = std::copysign(RoundDown(std::abs(nearest[i]), kBf16), nearest[i]);
+    nearest[i] = RoundTo(kBrain, nearest[i]);
+    truncated[i] = tolerance.allowed[i].Contains(cut) ? cut : nearest[i];
+  }
+  EXPECT_TRUE(Passes(y, nearest));
+  const Comparison comparison = Judge(y, truncated);
+  EXPECT_THAT(comparison.wrong, IsEmpty());
+  EXPECT_GT(comparison.statistic, 1);
+  EXPECT_EQ(comparison.test, StatisticTest::kTowardZero);
+}
+
+TEST_F(ErrorModel, TheRmsShowsNoiseThatEveryIntervalAdmits) {
+  const Value y = Mean(Given("x", kFloat, {500, 1000}, 1, 2), 1);
+  const Tolerance tolerance = Expectation({y}, inputs_).Allow(declared_)[0];
+  std::vector<double> noisy = Exact(y);
+  for (size_t i = 0; i < noisy.size(); ++i) noisy[i] += (i % 2 ? 3 : -3) * tolerance.sigma[i];
+  const Comparison comparison = Judge(y, noisy);
+  EXPECT_THAT(comparison.wrong, IsEmpty());
+  EXPECT_GT(comparison.statistic, 1);
+  EXPECT_EQ(comparison.test, StatisticTest::kRms);
+}
+
+TEST_F(ErrorModel, ARoundingThatTheDefinitionMakesMayBeLeftOut) {
+  const Value x = Given("x", kFloat, {200}, 1, 2);
+  const Value y = Widen(Narrow(x, kHalf)) * 2;
+  std::vector<double> rounded;
+  std::vector<double> coarser;
+  for (const double value : inputs_["x"].values) {
+    rounded.push_back(2 * RoundTo(kHalf, value));
+    coarser.push_back(2 * RoundTo(kBrain, value));
+  }
+  EXPECT_TRUE(Passes(y, rounded));
+  EXPECT_TRUE(Passes(y, Exact(y)));
+  EXPECT_FALSE(Passes(y, coarser));
+}
+
+TEST_F(ErrorModel, ABlockOfATransformerStaysConclusiveInBf16) {
+  constexpr int64_t kTokens = 16;
+  constexpr int64_t kWidth = 512;
+  const Value x = Given("x", kBrain, {kTokens, kWidth}, -1, 1);
+  const Value h = Narrow(RmsNormalize(x, 1e-5), kBrain);
+  const auto weights = [&](const char* name) {
+    return Given(name, kBrain, {kWidth, kWidth}, -0.07, 0.07);
+  };
+  const auto heads = [&](const char* name) {
+    return Permute(Reshape(MatMul(h, weights(name)), {1, kTokens, -1, 64}), {0, 2, 1, 3});
+  };
+  const Value attended =
+      Attention(heads("q"), heads("k"), heads("v"), {.scale = 0.125, .lookahead = 0});
+  const Value mixed = x + MatMul(Reshape(Permute(attended, {0, 2, 1, 3}), x.shape()), weights("o"));
+  const Value up = MatMul(Narrow(RmsNormalize(mixed, 1e-5), kBrain), weights("up"));
+  const Discernment result = Discerned(mixed + MatMul(up * Sigmoid(up), weights("down")));
+  EXPECT_EQ(result.doubt, "");
+  EXPECT_LT(result.sensitivity.smallest_error, 0.02);
+}
+
+}  // namespace
+}  // namespace opcert
