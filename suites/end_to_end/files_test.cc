@@ -82,7 +82,8 @@ TEST_F(Program, EveryOpsOwnExpectedOutputIsAccepted) {
 
 TEST_F(Program, AnIntegerOutputIsRoundedButNotSaturated) {
   ASSERT_EQ(Opcert("export 'quantize x=2 yscale=1 yzero=0 values.x=2.25,300' case"), 0) << output;
-  EXPECT_EQ(Opcert("judge case case/expected.npy"), 0);
+  WriteFloat64Npy(folder / "y.npy", {{2}, {2.25, 255}});
+  EXPECT_EQ(Opcert("judge case y.npy"), 0);
   EXPECT_THAT(output, HasSubstr("holds fractions"));
   for (const std::vector<double>& wrong : {std::vector{2.75, 255.0}, {2, 300}, {kNan, 255}}) {
     WriteFloat64Npy(folder / "y.npy", {{2}, wrong});
