@@ -110,6 +110,15 @@ class ConstantNode : public Primitive<ConstantNode> {
     });
   }
 
+  // A part of a constant is a constant, so that it still takes the type of what it meets.
+  Value Region(const Box& box, Slicer& /*slicer*/) const override {
+    const Shape strides = DenseStrides(shape);
+    const double* first = &values_[OffsetOf(box.start, strides)];
+    std::vector<double> values;
+    Walk<1>(box.shape, {strides}, [&](int64_t, const auto& at) { values.push_back(first[at[0]]); });
+    return Constant(box.shape, std::move(values));
+  }
+
  private:
   std::vector<double> values_;
 };

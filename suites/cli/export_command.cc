@@ -3,6 +3,7 @@
 
 #include "generators/case/case_line.h"
 #include "reference/input_error.h"
+#include "reference/judge/decisions.h"
 #include "suites/cli/command.h"
 #include "suites/diagnose/explain.h"
 #include "suites/exchange/case_folder.h"
@@ -98,12 +99,17 @@ class JudgeOutputCommand : public DeclaringCommand {
       throw InputError(fmt::format("{} has {} output(s); give one .npy file for each",
                                    test.Definition().name, outputs.size()));
     }
+    std::vector<std::vector<double>> actual;
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      actual.push_back(ReadTensor(files_[i], outputs[i]));
+      RoundToType(files_[i], outputs[i], stage.Allow(declared).tolerances[i], actual[i]);
+    }
+    Stage& held =
+        ReturnsDecisions(stage.Expected().Results()) ? stage.Following(declared, actual) : stage;
     Exit code = Exit::kConforms;
     for (size_t i = 0; i < outputs.size(); ++i) {
-      std::vector<double> actual = ReadTensor(files_[i], outputs[i]);
-      RoundToType(files_[i], outputs[i], stage.Allow(declared).tolerances[i], actual);
       Evidence evidence;
-      const Outcome outcome = JudgeOutput(stage, i, declared, std::move(actual), &evidence);
+      const Outcome outcome = JudgeOutput(held, i, declared, std::move(actual[i]), &evidence);
       if (outcome.verdict != Verdict::kPass) code = Exit::kDoesNotConform;
       if (!outcome.Failed()) {
         fmt::print("{}: {}\n", Name(outcome.verdict), VerdictDetail(outcome, evidence));

@@ -10,6 +10,7 @@
 #include "generators/case/case_line.h"
 #include "reference/input_error.h"
 #include "reference/judge/comparison.h"
+#include "reference/judge/decisions.h"
 #include "reference/tensor/encoding.h"
 #include "reference/tensor/layout.h"
 
@@ -106,6 +107,13 @@ std::optional<Outcome> ChangedBetweenRuns(const Stage& stage, const worker::Step
 
 Outcome JudgeOutputs(Stage& stage, const Declarations& declared,
                      const std::vector<std::string>& outputs, Evidence* evidence) {
+  if (ReturnsDecisions(stage.Expected().Results())) {
+    std::vector<std::vector<double>> actual;
+    for (const TensorSpec& spec : stage.signature.outputs) {
+      actual.push_back(Unpack(spec, outputs[actual.size()]));
+    }
+    return JudgeOutputs(stage.Following(declared, actual), declared, outputs, evidence);
+  }
   Allowance& allowance = stage.Allow(declared);
   if (!evidence && outputs == allowance.passed_outputs) {
     return Unfaulted(allowance.discernment, allowance.passed_used);

@@ -3,6 +3,7 @@
 #include "generators/case/case_line.h"
 #include "generators/case/inputs.h"
 #include "reference/input_error.h"
+#include "reference/judge/decisions.h"
 #include "reference/tensor/layout.h"
 #include "suites/report/text.h"
 
@@ -79,6 +80,22 @@ Stage::Stage(const Case& test, const Stage* first)
       test_(test),
       first_(!first) {}
 
+// Golden values stand for one way to break the ties, so a follower goes without them.
+Stage::Stage(const Stage& of, Outputs program, std::string doubt)
+    : params(of.params),
+      signature(of.signature),
+      inputs(of.inputs),
+      test_(of.test_),
+      first_(false),
+      expectation_(std::make_unique<Expectation>(std::move(program), inputs)),
+      doubt_(std::move(doubt)) {}
+
+Stage& Stage::Following(const Declarations& declared, std::span<const std::vector<double>> actual) {
+  Followed followed = FollowDecisions(Expected(), declared, actual);
+  return *followers_.emplace_back(
+      new Stage(*this, std::move(followed.outputs), std::move(followed.doubt)));
+}
+
 const Expectation& Stage::Expected() {
   if (!expectation_) {
     expectation_ =
@@ -126,6 +143,7 @@ Allowance& Stage::Allow(const Declarations& declared) {
   std::vector<Tolerance> tolerances = Expected().Allow(declared);
   for (size_t output = 0; output < tolerances.size(); ++output) Tighten(output, tolerances[output]);
   Discernment discernment = Discern(Expected(), signature.outputs, tolerances);
+  if (!doubt_.empty()) discernment.doubt = doubt_;
   return allowances_.emplace_back(
       Allowance{declared, std::move(tolerances), std::move(discernment)});
 }

@@ -4,6 +4,8 @@
 
 #include <list>
 #include <memory>
+#include <span>
+#include <string>
 #include <vector>
 
 #include "backends/worker/protocol.h"
@@ -36,18 +38,25 @@ class Stage {
   const Expectation& Expected();
   // Throws InputError if golden values contradict the oracle.
   Allowance& Allow(const Declarations& declared);
+  // For an op that returns decisions, such as the indices of a top-k: the stage that is held to
+  // those in `actual`, as far as they are admissible. It lives as long as this one.
+  Stage& Following(const Declarations& declared, std::span<const std::vector<double>> actual);
 
   const Params params;
   const Signature signature;
   const Inputs inputs;
 
  private:
+  Stage(const Stage& of, Outputs program, std::string doubt);
+
   void Tighten(size_t output, Tolerance& tolerance);
 
   const Case& test_;
   bool first_;
   std::unique_ptr<Expectation> expectation_;
   std::list<Allowance> allowances_;
+  std::vector<std::unique_ptr<Stage>> followers_;
+  std::string doubt_;  // Of the decisions that this stage follows.
 };
 
 class Trial {

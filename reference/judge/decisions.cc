@@ -1,0 +1,62 @@
+#include "reference/judge/decisions.h"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+
+#include "reference/bounds/frame.h"
+#include "reference/primitives/indices.h"
+#include "reference/program/decision.h"
+
+namespace opcert {
+namespace {
+
+const Decision* DecisionBehind(const Value& output) {
+  const bool reshaped = output->IsIdentity() && !IsFloat(output.type());
+  return reshaped ? DecisionBehind(output->operands[0])
+                  : dynamic_cast<const Decision*>(output.get());
+}
+
+Admission Admit(const Value& decision, const Inputs& inputs, const Declarations& declared,
+                std::span<const double> picks) {
+  const Program program({decision});
+  const Evaluation<double> evaluation(program, inputs);
+  Notes notes;
+  Frame frame(evaluation, inputs, notes, declared);
+  return DecisionBehind(decision)->Admit(frame, picks);
+}
+
+}  // namespace
+
+bool ReturnsDecisions(const Outputs& outputs) { return std::ranges::any_of(outputs, DecisionBehind); }
+
+// Operands come first, so a decision that rests on an earlier one is judged given that one.
+Followed FollowDecisions(const Expectation& expectation, const Declarations& declared,
+                         std::span<const std::vector<double>> actual) {
+  const Outputs& outputs = expectation.Results();
+  Followed followed;
+  std::map<const Node*, Value> changed;
+  const auto current = [&](Outputs values) {
+    for (Value& value : values) {
+      if (const auto found = changed.find(value.get()); found != changed.end()) value = found->second;
+    }
+    return values;
+  };
+  const Program program(outputs);
+  for (const Node* node : program.Nodes()) {
+    const size_t output = std::ranges::find(outputs, node, DecisionBehind) - outputs.begin();
+    const auto is_changed = [&](const Value& operand) { return changed.contains(operand.get()); };
+    if (output == outputs.size() && std::ranges::none_of(node->operands, is_changed)) continue;
+    Value value = Load(node->Save(), current(node->operands));
+    if (output < outputs.size()) {
+      const Admission admission = Admit(value, expectation.Given(), declared, actual[output]);
+      if (admission.blind) followed.doubt = "the opposite choice would pass too";
+      value = Indices(node->shape, admission.picks);
+    }
+    changed[node] = value;
+  }
+  followed.outputs = current(outputs);
+  return followed;
+}
+
+}  // namespace opcert
