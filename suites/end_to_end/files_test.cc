@@ -1,5 +1,6 @@
 #include "generators/case/case_line.h"
 #include "generators/draw/schedule.h"
+#include "reference/program/file.h"
 #include "suites/end_to_end/program.h"
 #include "suites/exchange/npy.h"
 
@@ -49,6 +50,8 @@ TEST_F(Program, BadInputNamesTheFileAndLine) {
 TEST_F(Program, AnExportedCaseIsJudgedAndReplayed) {
   ASSERT_EQ(Opcert("export 'conv2d type=bf16 x=1x3x4x5 oc=2 k=3 layout=nhwc' case"), 0) << output;
   EXPECT_EQ(ReadNpy(folder / "case/w.npy").shape, Shape({2, 3, 3, 3}));
+  EXPECT_EQ(ParseProgram(ReadFile(folder / "case/program.json"))[0].shape(), Shape({1, 2, 2, 3}));
+  std::filesystem::remove(folder / "case/program.json");
   Array y = ReadNpy(folder / "case/expected.npy");
   EXPECT_EQ(y.shape, Shape({1, 2, 3, 2}));
   EXPECT_EQ(Opcert("judge case case/expected.npy"), 0) << output;

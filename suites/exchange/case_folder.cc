@@ -4,6 +4,7 @@
 #include "generators/case/inputs.h"
 #include "generators/shrink/shrink.h"
 #include "reference/input_error.h"
+#include "reference/program/file.h"
 #include "reference/tensor/encoding.h"
 #include "reference/tensor/layout.h"
 #include "suites/exchange/npy.h"
@@ -115,6 +116,7 @@ void ExportCase(const Case& test, const Declarations& declared, const fs::path& 
     // Every folder has the plain names, and released scripts read the first output from them.
     if (output == 0) write("");
   }
+  WriteFile(folder / "program.json", ProgramText(stage.Expected().Results()));
   // Long inputs are in their files.
   Case line = test;
   std::erase_if(line.values, [&](const auto& entry) {
