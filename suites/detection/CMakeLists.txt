@@ -1,6 +1,6 @@
 find_package(CLI11 REQUIRED)
 
-opcert_library(opcert_detection PUBLIC opcert_run)
+opcert_library(opcert_detection PUBLIC opcert_run PRIVATE opcert_emulation)
 
 # Not installed. It lies beside opcert, where it finds the plugins and suites.
 add_executable(opcert-detection main.cc)

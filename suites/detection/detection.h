@@ -24,6 +24,8 @@ struct Plan {
 bool MeasureCatching(const Plan& plan);
 // Whether the correct backends ever fail.
 bool MeasureAlarms(const Plan& plan);
+// Whether right kernels of random programs ever fail, and wrong ones do.
+bool MeasurePrograms(const Plan& plan);
 // How well single faults, and three at once, are shrunk, grouped and explained.
 bool MeasureReports(const Plan& plan);
 // The same backends under other projects' rules and data. It has no target.

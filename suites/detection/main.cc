@@ -11,10 +11,8 @@ namespace opcert::detection {
 namespace {
 
 constexpr std::pair<const char*, bool (*)(const Plan&)> kSections[] = {
-    {"catching", MeasureCatching},
-    {"alarms", MeasureAlarms},
-    {"reports", MeasureReports},
-    {"peers", MeasurePeers},
+    {"catching", MeasureCatching}, {"alarms", MeasureAlarms}, {"programs", MeasurePrograms},
+    {"reports", MeasureReports},   {"peers", MeasurePeers},
 };
 
 int Main(int argc, char** argv) {
@@ -31,7 +29,8 @@ int Main(int argc, char** argv) {
   app.add_option("--correct", correct, "The correct backends");
   app.add_option("--seed", plan.first_seed, "The first seed")->check(CLI::NonNegativeNumber);
   app.add_option("--seeds", plan.seeds, "Seeds for catching")->check(CLI::PositiveNumber);
-  app.add_option("--checks", plan.alarm_checks, "Checks for alarms")->check(CLI::PositiveNumber);
+  app.add_option("--checks", plan.alarm_checks, "Checks for alarms and programs")
+      ->check(CLI::PositiveNumber);
   app.add_option("--cases", plan.cases, "Cases an op for reports and peers")
       ->check(CLI::PositiveNumber);
   app.add_option("--jobs", plan.jobs, "Cores to use")->check(CLI::PositiveNumber);

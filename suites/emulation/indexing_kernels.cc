@@ -1,0 +1,111 @@
+#include <algorithm>
+#include <cmath>
+
+#include "suites/emulation/step.h"
+
+namespace opcert::emulation {
+namespace {
+
+size_t Wrapped(double index, size_t length) {
+  return static_cast<size_t>(index < 0 ? index + static_cast<double>(length) : index);
+}
+
+// make(call, axis, coordinates) gives one line of the result.
+Kernel ByLines(Numbers (*make)(const Call&, size_t, const Sizes&)) {
+  return [make](const Call& call) {
+    const size_t axis = call.step.Int("axis");
+    call.result.SetLines(axis, [&](const Sizes& at) { return make(call, axis, at); });
+  };
+}
+
+void View(const Call& call) {
+  const Sizes strides = call.step.Ints("strides");
+  const int64_t offset = call.step.Int("offset");
+  ForEachCoordinate(call.result.shape, [&](int64_t i, const Sizes& at) {
+    call.result.values[i] =
+        call[0].values[std::inner_product(at.begin(), at.end(), strides.begin(), offset)];
+  });
+}
+
+Numbers Concat(const Call& call, size_t axis, const Sizes& at) {
+  Numbers line;
+  for (const Array* part : call.operands) {
+    std::ranges::copy(part->Line(axis, at), std::back_inserter(line));
+  }
+  return line;
+}
+
+Numbers Remap(const Call& call, size_t axis, const Sizes& at) {
+  const Numbers from = call[0].Line(axis, at);
+  const double fill = call.machine(call.step.numbers.at("fill")[0]);
+  Numbers line = call.step.numbers.at("positions");
+  for (double& position : line)
+    position = position < 0 ? fill : from[static_cast<size_t>(position)];
+  return line;
+}
+
+Numbers Gather(const Call& call, size_t axis, const Sizes& at) {
+  const Numbers from = call[0].Line(axis, at);
+  Numbers line = call[1].Line(axis, at);
+  for (double& index : line) index = from[Wrapped(index, from.size())];
+  return line;
+}
+
+// For each position of a line, its own element and then the updates that it gets.
+std::vector<Numbers> Arrivals(const Call& call, size_t axis, Sizes at) {
+  std::vector<Numbers> arrivals;
+  for (const double value : call[0].Line(axis, at)) arrivals.push_back({value});
+  for (at[axis] = 0; at[axis] < call[2].shape[axis]; ++at[axis]) {
+    arrivals[Wrapped(call[1][at], arrivals.size())].push_back(call[2][at]);
+  }
+  return arrivals;
+}
+
+Numbers Scatter(const Call& call, size_t axis, const Sizes& at) {
+  Numbers line;
+  for (const Numbers& all : Arrivals(call, axis, at)) {
+    line.push_back(call.machine.style.prefers_later || all.size() == 1 ? all.back() : all[1]);
+  }
+  return line;
+}
+
+Numbers ScatterAdd(const Call& call, size_t axis, const Sizes& at) {
+  Numbers line;
+  for (const Numbers& all : Arrivals(call, axis, at)) line.push_back(call.machine.Sum(all));
+  return line;
+}
+
+Numbers TopIndices(const Call& call, size_t axis, const Sizes& at) {
+  const Numbers from = call[0].Line(axis, at);
+  const bool later = call.machine.style.prefers_later;
+  const bool largest = call.step.Int("largest") != 0;
+  Numbers order(from.size());
+  std::iota(order.begin(), order.end(), 0);
+  if (later && call.step.Int("stable") == 0) std::ranges::reverse(order);
+  std::ranges::stable_sort(order, [&](double i, double j) {
+    const double a = from[static_cast<size_t>(largest ? i : j)];
+    const double b = from[static_cast<size_t>(largest ? j : i)];
+    return !std::isnan(b) && !(a <= b);
+  });
+  order.resize(call.step.Int("k"));
+  if (later && call.step.Int("sorted") == 0) std::ranges::sort(order);
+  return order;
+}
+
+}  // namespace
+
+Kernels IndexingKernels() {
+  return {
+      {"indices", [](const Call& call) { call.result.values = call.step.numbers.at("values"); }},
+      {"view", View},
+      {"concat", ByLines(Concat)},
+      {"remap", ByLines(Remap)},
+      {"gather", ByLines(Gather)},
+      {"scatter", ByLines(Scatter)},
+      {"scatter_add", ByLines(ScatterAdd)},
+      {"top_indices", ByLines(TopIndices)},
+      {"top_values", ByLines(Gather)},
+  };
+}
+
+}  // namespace opcert::emulation

@@ -1,0 +1,113 @@
+// What holds for every primitive, on programs composed at random.
+#include <gmock/gmock.h>
+
+#include <set>
+
+#include "reference/judge/expectation.h"
+#include "reference/primitives/loaders.h"
+#include "reference/program/builder.h"
+#include "reference/program/file.h"
+#include "reference/program/program.h"
+#include "reference/program/region.h"
+#include "suites/emulation/dice.h"
+#include "suites/emulation/random_program.h"
+
+namespace opcert::emulation {
+namespace {
+
+constexpr uint64_t kPrograms = 1000;
+
+bool Same(double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); }
+
+// f64 sums in another order differ by far less than any kernel may, and by more at a tie.
+bool Close(double a, double b, const Interval& allowed) {
+  return Same(a, b) || allowed.IsAnything() || allowed.IsAnyFinite() ||
+         std::abs(a - b) <= 1e-6 * (allowed.high - allowed.low) + 1e-12 * std::abs(a);
+}
+
+// The emulator has no integers, so the primitives that quantize are added here.
+void AddQuantizedOutput(RandomProgram& program, Dice& dice) {
+  constexpr ElementType kType = ElementType::kS8;
+  const Tensor& input = program.inputs.tensors[0];
+  const Value x =
+      Reshape(Input(std::string(input.name), input.type, input.shape), {-1, input.shape.back()});
+  const Value rows = Slice(x, 0, 0, std::min<int64_t>(x.size(0), 8));
+  const Outputs range = RangeParameters(rows, kType);
+  const Value zero = Indices({}, {dice.Between(-3, 3)});
+  const Value q = Quantize(rows, 0.0625, zero, kType);
+  const Value sum = MatMul(q, q, {.transpose_w = true});
+  program.outputs.push_back(
+      dice.Among<Value>({range[0], range[1], Requantize(sum, 0.0625, 0.0625, 1.5, zero, {}),
+                         MatMul(rows, Dequantize(q, 0.0625, zero), {.transpose_w = true})}));
+}
+
+template <class Property>
+void ForEachProgram(Property property) {
+  for (uint64_t index = 0; index < kPrograms && !testing::Test::HasFailure(); ++index) {
+    RandomProgram program(0, index);
+    Dice dice(1, index);
+    if (dice.OneIn(10)) AddQuantizedOutput(program, dice);
+    SCOPED_TRACE(fmt::format("program {}: {}", index, ProgramText(program.outputs)));
+    property(program, Expectation(program.outputs, program.inputs), dice);
+  }
+}
+
+TEST(RandomPrograms, UseEveryPrimitive) {
+  std::set<std::string> unused;
+  for (const Loader& loader : AllLoaders()) unused.emplace(loader.primitive);
+  ForEachProgram([&](const RandomProgram& drawn, const Expectation&, Dice&) {
+    const Program program(drawn.outputs);
+    for (const Node* node : program.Nodes()) unused.erase(node->Save().primitive);
+  });
+  EXPECT_THAT(unused, testing::IsEmpty());
+}
+
+TEST(RandomPrograms, LoadToTheSameValuesAndBounds) {
+  ForEachProgram([](const RandomProgram& program, const Expectation& original, Dice&) {
+    const std::string text = ProgramText(program.outputs);
+    const Expectation loaded(ParseProgram(text), program.inputs);
+    ASSERT_EQ(ProgramText(loaded.Results()), text);
+    const std::vector<Tolerance> before = original.Allow({});
+    const std::vector<Tolerance> after = loaded.Allow({});
+    for (size_t output = 0; output < before.size(); ++output) {
+      ASSERT_TRUE(std::ranges::equal(original.Values()[output], loaded.Values()[output], Same));
+      ASSERT_TRUE(std::ranges::equal(before[output].allowed, after[output].allowed,
+                                     [](const Interval& a, const Interval& b) {
+                                       return Same(a.low, b.low) && Same(a.high, b.high);
+                                     }));
+    }
+  });
+}
+
+TEST(RandomPrograms, ARegionAloneEqualsThatPartOfTheWhole) {
+  ForEachProgram([](const RandomProgram& program, const Expectation& whole, Dice& dice) {
+    const Value& output = program.outputs.back();
+    Box box = Box::Whole(output.shape());
+    for (size_t axis = 0; axis < box.shape.size(); ++axis) {
+      box.start[axis] = dice.Between(0, box.shape[axis] - 1);
+      box.shape[axis] = dice.Between(1, box.shape[axis] - box.start[axis]);
+    }
+    const Expectation part({RegionOf(output, box)}, program.inputs);
+    ASSERT_EQ(part.Results()[0].shape(), box.shape);
+    ASSERT_EQ(part.Results()[0].type(), output.type());
+    const std::vector<Interval> allowed = whole.Allow({}).back().allowed;
+    const Shape strides = DenseStrides(output.shape());
+    Walk<1>(box.shape, {strides}, [&](int64_t i, const auto& at) {
+      const int64_t index = OffsetOf(box.start, strides) + at[0];
+      if (testing::Test::HasFailure()) return;
+      ASSERT_PRED3(Close, part.Values()[0][i], whole.Values().back()[index], allowed[index]);
+    });
+  });
+}
+
+TEST(RandomPrograms, AnElementInMultiprecisionEqualsTheDouble) {
+  ForEachProgram([](const RandomProgram& program, const Expectation& expectation, Dice& dice) {
+    const size_t output = program.outputs.size() - 1;
+    const int64_t i = dice.Between(0, std::ssize(expectation.Values()[output]) - 1);
+    ASSERT_PRED3(Close, expectation.Values()[output][i], expectation.PreciseValue(output, i),
+                 expectation.Allow({})[output].allowed[i]);
+  });
+}
+
+}  // namespace
+}  // namespace opcert::emulation
