@@ -43,7 +43,9 @@ void Frame::FindStores() {
   }
   for (size_t i = slots_.size(); i-- > 0;) {
     const Node& node = *program.Nodes()[i];
-    const bool passes_on = node.IsIdentity() || node.OnlySelects();
+    // A rounding to another type comes between the two, and makes them differ.
+    const bool keeps = slots_[i].stored_as == node.type || node.type == ElementType::kF32;
+    const bool passes_on = node.OnlySelects() || (node.IsIdentity() && keeps);
     const std::optional<ElementType> store = passes_on ? slots_[i].stored_as : std::nullopt;
     for (const Value& operand : node.operands) {
       Slot& slot = SlotOf(operand.get());

@@ -14,8 +14,10 @@ enum class Sharing : uint8_t {
   kByValue,     // Equal magnitudes round alike.
   kGroupScale,  // A primitive's group is stretched as one.
   kGroupShift,  // It is moved as one.
+  kByMiss,      // Each element loses what rounding really takes from it, which may be one-sided.
 };
-constexpr std::array kSharings = {Sharing::kByValue, Sharing::kGroupScale, Sharing::kGroupShift};
+constexpr std::array kSharings = {Sharing::kByValue, Sharing::kGroupScale, Sharing::kGroupShift,
+                                  Sharing::kByMiss};
 constexpr int kRunsOfEach = 12;
 
 // Uniform, with the variance 1.
@@ -25,6 +27,15 @@ double Noise(uint64_t seed, uint64_t key) {
     key = (key ^ key >> 29) * 0xBF58476D1CE4E5B9;
   }
   return (static_cast<double>((key ^ key >> 32) >> 11) * 0x1p-52 - 1) * std::sqrt(3.0);
+}
+
+// What the coarsest rounding that an error of this deviation stands for does to `value`.
+double Miss(double value, double deviation) {
+  for (const FloatFormat format : {kBf16, kF16, kTf32, kF32}) {
+    const double miss = RoundNearest(value, format) - value;
+    if (std::abs(miss) <= 2 * deviation) return miss;
+  }
+  return 0;
 }
 
 // One value of a program, and its errors with their correlations kept.
@@ -112,6 +123,10 @@ class Ensemble {
     const std::span<const double> undisturbed = evaluation_.Of(&node);
     std::vector<double> changed(deviations.size());
     for (size_t i = 0; i < changed.size(); ++i) {
+      if (sharing == Sharing::kByMiss) {
+        changed[i] = values[i] + Miss(undisturbed[i], deviations[i]) * Noise(seed, 0);
+        continue;
+      }
       const int64_t group =
           sharing == Sharing::kByValue ? -1 : node.ErrorGroup(static_cast<int64_t>(i));
       // Scaling by a power of two changes no rounding, and the oracle's last bits are its own.

@@ -101,6 +101,13 @@ class Unary : public Primitive<Unary, Elementwise> {
   }
 
  private:
+  // Over so short a stretch, no function here changes the way it bends by enough to matter.
+  static constexpr double kStraight = 0x1p-4;
+
+  static double Secant(double x, double y, double other_x, double other_y) {
+    return other_x == x ? 0 : std::abs((other_y - y) / (other_x - x));
+  }
+
   Error Carry(const Uncertain& x, double y) const {
     const Error& in = x.error;
     if (in.IsExact(x.value) || !std::isfinite(x.value)) return Error::Exact(y);
@@ -112,9 +119,18 @@ class Unary : public Primitive<Unary, Elementwise> {
     const double high = std::max({below, above, y});
     if (f_.course == kSteps) return Error::Between(y, low, high);
     if (f_.course == kValley && in.low < 0 && in.high > 0) low = 0;
-    const double down = in.low < x.value ? std::abs(below - y) / (x.value - in.low) : 0;
-    const double up = x.value < in.high ? std::abs(above - y) / (in.high - x.value) : 0;
-    const double slope = std::max(down, up);
+    double slope = std::max(Secant(x.value, y, in.low, below), Secant(x.value, y, in.high, above));
+    // The secants to the ends are the steepest only if the curve bends one way between them.
+    const bool straddles = in.low < 0 && in.high > 0;
+    if (straddles) slope = std::max(slope, Secant(x.value, y, 0, f_.fast(0)));
+    if (in.high - in.low > kStraight) {
+      for (const double part : {0.5, 0.25, 0x1p-4, 0x1p-8}) {
+        for (const double end : {in.low, in.high}) {
+          const double at = x.value + part * (end - x.value);
+          slope = std::max(slope, Secant(x.value, y, at, f_.fast(at)));
+        }
+      }
+    }
     // A curve turns errors of either sign into errors of one.
     const double bend = std::abs((above - y) + (below - y)) / 2;
     const double radius = in.About(x.value).radius;
