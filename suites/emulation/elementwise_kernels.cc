@@ -6,6 +6,13 @@
 namespace opcert::emulation {
 namespace {
 
+template <class Function>
+Kernel Exact(Function function) {
+  return [function](const Call& call) {
+    std::ranges::transform(call[0].values, call.result.values.begin(), function);
+  };
+}
+
 // In the C library's single precision.
 Kernel Map(float (*function)(float)) {
   return [function](const Call& call) {
@@ -36,8 +43,8 @@ void Named(const Call& call) {
 
 void Clamp(const Call& call) {
   const Numbers& range = call.step.numbers.at("range");
-  const double low = call.machine(range[0]);
-  const double high = call.machine(range[1]);
+  const double low = static_cast<float>(range[0]);
+  const double high = static_cast<float>(range[1]);
   std::ranges::transform(call[0].values, call.result.values.begin(),
                          [&](double x) { return std::clamp(x, low, high); });
 }
@@ -58,8 +65,8 @@ Kernels ElementwiseKernels() {
       {"named", Named},
       {"clamp", Clamp},
       {"where", Where},
-      {"negate", Map([](float x) { return -x; })},
-      {"abs", Map([](float x) { return std::abs(x); })},
+      {"negate", Exact([](double x) { return -x; })},
+      {"abs", Exact([](double x) { return std::abs(x); })},
       {"square", Map([](float x) { return x * x; })},
       {"sqrt", Map([](float x) { return std::sqrt(x); })},
       {"rsqrt", Map([](float x) { return 1 / std::sqrt(x); })},
@@ -70,8 +77,8 @@ Kernels ElementwiseKernels() {
       {"sigmoid", Map([](float x) { return 1 / (1 + std::exp(-x)); })},
       {"sin", Map([](float x) { return std::sin(x); })},
       {"cos", Map([](float x) { return std::cos(x); })},
-      {"floor", Map([](float x) { return std::floor(x); })},
-      {"round", Map([](float x) { return std::nearbyint(x); })},
+      {"floor", Exact([](double x) { return std::floor(x); })},
+      {"round", Exact([](double x) { return std::nearbyint(x); })},
       {"add", Zip([](M m, double a, double b) { return m(a + b); })},
       {"subtract", Zip([](M m, double a, double b) { return m(a - b); })},
       {"multiply", Zip([](M m, double a, double b) { return m(a * b); })},

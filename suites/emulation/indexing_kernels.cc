@@ -37,7 +37,7 @@ Numbers Concat(const Call& call, size_t axis, const Sizes& at) {
 
 Numbers Remap(const Call& call, size_t axis, const Sizes& at) {
   const Numbers from = call[0].Line(axis, at);
-  const double fill = call.machine(call.step.numbers.at("fill")[0]);
+  const double fill = static_cast<float>(call.step.numbers.at("fill")[0]);
   Numbers line = call.step.numbers.at("positions");
   for (double& position : line)
     position = position < 0 ? fill : from[static_cast<size_t>(position)];
@@ -71,7 +71,9 @@ Numbers Scatter(const Call& call, size_t axis, const Sizes& at) {
 
 Numbers ScatterAdd(const Call& call, size_t axis, const Sizes& at) {
   Numbers line;
-  for (const Numbers& all : Arrivals(call, axis, at)) line.push_back(call.machine.Sum(all));
+  for (const Numbers& all : Arrivals(call, axis, at)) {
+    line.push_back(all.size() == 1 ? all[0] : call.machine.Sum(all));
+  }
   return line;
 }
 

@@ -97,8 +97,9 @@ double Machine::Sum(std::span<const double> terms) const {
 }
 
 double Machine::Dot(std::span<const double> a, std::span<const double> b, double bias) const {
+  const bool narrows = operands_.digits < Format().digits;
   return Accumulate(0, std::ssize(a), bias, [&](double total, int64_t i) {
-    const double product = Round(a[i], operands_) * Round(b[i], operands_);
+    const double product = narrows ? Round(a[i], operands_) * Round(b[i], operands_) : a[i] * b[i];
     return (*this)(total + (style.fma ? product : (*this)(product)));
   });
 }

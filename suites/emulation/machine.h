@@ -51,12 +51,15 @@ class Machine {
   explicit Machine(const Style& of_style)
       : style(of_style),
         accumulator_(Format::Named(style.accumulator)),
-        operands_(Format::Named(style.operands)) {}
+        operands_(Format::Named(style.operands)),
+        plain_single_(style.accumulator == "f32" && !style.flushes) {}
 
   double Round(double value, Format format) const;
   double Store(double value, Format format) const;
   // The result of one operation.
-  double operator()(double exact) const { return Round(exact, accumulator_); }
+  double operator()(double exact) const {
+    return plain_single_ ? static_cast<float>(exact) : Round(exact, accumulator_);
+  }
 
   double Divide(double a, double b) const;
   double Sum(std::span<const double> terms) const;
@@ -74,6 +77,7 @@ class Machine {
 
   Format accumulator_;
   Format operands_;
+  bool plain_single_;  // The processor's own rounding will do, and is faster.
 };
 
 }  // namespace opcert::emulation

@@ -43,8 +43,11 @@ struct Array {
 
   // The elements along `axis` that share their other coordinates with `at`.
   Numbers Line(size_t axis, Sizes at) const {
-    Numbers line;
-    for (at[axis] = 0; at[axis] < shape[axis]; ++at[axis]) line.push_back((*this)[at]);
+    at[axis] = 0;
+    const int64_t first = Offset(at);
+    const int64_t step = Count(shape, axis + 1);
+    Numbers line(shape[axis]);
+    for (int64_t i = 0; i < shape[axis]; ++i) line[i] = values[first + i * step];
     return line;
   }
   // Fills each line along `axis` with make(coordinates).

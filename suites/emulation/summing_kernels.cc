@@ -34,37 +34,39 @@ class Window {
   int64_t Pixels() const { return Count(input_); }
   int64_t Size() const { return Count(kernel_); }
 
-  // Those on real elements.
-  std::vector<Tap> Taps(const Sizes& at, bool transposed) const {
-    std::vector<Tap> taps = {{0, 0}};
+  // Those on real elements, until the next call.
+  const std::vector<Tap>& Taps(const Sizes& at, bool transposed) {
+    taps_.assign(1, {0, 0});
     for (size_t axis = 0; axis < input_.size(); ++axis) {
       const int64_t out = at[at.size() - input_.size() + axis];
-      std::vector<Tap> longer;
-      for (const Tap& outer : taps) {
+      longer_.clear();
+      for (const Tap& outer : taps_) {
         for (int64_t tap = 0; tap < kernel_[axis]; ++tap) {
           const int64_t shift = tap * dilation_[axis] - before_[axis];
           if (transposed && (out - shift) % stride_[axis] != 0) continue;
           const int64_t in =
               transposed ? (out - shift) / stride_[axis] : out * stride_[axis] + shift;
           if (in < 0 || in >= input_[axis]) continue;
-          longer.push_back({outer.number * kernel_[axis] + tap, outer.pixel * input_[axis] + in});
+          longer_.push_back({outer.number * kernel_[axis] + tap, outer.pixel * input_[axis] + in});
         }
       }
-      taps = std::move(longer);
+      taps_.swap(longer_);
     }
-    return taps;
+    return taps_;
   }
 
  private:
   Sizes input_, kernel_, stride_, dilation_, before_;
+  std::vector<Tap> taps_, longer_;
 };
 
 // The programs that are drawn never let a window hang over its padding.
 void Pool(const Call& call) {
-  const Window window(call.step);
+  Window window(call.step);
   const std::string& kind = call.step.words.at("of");
+  Numbers terms;
   ForEachCoordinate(call.result.shape, [&](int64_t i, const Sizes& at) {
-    Numbers terms;
+    terms.clear();
     for (const Window::Tap& tap : window.Taps(at, false))
       terms.push_back(call[0].values[tap.pixel]);
     const int64_t count = kind == "sum" ? 1 : kind == "mean" ? std::ssize(terms) : window.Size();
@@ -95,7 +97,7 @@ void MatMul(const Call& call) {
 }
 
 void Convolution(const Call& call) {
-  const Window window(call.step);
+  Window window(call.step);
   const bool transposed = call.step.Int("transposed") != 0;
   const int64_t all_channels = call[0].shape[1];
   const int64_t channels = all_channels / call.step.Int("groups");
