@@ -77,8 +77,9 @@ Errors Frame::Rounded(const Node* node, Errors errors, std::optional<ElementType
   const FloatFormat own = FormatOf(node->type);
   const FloatFormat between = declared.intermediates;
   const bool to_between = between != kF64 && !node->IsIdentity() && !last(between);
-  const bool to_own =
-      !own.Holds(declared.accumulator) && !last(own) && !(to_between && own == between);
+  // What is only passed on need never have been in the accumulator.
+  const bool coarser = node->Rule().empty() || !own.Holds(declared.accumulator);
+  const bool to_own = coarser && !last(own) && !(to_between && own == between);
   if (!to_between && !to_own) return errors;
   const std::span<const double> values = Values(node);
   Errors rounded = errors.AllExact() || errors.IsShared() ? Errors(values.size()) : errors;

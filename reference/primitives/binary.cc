@@ -190,6 +190,8 @@ class Binary : public Primitive<Binary<Function>, Elementwise> {
       if (shaky && std::isinf(y) && !(ends.low == y && ends.high == y)) return Error::Anything();
       return Degenerate(arithmetic, y, a, b).value_or(Error::Exact(y));
     }
+    // A divisor without a bound may be 0.
+    if (std::is_same_v<Function, Divide> && b.error.HasNoBound()) return Error::Anything();
     if (const auto degenerate = Degenerate(arithmetic, y, a, b)) return *degenerate;
     const Error carried = Function::Carry(a, b);
     const double most = std::max(-carried.low, carried.high);

@@ -81,7 +81,10 @@ class Unary : public Primitive<Unary, Elementwise> {
     const std::span<const double> y = frame.Values(this);
     const Arithmetic& arithmetic = frame.arithmetic;
     const Accuracy& accuracy = frame.declared.fast_math ? f_.hasty : f_.usual;
+    // Whether it is finite for any argument that a kernel may have, where no bound is known.
+    const bool total = std::isfinite(f_.fast(-1) + f_.fast(1e3));
     return EachError(y.size(), [&](size_t i) {
+      if (!total && x[i].error.HasNoBound()) return Error::Anything();
       if (const auto degenerate = Degenerate(arithmetic, y[i], x[i])) return *degenerate;
       const Error carried = Carry(x[i], y[i]);
       const double most = std::max(-carried.low, carried.high);
