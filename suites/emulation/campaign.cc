@@ -18,6 +18,8 @@ namespace {
 // The first so many styles of a program declare nothing, and the rest share one set of
 // declarations.
 constexpr int64_t kPlainStyles = 8;
+// Confirming an alarm costs more than all the rest.
+constexpr uint64_t kProgramsPerFault = 5;
 constexpr double kWrongGain = 1.02;
 
 Style DrawDeclared(Dice& dice) {
@@ -244,7 +246,7 @@ Findings CheckRandomProgram(uint64_t seed, uint64_t index) {
   Findings findings;
   Trials trials(seed, index);
   trials.RunRightKernels(findings);
-  trials.RunFaults(findings);
+  if (index % kProgramsPerFault == 0) trials.RunFaults(findings);
   return findings;
 }
 

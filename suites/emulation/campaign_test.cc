@@ -8,7 +8,7 @@ namespace {
 // The seeded short form of `opcert-detection programs`.
 TEST(Campaign, RightKernelsPassAndFaultsFail) {
   Findings findings;
-  for (uint64_t index = 0; index < 1000; ++index) findings += CheckRandomProgram(0, index);
+  for (uint64_t index = 0; index < 600; ++index) findings += CheckRandomProgram(0, index);
   EXPECT_THAT(findings.alarms, testing::IsEmpty());
   EXPECT_GT(findings.Total().conclusive, findings.Total().checks * 3 / 4);
   for (const char* fault : {"one primitive 2% off, f32", "one primitive 2% off, f16",

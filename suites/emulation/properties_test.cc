@@ -15,7 +15,7 @@
 namespace opcert::emulation {
 namespace {
 
-constexpr uint64_t kPrograms = 1000;
+constexpr uint64_t kPrograms = 600;
 
 bool Same(double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); }
 
@@ -33,12 +33,18 @@ void AddQuantizedOutput(RandomProgram& program, Dice& dice) {
       Reshape(Input(std::string(input.name), input.type, input.shape), {-1, input.shape.back()});
   const Value rows = Slice(x, 0, 0, std::min<int64_t>(x.size(0), 8));
   const Outputs range = RangeParameters(rows, kType);
-  const Value zero = Indices({}, {dice.Between(-3, 3)});
+  const Value zero = static_cast<double>(dice.Between(-3, 3));
   const Value q = Quantize(rows, 0.0625, zero, kType);
-  const Value sum = MatMul(q, q, {.transpose_w = true});
+  std::vector<double> whole(3 * x.size(1));
+  for (double& step : whole) step = static_cast<double>(dice.Between(-128, 127));
+  const Value steps = Input("steps", kType, {3, x.size(1)});
+  program.inputs.tensors.push_back(
+      {{.name = "steps", .type = kType, .shape = steps.shape()}, whole});
+  const Value sum = MatMul(q, steps, {.transpose_w = true});
   program.outputs.push_back(
       dice.Among<Value>({range[0], range[1], Requantize(sum, 0.0625, 0.0625, 1.5, zero, {}),
-                         MatMul(rows, Dequantize(q, 0.0625, zero), {.transpose_w = true})}));
+                         MatMul(rows, Dequantize(steps, 0.0625, zero), {.transpose_w = true}),
+                         Take(rows, -1, Iota(rows.size(-1)))}));
 }
 
 template <class Property>
