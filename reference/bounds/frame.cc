@@ -85,8 +85,9 @@ Errors Frame::Rounded(const Node* node, Errors errors, std::optional<ElementType
   Errors rounded = errors.AllExact() || errors.IsShared() ? Errors(values.size()) : errors;
   for (size_t i = 0; i < values.size(); ++i) {
     Error error = errors.At(i, values[i]);
-    if (to_own) error = arithmetic.MayRound(error, values[i], own);
+    // This order covers the other too, and the first rounding may move a value onto a tie.
     if (to_between) error = arithmetic.MayRoundScaled(error, values[i], between);
+    if (to_own) error = arithmetic.MayRound(error, values[i], own);
     rounded[i] = error;
   }
   return rounded;

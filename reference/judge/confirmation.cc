@@ -33,7 +33,7 @@ double Noise(uint64_t seed, uint64_t key) {
 double Miss(double value, double deviation) {
   for (const FloatFormat format : {kBf16, kF16, kTf32, kF32}) {
     const double miss = RoundNearest(value, format) - value;
-    if (std::abs(miss) <= 2 * deviation) return miss;
+    if (std::abs(miss) <= 2 * deviation) return std::clamp(miss, -deviation, deviation);
   }
   return 0;
 }
@@ -198,13 +198,17 @@ Tolerance WithCorrelations(const Expectation& expectation, size_t output, Tolera
   std::vector<double> drifted(expected.begin(), expected.end());
   for (size_t i = 0; i < drifted.size(); ++i) drifted[i] += ensemble.Drift(i);
   const Statistics drift = StatisticsOf(expected, tolerance.sigma, drifted);
+  // Results that lie closer together than the store can tell all round one way.
+  std::vector<double> stored(expected.begin(), expected.end());
+  for (double& value : stored) value = RoundTo(result.type(), value);
+  const double steady = drift.upward + StatisticsOf(expected, tolerance.sigma, stored).Bias();
   const StatisticLimits alone = tolerance.limits;
   for (const Spreads& kind : spreads) {
     const double scatter = std::sqrt(std::max(0.0, kind.rms_squared - kind.rms * kind.rms));
     const double rms = std::max(1.0, std::hypot(kind.rms, drift.rms));
-    tolerance.limits = {.rms = std::max(tolerance.limits.rms, alone.rms * rms + 6 * scatter),
-                        .bias = std::max(tolerance.limits.bias,
-                                         drift.upward + 0.25 + 6 * std::sqrt(kind.bias_squared))};
+    tolerance.limits = {
+        .rms = std::max(tolerance.limits.rms, alone.rms * rms + 6 * scatter),
+        .bias = std::max(tolerance.limits.bias, steady + 0.25 + 6 * std::sqrt(kind.bias_squared))};
   }
   return tolerance;
 }

@@ -1,10 +1,11 @@
 #include "reference/judge/decisions.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
-#include <optional>
 
-#include "reference/bounds/frame.h"
+#include "reference/judge/confirmation.h"
+#include "reference/primitives/elementwise.h"
 #include "reference/primitives/indices.h"
 #include "reference/program/decision.h"
 
@@ -23,12 +24,30 @@ Admission Admit(const Value& decision, const Inputs& inputs, const Declarations&
   const Evaluation<double> evaluation(program, inputs);
   Notes notes;
   Frame frame(evaluation, inputs, notes, declared);
-  return DecisionBehind(decision)->Admit(frame, picks);
+  const Value& operand = decision->operands[0];
+  UncertainTensor x(frame, operand);
+  Admission admission = DecisionBehind(decision)->Admit(declared, x, picks);
+  if (std::ranges::equal(admission.picks, picks) || x.errors.AllExact()) return admission;
+
+  // A refusal is confirmed like any other alarm, with the correlations of the errors kept.
+  const Expectation alone({operand}, inputs);
+  const std::vector<Interval> allowed =
+      WithCorrelations(alone, 0, alone.Allow(declared)[0]).allowed;
+  x.errors = EachError(allowed.size(), [&](size_t i) {
+    Error error = x.errors[i];
+    if (!std::isfinite(x.values[i])) return error;
+    error.low = std::min(error.low, allowed[i].low);
+    error.high = std::max(error.high, allowed[i].high);
+    return error;
+  });
+  return DecisionBehind(decision)->Admit(declared, x, picks);
 }
 
 }  // namespace
 
-bool ReturnsDecisions(const Outputs& outputs) { return std::ranges::any_of(outputs, DecisionBehind); }
+bool ReturnsDecisions(const Outputs& outputs) {
+  return std::ranges::any_of(outputs, DecisionBehind);
+}
 
 // Operands come first, so a decision that rests on an earlier one is judged given that one.
 Followed FollowDecisions(const Expectation& expectation, const Declarations& declared,
@@ -38,7 +57,8 @@ Followed FollowDecisions(const Expectation& expectation, const Declarations& dec
   std::map<const Node*, Value> changed;
   const auto current = [&](Outputs values) {
     for (Value& value : values) {
-      if (const auto found = changed.find(value.get()); found != changed.end()) value = found->second;
+      if (const auto found = changed.find(value.get()); found != changed.end())
+        value = found->second;
     }
     return values;
   };

@@ -82,9 +82,10 @@ struct Divide : Arithmetical {
     return Corners(x.low / y.low, x.low / y.high, x.high / y.low, x.high / y.high,
                    x.About(a.value) * gain + y.About(b.value) * (std::abs(a.value) * gain * gain));
   }
-  // A kernel may multiply by a rounded reciprocal.
+  // A kernel may multiply by a rounded reciprocal, whose error is the same for equal divisors.
   static Spread Own(const Arithmetic& arithmetic, double a, double /*b*/, double y) {
-    return arithmetic.Operations(std::abs(y), 2) +
+    return arithmetic.Operations(std::abs(y)) +
+           Spread::Worst(arithmetic.Operations(std::abs(y)).radius) +
            Spread::Smooth(arithmetic.u_division * std::abs(y)) +
            Spread::Worst(std::min(arithmetic.tiny * std::abs(a), std::abs(y)));
   }

@@ -131,9 +131,9 @@ class NormalizeNode : public Primitive<NormalizeNode> {
     const Spread steps =
         Spread::Smooth((6 * arithmetic.u_sum + 2 * arithmetic.u_division) * condition) +
         Spread::Worst(2 * arithmetic.tiny * (1 + deviation) / (deviation * deviation));
-    RowError error = {
-        .shift = centred_ ? sum(mean_coherence) + steps : Spread::Worst(arithmetic.tiny),
-        .stretch = sum(square_coherence) + steps};
+    RowError error = {.shift = centred_ ? sum(mean_coherence) + steps
+                                        : Spread::Worst(arithmetic.tiny * (1 + 1 / deviation)),
+                      .stretch = sum(square_coherence) + steps};
     if (const FloatFormat format = frame.declared.Narrowed(Intermediate::kStatistics);
         format != kF64) {
       // The mean, the variance and the reciprocal deviation may each be rounded.

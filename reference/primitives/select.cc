@@ -69,7 +69,8 @@ class Contest {
         int64_t first = std::ranges::lower_bound(lows, high_[i], std::greater()) - lows.begin();
         int64_t end = std::ranges::upper_bound(highs, low_[i], std::greater()) - highs.begin();
         if (!sorted && first < k) first = 0, end = k;
-        for (auto at = open.lower_bound(first); at != open.end() && *at < end; at = open.erase(at)) {
+        for (auto at = open.lower_bound(first); at != open.end() && *at < end;
+             at = open.erase(at)) {
           (lowest ? candidates[*at].low : candidates[*at].high) = static_cast<double>(i);
         }
       }
@@ -212,13 +213,13 @@ class TopIndices : public Primitive<TopIndices, Selecting<Decision>> {
     return certain ? Errors() : errors;
   }
 
-  Admission Admit(Frame& frame, std::span<const double> picks) const override {
-    const UncertainTensor x(frame, operands[0]);
+  Admission Admit(const Declarations& declared, const UncertainTensor& x,
+                  std::span<const double> picks) const override {
     Admission admission{.picks = Shape(picks.size())};
     std::vector<double> of_line(Count());
     int64_t blind = 0;
     for (int64_t line = 0; line < from_.count; ++line) {
-      const Contest contest(frame.declared, options_, x, from_, line);
+      const Contest contest(declared, options_, x, from_, line);
       for (int64_t place = 0; place < Count(); ++place) of_line[place] = picks[To(line, place)];
       const Shape admitted = contest.Admit(of_line, options_.sorted);
       for (int64_t place = 0; place < Count(); ++place) {

@@ -76,6 +76,14 @@ TEST_F(SelectTest, ScoresThatRoundingMayMergeAreTied) {
   EXPECT_FALSE(Admits(ArgMax(Narrow(scores, ElementType::kBf16), 0), {2}));
 }
 
+// The first score is a sum of 1,024 copies of one rounded number, so their errors do not cancel.
+TEST_F(SelectTest, ARefusalIsConfirmedWithCorrelationsKept) {
+  const Value rounded = Widen(Narrow(Given("term", {1}, {1.003}), ElementType::kBf16));
+  const Value sum = Sum(Broadcast(rounded, {1024}), 0);
+  EXPECT_TRUE(Admits(ArgMax(Concat({sum, Given("near", {1}, {1025})}, 0), 0), {1}));
+  EXPECT_FALSE(Admits(ArgMax(Concat({sum, Given("far", {1}, {1020})}, 0), 0), {1}));
+}
+
 TEST_F(SelectTest, TheOtherOutputsFollowTheKernelsPick) {
   const Value best = ArgMax(x_, 0);
   const Value price = Gather(Given("prices", {5}, {10, 20, 30, 40, 50}), 0, best) * 2;

@@ -85,6 +85,8 @@ class Unary : public Primitive<Unary, Elementwise> {
     const bool total = std::isfinite(f_.fast(-1) + f_.fast(1e3));
     return EachError(y.size(), [&](size_t i) {
       if (!total && x[i].error.HasNoBound()) return Error::Anything();
+      // Beside a pole, the result may be finite, or no number at all.
+      if (std::isinf(y[i]) && !x[i].error.IsExact(x.values[i])) return Error::Anything();
       if (const auto degenerate = Degenerate(arithmetic, y[i], x[i])) return *degenerate;
       const Error carried = Carry(x[i], y[i]);
       const double most = std::max(-carried.low, carried.high);

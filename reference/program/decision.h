@@ -7,6 +7,9 @@
 
 namespace opcert {
 
+struct Declarations;
+class UncertainTensor;
+
 struct Admission {
   // The kernel's picks, with a right one in place of each that is not.
   Shape picks;
@@ -16,8 +19,10 @@ struct Admission {
 
 class Decision : public Node {
  public:
-  // `picks` has one number for each element of the result, and may hold anything.
-  virtual Admission Admit(Frame& frame, std::span<const double> picks) const = 0;
+  // `x` is the operand. `picks` has one number for each element of the result, and may hold
+  // anything.
+  virtual Admission Admit(const Declarations& declared, const UncertainTensor& x,
+                          std::span<const double> picks) const = 0;
 };
 
 }  // namespace opcert

@@ -255,7 +255,10 @@ Kernels SummingKernels() {
       {"rms_normalize", Normalization(false)},
       {"cumsum", Scan([](double a, double b) { return a + b; })},
       {"cumprod", Scan([](double a, double b) { return a * b; })},
-      {"cummax", Scan(Larger)},
+      {"cummax", EachLine([](const Machine&, Numbers line) {
+         std::partial_sum(line.begin(), line.end(), line.begin(), Larger);
+         return line;
+       })},
   };
 }
 
