@@ -29,4 +29,13 @@ Declared FlashAttentionArithmetic() {
           {"math", "fast"}};
 }
 
+Narrowing ToOwnType(const Job& job) { return {FormatOf(job.p.y.type)}; }
+
+void NarrowNormalized(Job& job) { job.method.normalized = ToOwnType(job); }
+
+void NarrowStatistics(Job& job) {
+  job.method.statistics = ToOwnType(job);
+  job.method.folded = job.method.reciprocal = true;
+}
+
 }  // namespace opcert::calibration

@@ -12,4 +12,10 @@ void UseTensorCore(Job& job, TensorCore core);
 void UseFlashAttention(Job& job);
 Declared FlashAttentionArithmetic();
 
+Narrowing ToOwnType(const Job& job);
+// As ONNX, vLLM and Liger define a norm.
+void NarrowNormalized(Job& job);
+// As PyTorch's group norm does on CUDA.
+void NarrowStatistics(Job& job);
+
 }  // namespace opcert::calibration

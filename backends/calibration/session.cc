@@ -17,11 +17,17 @@ void Describe(opcert_host& host, const Variant& variant) {
   for (const Condition& condition : variant.when) {
     when.append(when.empty() ? "" : "; ").append(condition.text);
   }
+  std::string declares;
+  for (const Declared* list : {&variant.declarations, &variant.run_declarations}) {
+    for (const auto& entry : *list)
+      declares.append(declares.empty() ? "" : " ").append(entry.first);
+  }
   const auto declare = [&](const char* name, const std::string& value) {
     if (!value.empty()) host.declare(&host, name, value.c_str());
   };
   declare("info.about", variant.about);
   declare("info.class", variant.fault_class);
+  declare("info.declares", declares);
   declare("info.ops", ops);
   declare("info.when", when);
   declare("info.where", variant.where.words);
@@ -97,7 +103,7 @@ Selection::Selection(opcert_host& host, const Variants& table, std::string_view 
       only_triggered_ = true;
       continue;
     }
-    if (name == "undeclared") {
+    if (name == "undeclared" && name != names) {
       declares = false;
       continue;
     }
@@ -109,11 +115,11 @@ Selection::Selection(opcert_host& host, const Variants& table, std::string_view 
     }
     active_.push_back(*found);
   }
+  if (active_.size() == 1) Describe(host, active_[0]);
   for (Variant& variant : active_) {
     if (!declares) variant.declarations = variant.run_declarations = {};
     for (const auto& [key, value] : variant.declarations) host.declare(&host, key, value);
   }
-  if (active_.size() == 1) Describe(host, active_[0]);
 }
 
 std::unique_ptr<Kernel> Selection::Create(const kernels::Problem& problem,

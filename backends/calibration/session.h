@@ -1,8 +1,8 @@
 // Runs a table of variants as a backend.
 //
 // A+B+C activates several. The word `triggered` among them answers `unsupported` wherever none
-// applies; without it, a faulty variant computes the right result outside its trigger. The word
-// `undeclared` leaves out all that they would declare.
+// applies; without it, a faulty variant computes the right result outside its trigger. The
+// variant `undeclared` leaves out all that the others would declare.
 #pragma once
 
 #include <memory>

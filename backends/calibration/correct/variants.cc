@@ -1,8 +1,9 @@
 // Odd but correct ways to compute. Each answers `unsupported` where it would not differ from the
 // plain way, so that every check of one counts.
-#include <algorithm>
+#include "backends/calibration/correct/variants.h"
 
-#include "backends/calibration/vocabulary.h"
+#include <algorithm>
+#include <iterator>
 
 namespace opcert::calibration {
 namespace {
@@ -60,8 +61,9 @@ Variants CorrectVariants() {
   std::vector stores = sums;
   stores.push_back(kDequantize);
   // clang-format off
-  return {
+  Variants variants = {
     {"plain", "The implementation that every other variant changes", all, {}, OPCERT_DO()},
+    {"undeclared", "Plain; as A+undeclared, A without its declarations", all, {}, OPCERT_DO()},
     {"serial", "Sums from first to last", sums, {FloatInput()}, SumBy(Order::kSerial, false)},
     {"serial_fma", "Sums from first to last, with FMA", sums, {FloatInput()},
      SumBy(Order::kSerial, true)},
@@ -135,6 +137,8 @@ Variants CorrectVariants() {
      RoundBy(Rounding::kAway), {}, {{"quantize_ties", "away"}}},
   };
   // clang-format on
+  std::ranges::move(EngineVariants(), std::back_inserter(variants));
+  return variants;
 }
 
 }  // namespace opcert::calibration

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "backends/calibration/faulty/faults.h"
+#include "backends/calibration/gpu.h"
 
 namespace opcert::calibration {
 namespace {
@@ -13,6 +14,23 @@ Condition InputZeroPoint() { return OPCERT_IF("input zero point != 0", j.x_zero_
 
 Change MissRescale(Rescale rescale) {
   return OPCERT_DO(j.method.online_block = 8, j.method.rescale = rescale);
+}
+
+Variant InFlashAttention(const char* name, const char* about, std::vector<Condition> when,
+                         const Change& change, int64_t least_inputs = 0) {
+  when.push_back(Narrow16());
+  return {.name = name,
+          .about = about,
+          .ops = {kAttention},
+          .when = std::move(when),
+          .change = OPCERT_DO(UseFlashAttention(j), change(j)),
+          .least_inputs = least_inputs,
+          .run_declarations = FlashAttentionArithmetic()};
+}
+
+void LoseMiddleBlock(Job& j) {
+  const int64_t first = j.Reduction() / 32 * 16;
+  j.method.lost_keys = {first, first + 16};
 }
 
 // The range is not widened to hold zero.
@@ -81,6 +99,10 @@ Variants PrecisionFaults() {
      {kAttention}, {kTerms > 8}, MissRescale(Rescale::kSumAlone), {}, {{"softmax", "online"}}},
     {"softmax_missed_rescale", "Online softmax does not rescale its sum",
      {kSoftmax}, {kTerms > 8}, MissRescale(Rescale::kNeither), {}, {{"softmax", "online"}}},
+    InFlashAttention("flash_scale_off", "FlashAttention's scale is 2% too large",
+                     {kTerms > 1}, OPCERT_DO(j.p.scale *= 1.02F)),
+    InFlashAttention("flash_block_lost", "FlashAttention skips 16 keys in the middle of a long row",
+                     {kTerms > 256}, LoseMiddleBlock, 515),
   };
 }
 

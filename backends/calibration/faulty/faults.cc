@@ -13,6 +13,7 @@ Variants FaultyVariants() {
   add("tails", TailFaults());
   add("unwritten", UnwrittenFaults());
   add("precision", PrecisionFaults());
+  add("truncation", TruncationFaults());
   add("special values", SpecialValueFaults());
   add("NaN, infinity", NonfiniteFaults());
   add("subnormals", SubnormalFaults());

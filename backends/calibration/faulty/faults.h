@@ -11,6 +11,7 @@ Variants BatchAndGroupFaults();
 Variants TailFaults();
 Variants UnwrittenFaults();
 Variants PrecisionFaults();
+Variants TruncationFaults();
 Variants SpecialValueFaults();
 Variants NonfiniteFaults();
 Variants SubnormalFaults();

@@ -80,8 +80,10 @@ Values Normalize(const Job& job) {
         const double slope = deviation.Divide(gamma);
         y[i] = round(method.Term(job.x[i], slope) + round(beta - method.Term(mean, slope)));
       } else {
-        const double z = method.normalized(deviation.Divide(round(job.x[i] - mean)));
-        y[i] = round(method.normalized(method.Term(z, gamma)) + beta);
+        // The last of these values is narrowed by the store alone.
+        y[i] = deviation.Divide(round(job.x[i] - mean));
+        if (!job.gamma.empty()) y[i] = method.Term(method.normalized(y[i]), gamma);
+        y[i] = round(job.beta.empty() ? y[i] : method.normalized(y[i]) + beta);
       }
     }
   }
