@@ -9,6 +9,8 @@ namespace opcert {
 // For ops with float activations; those that take integers too add IntegerDataKeys.
 Schema LinearDataKeys();
 Schema IntegerDataKeys();
+// The largest stored magnitude of a quantized tensor.
+Key LimitKey(const char* name);
 
 void FillLinear(const Params& params, const Signature& signature, Inputs& inputs);
 

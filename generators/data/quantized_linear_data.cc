@@ -42,9 +42,11 @@ void FillScales(double first, bool powers_of_two, Random& random, Tensor& scales
 
 }  // namespace
 
+Key LimitKey(const char* name) { return {.name = name, .min = 1, .max = 255}; }
+
 Schema IntegerDataKeys() {
   Schema keys = QuantizationKeys("x") + QuantizationKeys("w") + QuantizationKeys("y");
-  for (const char* name : {"xmax", "wmax"}) keys.push_back({.name = name, .min = 1, .max = 255});
+  for (const char* name : {"xmax", "wmax"}) keys.push_back(LimitKey(name));
   return keys;
 }
 

@@ -1,3 +1,4 @@
+#include "generators/data/every_key.h"
 #include "generators/data/patterns.h"
 #include "generators/ops/common_draws.h"
 
@@ -37,7 +38,8 @@ void DrawData(Dice& dice, const Signature& signature, Params& params) {
                                                     {16 * bounded, "rising"},
                                                     {10 * bounded, "very_negative"},
                                                     {4 * bounded, "positive"},
-                                                    {4 * bounded, "zero_rows"}}));
+                                                    {4 * bounded, "zero_rows"},
+                                                    {24, "every_key"}}));
 }
 
 // Some rows hide every key, and some their first half, where an online softmax starts.
@@ -86,8 +88,9 @@ void Fill(const Params& params, const Signature& signature, Inputs& inputs) {
   Random random = StreamOf(params, "x");
   Random key_random = StreamOf(params, "key");
   Random value_random = StreamOf(params, "value");
-  FillFloats(pattern == "flat" ? "ints" : pattern, 1, value_random, inputs.tensors[2]);
   if (Tensor* mask = inputs.Find("mask")) FillMask(StreamOf(params, "mask"), *mask);
+  if (pattern == "every_key") return FillEveryKey(scale, random, x, key, inputs.tensors[2]);
+  FillFloats(pattern == "flat" ? "ints" : pattern, 1, value_random, inputs.tensors[2]);
   FillFloats(pattern == "dominant" ? "extremes" : pattern, 1, key_random, key);
   if (pattern == "dominant") return FillDominant(scale, random, x, key);
   if (pattern == "flat") return;
@@ -164,7 +167,7 @@ Field SizeField(const char* key, std::string_view input, size_t axis) {
 
 OpGenerator AttentionGenerator() {
   return {.op = "attention",
-          .data_keys = {DataKey({"dominant", "flat", "rising", "very_negative"})},
+          .data_keys = {DataKey({"dominant", "flat", "rising", "very_negative", "every_key"})},
           .draw = Draw,
           .draw_data = DrawData,
           .fill = Fill,

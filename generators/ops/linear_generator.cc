@@ -118,6 +118,10 @@ void DrawLinearData(Dice& dice, const Signature& signature, Params& params) {
                          ? "ints"
                          : dice.PickWord("data", {"uniform", "uniform", "uniform", "ints", "ints",
                                                   "ints", "positive", "extremes", "zero_rows"}));
+      // As for integer ops, some engines keep weights in a symmetric range.
+      if (dice.Since(2) && WeightType(params) == ElementType::kS8 && dice.Chance(60)) {
+        params.SetInt("wmax", 127);
+      }
       break;
     case LinearKind::kInteger:
       DrawIntegerData(dice, terms, params);

@@ -95,8 +95,8 @@ void Spoil(Dice& dice, Params& params) {
 }  // namespace
 
 OpGenerator MatmulGenerator() {
-  return WithWeights(
-      {"matmul", LinearDataKeys(), Draw, DrawLinearData, FillLinear, AddFeatures, Simpler, Spoil});
+  return WithWeights({"matmul", LinearDataKeys() + Schema{LimitKey("wmax")}, Draw, DrawLinearData,
+                      FillLinear, AddFeatures, Simpler, Spoil});
 }
 
 }  // namespace opcert
