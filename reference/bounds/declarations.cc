@@ -148,6 +148,7 @@ void Declarations::Set(std::string_view name, std::string_view value) {
   if (name.starts_with(kIntermediate)) {
     named_intermediates[ParseIntermediate(name.substr(kIntermediate.size()))] =
         ChooseNarrowing(name, value);
+    std::erase_if(named_intermediates, [](const auto& entry) { return entry.second == kF64; });
   } else if (name.starts_with(kRange)) {
     const size_t comma = value.find(',');
     if (comma == value.npos) throw InputError(fmt::format("{}='{}' must be LOW,HIGH", name, value));

@@ -19,9 +19,18 @@ Declarations Loosest(const Case& test) {
   declared.Set("softmax", "online");
   declared.Set("division_ulps", "4");
   declared.Set("winograd", "4");
+  declared.Set("transform", "fft");
+  declared.Set("math", "fast");
+  declared.Set("operand_rounding", "any");
+  declared.Set("activations", "int8");
+  declared.Set("activation_scale", "f16");
   declared.Set("quantize_ties", "any");
   const ElementType type = test.MainType();
-  if (IsFloat(type) && Bits(type) == 16) declared.Set("operands", Name(type));
+  if (!IsFloat(type) || Bits(type) != 16) return declared;
+  declared.Set("operands", Name(type));
+  for (const std::string_view name : kIntermediateNames) {
+    declared.Set(fmt::format("intermediates.{}", name), Name(type));
+  }
   return declared;
 }
 

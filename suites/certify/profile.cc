@@ -4,6 +4,7 @@
 
 #include "generators/case/case_line.h"
 #include "generators/draw/schedule.h"
+#include "reference/bounds/declarations.h"
 #include "suites/plan/suite_file.h"
 #include "suites/report/digest.h"
 #include "suites/report/files.h"
@@ -41,6 +42,16 @@ const Vocabulary& VocabularyFor(const Profile& profile, const CaseKind& kind) {
   const auto found = profile.vocabulary.ops.find(kind.op->name);
   if (found != profile.vocabulary.ops.end()) return found->second;
   throw InputError(fmt::format("the vocabulary of {} lacks {}", profile.Label(), kind.op->name));
+}
+
+bool RestatesDefault(const std::string& declaration, const std::string& value) {
+  try {
+    Declarations declared;
+    declared.Set(declaration, value);
+    return declared == Declarations();
+  } catch (const InputError&) {
+    return false;  // It is not about arithmetic.
+  }
 }
 
 class Reader {
@@ -130,12 +141,13 @@ bool Profile::Accepts(const CaseFields& fields, const std::string& declaration,
   const auto names_it = [&](const std::string& pattern) {
     return fnmatch(pattern.c_str(), declaration.c_str(), 0) == 0;
   };
-  return std::any_of(rules.begin(), rules.end(), [&](const Rule& rule) {
+  const auto admits = [&](const Rule& rule) {
     return std::any_of(rule.names.begin(), rule.names.end(), names_it) &&
            (rule.values.empty() || std::count(rule.values.begin(), rule.values.end(), value) > 0) &&
            (rule.at_most == 0 || std::atof(value.c_str()) <= static_cast<double>(rule.at_most)) &&
            (!rule.when || rule.when(fields));
-  });
+  };
+  return std::any_of(rules.begin(), rules.end(), admits) || RestatesDefault(declaration, value);
 }
 
 std::vector<Case> Profile::Cases(uint64_t seed) const {

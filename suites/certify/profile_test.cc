@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <array>
+
 #include "generators/case/case_line.h"
 
 namespace opcert {
@@ -15,6 +17,37 @@ TEST(Profile, AcceptsOnlyTheDeclarationsAndWordsThatItLists) {
   EXPECT_FALSE(profile.Accepts(fields, "softmax", "a later word"));
   EXPECT_FALSE(profile.Accepts(fields, "a later name", "exact"));
   EXPECT_TRUE(profile.Accepts(fields, "accepts", "strides"));
+}
+
+TEST(Profile, OnlyNewerVersionsAcceptWhatEnginesDo) {
+  const Profile released = LoadProfile("full@2");
+  const Profile newer = LoadProfile("full@3");
+  const Case test = ParseCase("attention type=bf16 x=1x1x1x1");
+  const CaseFields fields(test.Definition(), test.params);
+  for (const auto& [name, loose, usual] :
+       std::vector<std::array<std::string, 3>>{{"intermediates.probabilities", "bf16", "exact"},
+                                               {"intermediates.statistics", "bf16", "exact"},
+                                               {"operand_rounding", "truncate", "nearest"},
+                                               {"math", "fast", "precise"},
+                                               {"transform", "fft", "none"},
+                                               {"empty_rows", "nan", "zero"},
+                                               {"activations", "int8", "exact"},
+                                               {"activation_scale", "f16", "f32"}}) {
+    EXPECT_TRUE(newer.Accepts(fields, name, loose)) << name;
+    EXPECT_FALSE(released.Accepts(fields, name, loose)) << name;
+    EXPECT_TRUE(released.Accepts(fields, name, usual)) << name;
+  }
+  EXPECT_FALSE(newer.Accepts(fields, "intermediates", "bf16"));
+  EXPECT_FALSE(newer.Accepts(fields, "intermediates.probabilities", "f16"));
+}
+
+TEST(Profile, OnlyTf32AcceptsNarrowedF32Operands) {
+  const Case test = ParseCase("conv2d x=1x1x1x1 oc=1 k=1");
+  const CaseFields fields(test.Definition(), test.params);
+  for (const std::string& label : ProfileLabels()) {
+    EXPECT_EQ(LoadProfile(label).Accepts(fields, "operands", "tf32"), label.starts_with("tf32@"))
+        << label;
+  }
 }
 
 TEST(Profile, LeavesOutAWordThatCameLater) {

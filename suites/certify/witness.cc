@@ -31,7 +31,7 @@ void SeekWitness(const Profile& profile, Trial& trial, WorkerLink& link, Outcome
   for (const std::string& pattern : trial.test.params.FindKey("data")->words) {
     Case other = trial.test;
     other.params.SetWord("data", pattern);
-    if (other == trial.test || !Runnable(other)) continue;
+    if (other == trial.test || !Runnable(other) || !profile.InScope(other)) continue;
     Trial witness(std::move(other));
     if (AnyStageByDefault(witness, [](const Discernment& d) { return d.trivial; })) continue;
     const Answer answer = link.Run(witness);

@@ -70,7 +70,19 @@ worker::Settings RandomDeclarations(std::mt19937& random) {
       {"quantize_ties", {"away", "any"}},
       {"subnormals", {"preserve"}},
       {"nonfinite", {"propagate"}},
-      {"nan_in_max", {"ignore"}}};
+      {"nan_in_max", {"ignore"}},
+      {"intermediates", {"exact", "f16", "bf16"}},
+      {"intermediates.probabilities", {"f16", "bf16"}},
+      {"intermediates.scores", {"f16", "bf16"}},
+      {"intermediates.normalized", {"f16", "bf16"}},
+      {"intermediates.statistics", {"f16", "bf16"}},
+      {"intermediates.partial_sums", {"f16", "bf16"}},
+      {"operand_rounding", {"truncate", "any"}},
+      {"math", {"fast"}},
+      {"transform", {"fft"}},
+      {"empty_rows", {"nan", "any"}},
+      {"activation_block", {"32", "256"}},
+      {"activation_scale", {"f16"}}};
   worker::Settings settings;
   for (const auto& [name, values] : choices) {
     if (random() % 2) settings.push_back({name, values[random() % values.size()]});
