@@ -6,7 +6,9 @@
 #include "reference/judge/decisions.h"
 #include "suites/cli/command.h"
 #include "suites/diagnose/explain.h"
+#include "suites/diagnose/precision.h"
 #include "suites/exchange/case_folder.h"
+#include "suites/report/terminal_report.h"
 #include "suites/report/text.h"
 
 namespace opcert {
@@ -109,7 +111,7 @@ class JudgeOutputCommand : public DeclaringCommand {
     Exit code = Exit::kConforms;
     for (size_t i = 0; i < outputs.size(); ++i) {
       Evidence evidence;
-      const Outcome outcome = JudgeOutput(held, i, declared, std::move(actual[i]), &evidence);
+      const Outcome outcome = JudgeOutput(held, i, declared, actual[i], &evidence);
       if (outcome.verdict != Verdict::kPass) code = Exit::kDoesNotConform;
       if (!outcome.Failed()) {
         fmt::print("{}: {}\n", Name(outcome.verdict), VerdictDetail(outcome, evidence));
@@ -118,6 +120,7 @@ class JudgeOutputCommand : public DeclaringCommand {
       FailureGroup group;
       AddEvidence(evidence, group);
       fmt::print("FAIL mismatch: {}\n", outcome.message);
+      fmt::print("{}", PrecisionText(PrecisionOfOutput(held, i, declared, actual[i])));
       if (!group.where.empty()) fmt::print("  where     {}\n", group.where);
     }
     return code;

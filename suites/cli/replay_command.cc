@@ -9,6 +9,7 @@
 #include "suites/cli/backend_flags.h"
 #include "suites/cli/report_flags.h"
 #include "suites/diagnose/explain.h"
+#include "suites/diagnose/precision.h"
 #include "suites/exchange/case_folder.h"
 #include "suites/report/terminal_report.h"
 #include "suites/report/text.h"
@@ -95,9 +96,11 @@ class ReplayCaseCommand : public Command {
     WorkerLink link(variant, true);
     for (const Case& before : earlier) link.Run(Trial(before));
     Evidence evidence;
-    Outcome outcome = Check(trial, link, &evidence);
+    const Answer answer = link.Run(trial);
+    Outcome outcome = Judge(trial, variant.claims, answer, &evidence);
+    ConfirmStatistic(trial, link, outcome);
     if (!outcome.Failed()) outcome = CheckClosing(link).value_or(outcome);
-    const std::lock_guard lock(mutex_);
+    std::unique_lock lock(mutex_);
     outcomes_[column] = outcome;
     Count(trial.test, outcome, report.variants[column]);
     if (!outcome.Failed()) return outputs.Print(VerdictText(variant, outcome, evidence));
@@ -105,6 +108,13 @@ class ReplayCaseCommand : public Command {
         report.failures.emplace_back(Explain(trial, variant, outcome, evidence, program));
     group.preceded_by = after_;
     for (const std::string& line : after_) group.replay += " --after " + ShellWord(line);
+    if (outcome.kind == FailureKind::kMismatch) {
+      // The failure is in the report by now, should this be interrupted.
+      lock.unlock();
+      Precision precision = PrecisionOfAnswer(trial, variant.claims, answer);
+      lock.lock();
+      group.precision = std::move(precision);
+    }
     outputs.Print(FailureText(group, UseColor()) + TensorsText(group));
   }
 

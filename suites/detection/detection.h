@@ -28,6 +28,8 @@ bool MeasureAlarms(const Plan& plan);
 bool MeasurePrograms(const Plan& plan);
 // How well single faults, and three at once, are shrunk, grouped and explained.
 bool MeasureReports(const Plan& plan);
+// Whether reports tell undeclared roundings from bugs.
+bool MeasurePrecision(const Plan& plan);
 // The same backends under other projects' rules and data. It has no target.
 bool MeasurePeers(const Plan& plan);
 

@@ -11,8 +11,8 @@ namespace opcert::detection {
 namespace {
 
 constexpr std::pair<const char*, bool (*)(const Plan&)> kSections[] = {
-    {"catching", MeasureCatching}, {"alarms", MeasureAlarms}, {"programs", MeasurePrograms},
-    {"reports", MeasureReports},   {"peers", MeasurePeers},
+    {"catching", MeasureCatching}, {"alarms", MeasureAlarms},       {"programs", MeasurePrograms},
+    {"reports", MeasureReports},   {"precision", MeasurePrecision}, {"peers", MeasurePeers},
 };
 
 int Main(int argc, char** argv) {
@@ -31,7 +31,7 @@ int Main(int argc, char** argv) {
   app.add_option("--seeds", plan.seeds, "Seeds for catching")->check(CLI::PositiveNumber);
   app.add_option("--checks", plan.alarm_checks, "Checks for alarms and programs")
       ->check(CLI::PositiveNumber);
-  app.add_option("--cases", plan.cases, "Cases an op for reports and peers")
+  app.add_option("--cases", plan.cases, "Cases an op for reports, precision and peers")
       ->check(CLI::PositiveNumber);
   app.add_option("--jobs", plan.jobs, "Cores to use")->check(CLI::PositiveNumber);
   app.add_flag("--verbose", plan.verbose, "List every fault, not only those that fall short");

@@ -4,6 +4,7 @@
 #include "generators/data/random.h"
 #include "suites/diagnose/diagnose.h"
 #include "suites/diagnose/explain.h"
+#include "suites/diagnose/precision.h"
 #include "suites/report/text.h"
 #include "suites/runner/interrupt.h"
 #include "suites/runner/parallel.h"
@@ -15,6 +16,8 @@ namespace {
 constexpr int64_t kSlowWork = 50'000;
 // Another symptom counts as this many missing traits.
 constexpr size_t kOtherSymptom = 8;
+// So many of a group's other cases must bear out what is said of its precision.
+constexpr size_t kRelatedCases = 48;
 
 // A diagnosis of a fault that kills the worker costs many restarts.
 int MaxDiagnoses(FailureKind kind) {
@@ -91,6 +94,9 @@ class Investigation::Bucket {
         Suspect* suspect = LeastExplained(/*slow_last=*/2 * i < MaxDiagnoses(first.kind));
         if (!suspect) break;
         Investigate(*suspect);
+      }
+      for (int64_t group = 0; group < std::ssize(groups_); ++group) {
+        if (first.kind == FailureKind::kMismatch && group != unreproduced_) WeighPrecision(group);
       }
     } catch (const Interrupted&) {
       // The run says so, once for all buckets.
@@ -233,6 +239,27 @@ class Investigation::Bucket {
       if (other.check->index == check.index) other.group = group;
       if (!other.investigated) Fit(other);
     }
+  }
+
+  void WeighPrecision(int64_t index) {
+    FailureGroup& group = groups_[index];
+    const auto original = std::ranges::find_if(suspects_, [&](const Suspect& s) {
+      return s.group == index && s.check->line == group.original &&
+             s.check->variant->name == group.variant;
+    });
+    if (original == suspects_.end()) return;  // The group has joined another.
+    const FailedCheck& check = *original->check;
+    std::vector<Case> related;
+    for (const Suspect& other : suspects_) {
+      // Membership is a guess, and one that looks different may have another cause.
+      if (other.group == index && other.check->variant == check.variant &&
+          other.check->symptom == check.symptom && related.size() < kRelatedCases) {
+        related.push_back(ParseUnchecked(other.check->line));
+      }
+    }
+    Precision precision = PrecisionOfGroup(group, related, *check.variant, options_.deadline);
+    const std::lock_guard lock(mutex_);
+    group.precision = std::move(precision);
   }
 
   // A cause that is like those of several groups shows them to be one.

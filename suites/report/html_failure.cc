@@ -108,6 +108,7 @@ Html Code(const std::string& text) {
 
 Html FailureHtml(const FailureGroup& failure, bool open, bool with_evidence) {
   const Html facts = Facts({
+      {"precision", failure.precision.finding},
       {"case", Code(failure.shrunk)},
       {"after", Code(fmt::to_string(fmt::join(failure.preceded_by, "; ")))},
       {"where", failure.where},

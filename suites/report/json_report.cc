@@ -32,6 +32,17 @@ void Members(HeatMap& h, Visit visit) {
 }
 
 template <class Visit>
+void Members(Precision& p, Visit visit) {
+  visit("finding", p.finding);
+  visit("passes_with", p.passes_with);
+}
+
+template <class Visit>
+void Additions(FailureGroup& f, Visit visit) {
+  visit("precision", f.precision);
+}
+
+template <class Visit>
 void Members(FailureGroup& f, Visit visit) {
   visit("backend", f.backend);
   visit("variant", f.variant);

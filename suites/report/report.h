@@ -109,6 +109,12 @@ struct HeatMap {
   std::vector<double> values;
 };
 
+// Whether a mismatch is a rounding choice.
+struct Precision {
+  std::string finding;                   // In words. Empty if it was not looked into.
+  std::vector<std::string> passes_with;  // The tightest further declarations, as NAME=VALUE.
+};
+
 // The failures that share one cause, explained through the smallest of them.
 struct FailureGroup {
   std::string backend;
@@ -130,6 +136,7 @@ struct FailureGroup {
   std::optional<WrongElement> worst;
   std::vector<TensorValues> tensors;  // Of a small case: its inputs, `expected` and `actual`.
   HeatMap heat;
+  Precision precision;
 
   std::string Op() const { return shrunk.substr(0, shrunk.find(' ')); }
   // Whether a group from another run or shard is taken for the same fault.

@@ -75,10 +75,15 @@ std::string CountsText(const Counts& counts) {
   return text;
 }
 
+std::string PrecisionText(const Precision& precision) {
+  return Row("precision:", precision.finding);
+}
+
 std::string FailureText(const FailureGroup& failure, bool color) {
   const std::string label = VariantReport{failure.backend, failure.variant}.Label();
   std::string text = fmt::format("{} {} {}: {}\n", Painted("FAIL", false, color), Printable(label),
                                  Name(failure.kind), Printable(failure.message));
+  text += PrecisionText(failure.precision);
   text += Row("case", failure.shrunk);
   for (const std::string& earlier : failure.preceded_by) text += Row("after", earlier);
   text += Row("where", failure.where);

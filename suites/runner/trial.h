@@ -41,6 +41,11 @@ class Stage {
   // For an op that returns decisions, such as the indices of a top-k: the stage that is held to
   // those in `actual`, as far as they are admissible. It lives as long as this one.
   Stage& Following(const Declarations& declared, std::span<const std::vector<double>> actual);
+  // Frees what Allow and Following have returned.
+  void ForgetAllowances() {
+    allowances_.clear();
+    followers_.clear();
+  }
 
   const Params params;
   const Signature signature;
