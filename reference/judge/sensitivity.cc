@@ -49,7 +49,8 @@ class OutputCheck {
     double checked = 0;
     for (size_t i = 0; i < expected_.size(); ++i) {
       const Interval& allowed = tolerance_.allowed[i];
-      if (!std::isfinite(expected_[i])) {
+      // A declaration may ask for NaN in place of a finite value.
+      if (!std::isfinite(expected_[i]) || std::isnan(allowed.low)) {
         checked += !allowed.IsAnything();
         continue;
       }
