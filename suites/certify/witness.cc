@@ -28,12 +28,15 @@ void SeekWitness(const Profile& profile, Trial& trial, WorkerLink& link, Outcome
       AnyStageByDefault(trial, [](const Discernment& d) { return !d.doubt.empty(); })) {
     return;
   }
+  const auto is_trivial = [](const Discernment& d) { return d.trivial; };
+  // A witness need prove no more than the case itself would have.
+  const bool trivial = AnyStageByDefault(trial, is_trivial);
   for (const std::string& pattern : trial.test.params.FindKey("data")->words) {
     Case other = trial.test;
     other.params.SetWord("data", pattern);
     if (other == trial.test || !Runnable(other) || !profile.InScope(other)) continue;
     Trial witness(std::move(other));
-    if (AnyStageByDefault(witness, [](const Discernment& d) { return d.trivial; })) continue;
+    if (!trivial && AnyStageByDefault(witness, is_trivial)) continue;
     const Answer answer = link.Run(witness);
     Outcome again = Judge(witness, link.Target().claims, answer);
     ConfirmStatistic(witness, link, again);

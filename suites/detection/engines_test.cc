@@ -68,7 +68,7 @@ const std::vector<Engine> kEngines = {
      "fully_connected x=1x36 oc=1 bias=0 wtype=s8 values.w=1 values.x=127,"
      "0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0.4,0.4,0.4,0.4",
      {"activations=int8", "activation_block=256"}},
-    {"nan_rows", "attention x=1x1x4x4 keys=2 causal=bottom_right", {"empty_rows=nan"}},
+    {"nan_rows", "attention x=1x1x6x4 keys=2 causal=bottom_right", {"empty_rows=nan"}},
 };
 
 class Engines : public testing::TestWithParam<Engine> {};
