@@ -53,13 +53,13 @@ std::vector<Loosening> Loosenings(ElementType type) {
       {2, {{"accumulator_rounding", "truncate"}}},
       {2, {{"winograd", "2"}}},
       {3, {{"requantization", "q15"}}},
-      {3, {{"store_rounding", "truncate"}}},
+      {.rank = 3, .settings = {{"store_rounding", "truncate"}}, .alone = true},
       {3, {{"winograd", "4"}}},
       {3, {{"winograd", "6"}}},
       {3, {{"transform", "fft"}}},
       {5, {{"operands", "tf32"}}},
       {6, {{"operands", "tf32"}, {"operand_rounding", "truncate"}}},
-      {6, {{"store_rounding", "any"}}},
+      {.rank = 6, .settings = {{"store_rounding", "any"}}, .alone = true},
   };
   AddQuantizedActivations(all);
   if (type == ElementType::kF16 || type == ElementType::kBf16) {

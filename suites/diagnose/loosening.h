@@ -15,6 +15,9 @@ struct Loosening {
   // It rounds f32 results to 16 bits. That would hide most slight bugs, so the errors must also be
   // as large as such a rounding makes them.
   bool drastic = false;
+  // It joins no set. Beside another rounding it would admit a one-sided error of several steps,
+  // which is what a wrong constant looks like.
+  bool alone = false;
 };
 
 // For tensors of this type, the tightest first. One may be no looser than what a backend declares.

@@ -157,7 +157,9 @@ class Search {
   // Keeps the smaller sets first.
   void Extend(std::vector<Set>& sets, size_t loosening) const {
     const auto rival = [&](size_t other) {
-      return loosenings_[other].settings[0].name == loosenings_[loosening].settings[0].name;
+      const Loosening& a = loosenings_[other];
+      const Loosening& b = loosenings_[loosening];
+      return a.alone || b.alone || a.settings[0].name == b.settings[0].name;
     };
     for (size_t i = 0, count = sets.size(); i < count; ++i) {
       if (sets[i].size() == kLargestSet || std::ranges::any_of(sets[i], rival)) continue;
