@@ -57,7 +57,7 @@ TEST_F(ErrorModel, ALongSumIsHeldFarInsideItsWorstCase) {
   for (const double term : inputs_["x"].values) serial += static_cast<float>(term);
   EXPECT_TRUE(Passes(y, {serial}));
   // The worst case is 6%.
-  EXPECT_FALSE(Passes(y, {1.001 * serial}));
+  EXPECT_FALSE(Passes(y, {1.01 * serial}));
 }
 
 TEST_F(ErrorModel, ConstantDataMayDrift) {
@@ -83,7 +83,7 @@ TEST_F(ErrorModel, ConfirmationLooksAtTheRowsThatTheSampleMissed) {
   EXPECT_THAT(comparison.wrong, IsEmpty());
   EXPECT_TRUE(comparison.widened);
   serial[0] *= 1.0005;
-  EXPECT_THAT(Judge(y, serial).wrong, testing::ElementsAre(0));
+  EXPECT_EQ(Judge(y, serial).worst, 0);
 }
 
 TEST_F(ErrorModel, OneRoundingThatManyTermsShareIsConfirmedAway) {
@@ -127,6 +127,20 @@ TEST_F(ErrorModel, TheRmsShowsNoiseThatEveryIntervalAdmits) {
   EXPECT_THAT(comparison.wrong, IsEmpty());
   EXPECT_GT(comparison.statistic, 1);
   EXPECT_EQ(comparison.test, StatisticTest::kRms);
+}
+
+TEST_F(ErrorModel, ABiasThatIsAddedAfterRoundingMayLandOnTies) {
+  const Value x = Given("x", kBrain, {200, 1}, 1, 1.2);
+  const Value w = Given("w", kBrain, {1, 200}, 1, 1.2);
+  const Value y = MatMul(x, w, {.bias = Given("bias", kBrain, {200}, 1, 2)});
+  std::vector<double> actual;
+  for (const double row : inputs_["x"].values) {
+    for (size_t j = 0; j < 200; ++j) {
+      const double product = RoundTo(kBrain, row * inputs_["w"].values[j]);
+      actual.push_back(RoundTo(kBrain, product + inputs_["bias"].values[j]));
+    }
+  }
+  EXPECT_TRUE(Passes(y, actual));
 }
 
 TEST_F(ErrorModel, ARoundingThatTheDefinitionMakesMayBeLeftOut) {

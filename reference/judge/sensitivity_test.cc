@@ -73,7 +73,7 @@ TEST(Sensitivity, OneExactElementDoesNotSpeakForTheRest) {
 }
 
 TEST(Sensitivity, OneExactOutputDoesNotSpeakForAnother) {
-  EXPECT_THAT(Given().Output(9, 1, Interval::Point(1)).Output(1, 1, {-9, 9}).Discerned().doubt,
+  EXPECT_THAT(Given().Output(9, 1, Interval::Point(1)).Output(1, 1, {0.7, 1.3}).Discerned().doubt,
               HasSubstr("0% of second"));
   Given biased;
   biased.bias = 100;

@@ -51,6 +51,9 @@ void AddStatistics(const Arithmetic& arithmetic, FloatFormat format, std::span<c
   Repeats repeats(values.size());
   double samples = 0;
   double drifts = 0;
+  // A sum with a term that was narrowed often lands on a tie, and then the store loses half an ulp.
+  const double tie_share = format.Holds(arithmetic.declared.accumulator) ? 0 : 0.25;
+  double at_ties = 0;
   for (size_t i = 0; i < values.size(); ++i) {
     const double value = values[i];
     const Error& error = errors[i];
@@ -67,12 +70,14 @@ void AddStatistics(const Arithmetic& arithmetic, FloatFormat format, std::span<c
     const double store = nearest ? std::max(miss * miss, ulp * ulp / 12) : ulp * ulp;
     sigma[i] = std::sqrt(squares + store);
     drifts += (error.drift + (nearest ? 0 : ulp)) / sigma[i];
+    at_ties += (squares + std::max(store, tie_share * ulp * ulp)) / (squares + store);
     ++samples;
   }
   if (samples < kLeastSamples) return;
   const double chance = 1 / std::sqrt(samples);
   tolerance.sigma = std::move(sigma);
-  tolerance.limits = {.rms = 1.2 + 4 * chance, .bias = drifts / samples + 0.25 + 6 * chance};
+  tolerance.limits = {.rms = (1.2 + 4 * chance) * std::sqrt(at_ties / samples),
+                      .bias = drifts / samples + 0.25 + 6 * chance};
 }
 
 }  // namespace opcert

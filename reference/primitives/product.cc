@@ -9,13 +9,33 @@
 namespace opcert {
 namespace {
 
-std::vector<double> Roots(std::vector<double> values) {
-  for (double& value : values) value = std::sqrt(value);
-  return values;
-}
+bool IsZero(double value) { return value == 0; }
 
-void AddTo(std::vector<double>& sums, const std::vector<double>& terms) {
-  for (size_t i = 0; i < sums.size(); ++i) sums[i] += terms[i];
+// Adds one operand's errors to the sums. summed(terms, part) meets `part` with the other operand.
+//
+// Drift knows nothing of the other operand's signs. It has one sign throughout, or that of its own
+// element, or else signs that are as good as random beside the other operand's.
+template <class Summed>
+void Carry(SpreadArrays errors, std::span<const double> values, Summed summed, SpreadArrays& sums) {
+  for (size_t i = 0; i < values.size(); ++i) {
+    errors.variance[i] = std::sqrt(errors.variance[i] + errors.drift[i] * errors.drift[i]);
+  }
+  const std::vector<double> radius = summed(Terms::kMagnitudes, errors.radius);
+  const std::vector<double> variance = summed(Terms::kSquares, errors.variance);
+  std::vector<double> one_way(radius.size());
+  std::vector<double> outward(radius.size());
+  if (!std::ranges::all_of(errors.drift, IsZero)) {
+    one_way = summed(Terms::kProducts, errors.drift);
+    for (size_t i = 0; i < values.size(); ++i)
+      errors.drift[i] = std::copysign(errors.drift[i], values[i]);
+    outward = summed(Terms::kProducts, errors.drift);
+  }
+  for (size_t i = 0; i < radius.size(); ++i) {
+    sums.radius[i] += radius[i];
+    sums.variance[i] += variance[i];
+    sums.drift[i] +=
+        radius[i] > 1e50 ? radius[i] : std::max(std::abs(one_way[i]), std::abs(outward[i]));
+  }
 }
 
 }  // namespace
@@ -84,23 +104,20 @@ std::optional<SpreadArrays> ProductNode::Carried(Frame& frame) const {
   const Errors w_errors = frame.Received(operands[1]);
   if (x_errors.AllExact() && w_errors.AllExact()) return std::nullopt;
   const std::span<const double> x = frame.Values(operands[0]);
-  std::span<const double> w = frame.Values(operands[1]);
+  const std::span<const double> w = frame.Values(operands[1]);
   SpreadArrays sums(ElementCount(shape));
-  std::vector<double> widest_w;
+  std::vector<double> widest_w(w.begin(), w.end());
   if (!w_errors.AllExact()) {
-    const SpreadArrays of(w_errors, w);
-    sums.radius = Summed(Terms::kMagnitudes, x, of.radius);
-    sums.variance = Summed(Terms::kSquares, x, Roots(of.variance));
-    sums.drift = Summed(Terms::kMagnitudes, x, of.drift);
-    widest_w = of.radius;
-    for (size_t i = 0; i < w.size(); ++i) widest_w[i] += std::abs(w[i]);
-    w = widest_w;
+    SpreadArrays of(w_errors, w);
+    for (size_t i = 0; i < w.size(); ++i) widest_w[i] += std::copysign(of.radius[i], w[i]);
+    Carry(
+        std::move(of), w, [&](Terms terms, const auto& part) { return Summed(terms, x, part); },
+        sums);
   }
   if (!x_errors.AllExact()) {
-    const SpreadArrays of(x_errors, x);
-    AddTo(sums.radius, Summed(Terms::kMagnitudes, of.radius, w));
-    AddTo(sums.variance, Summed(Terms::kSquares, Roots(of.variance), w));
-    AddTo(sums.drift, Summed(Terms::kMagnitudes, of.drift, w));
+    Carry(
+        {x_errors, x}, x,
+        [&](Terms terms, const auto& part) { return Summed(terms, part, widest_w); }, sums);
   }
   return sums;
 }
