@@ -27,6 +27,11 @@ class Cast : public Identity {
   }
 };
 
+bool IsComputed(const Value& value) {
+  if (!value->IsIdentity() && !value->OnlySelects()) return true;
+  return value->operands.size() == 1 && IsComputed(value->operands[0]);
+}
+
 class NamedNode : public Identity {
  public:
   NamedNode(Intermediate name, const Value& x) : Identity(x), name_(name) {}
@@ -37,8 +42,9 @@ class NamedNode : public Identity {
   Errors Bound(Frame& frame) const override {
     Errors errors = frame.Received(operands[0]);
     const FloatFormat format = frame.declared.Narrowed(name_);
-    // The frame has applied the general declaration.
-    if (format == frame.declared.intermediates || frame.IsStoredAs(this, format)) return errors;
+    // The frame has applied the general declaration, but only to what was computed.
+    const bool applied = format == frame.declared.intermediates && IsComputed(operands[0]);
+    if (format == kF64 || applied || frame.IsStoredAs(this, format)) return errors;
     const std::span<const double> values = frame.Values(this);
     return EachError(values.size(), [&](size_t i) {
       return frame.arithmetic.MayRoundScaled(errors.At(i, values[i]), values[i], format);

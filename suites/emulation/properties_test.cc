@@ -85,6 +85,34 @@ TEST(RandomPrograms, LoadToTheSameValuesAndBounds) {
   });
 }
 
+// A file with one number changed is another program, or is refused with a message.
+TEST(RandomPrograms, ADamagedFileIsRefusedOrRuns) {
+  int64_t refused = 0;
+  int64_t ran = 0;
+  ForEachProgram([&](const RandomProgram& program, const Expectation&, Dice& dice) {
+    // Without the recorded shapes, the damage gets further.
+    std::string whole = ProgramText(program.outputs);
+    for (size_t at = 0; (at = whole.find(R"(},"type")", at)) != whole.npos; ++at) {
+      whole.erase(at + 1, whole.find('}', at + 1) - at - 1);
+    }
+    for (int damage = 0; damage < 8; ++damage) {
+      std::string text = whole;
+      const size_t at = text.find_first_of("0123456789", dice.Between(0, std::ssize(text) - 5));
+      text.replace(at, 1,
+                   dice.Among({"0", "1", "2", "7", "-1", "-9", "2000000000", "1099511627776"}));
+      try {
+        const Outputs outputs = ParseProgram(text);
+        if (Program(outputs).Work() < 100'000) Expectation(outputs, program.inputs).Allow({});
+        ++ran;
+      } catch (const InputError&) {
+        ++refused;
+      }
+    }
+  });
+  EXPECT_GT(refused, kPrograms);
+  EXPECT_GT(ran, kPrograms / 4);
+}
+
 TEST(RandomPrograms, ARegionAloneEqualsThatPartOfTheWhole) {
   ForEachProgram([](const RandomProgram& program, const Expectation& whole, Dice& dice) {
     const Value& output = program.outputs.back();
