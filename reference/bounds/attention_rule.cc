@@ -1,5 +1,6 @@
 #include "reference/bounds/attention_rule.h"
 
+#include <numeric>
 #include <unordered_map>
 
 #include "reference/dense/rows.h"
@@ -255,6 +256,15 @@ void AttentionRule::AddUp(const AttentionRow& row, const WeightRule& rule,
   }
   const Spread steps = rule.Rescaling(terms_) + rule.Normalizing();
   Spread denominator = arithmetic_.Summing({terms_, 1, 1, row.sum_coherence}) + steps;
+  if (frame_.declared.online_softmax) {
+    // Parts of a row are merged through its log-sum-exp, whose rounding scales every output. That
+    // loses no more than what the other keys add to the top score.
+    const double top = weights_[rule.top];
+    const double others =
+        std::max(0.0, std::accumulate(weights_.begin(), weights_.end(), 0.0) - top) / top;
+    const double log_sum = std::abs(rule.maximum) + std::log(terms_);
+    denominator += Spread::Smooth(2 * std::min(arithmetic_.u_sum * log_sum, others));
+  }
   denominator.radius = frame_.Reach(denominator);
   if (!(total_shift_ + denominator.radius <= kLargestShift)) {
     std::fill_n(errors, width, Unbounded(rule));

@@ -95,6 +95,16 @@ INSTANTIATE_TEST_SUITE_P(, Engines, testing::ValuesIn(kEngines), [](const auto& 
   return engine.param.variant + "_" + std::to_string(engine.index);
 });
 
+// Both parts have one score, and the logarithm of their sum is rounded at that score's size.
+TEST(FlashAttention, MayMergeItsPartsAtALargeScore) {
+  const Variant variant = Open("correct:flash_attention");
+  WorkerLink link(variant);
+  Trial trial(ParseCase(
+      "attention type=f16 x=1x1x1x1 keys=67 values.key=200 values.value=1.999 values.x=211"));
+  const Outcome outcome = Check(trial, link);
+  EXPECT_EQ(outcome.verdict, Verdict::kPass) << outcome.message;
+}
+
 TEST(SymmetricWeights, AreSparedOnlyTheCasesThatHoldMinus128) {
   const auto verdict = [](const std::string& variant, const std::string& line) {
     const Variant opened = Open("correct:" + variant);

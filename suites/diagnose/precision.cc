@@ -22,6 +22,8 @@ namespace {
 
 constexpr size_t kLargestSet = 3;
 constexpr int kAttempts = 3;
+// Past this rank, that a set blinds a case is no news: a loose enough one blinds any.
+constexpr int kLoosestHint = 4;
 // A loosening is left out if it changes the tolerance of none of the first so many failures.
 constexpr size_t kTellingFailures = 5;
 // Under a drastic loosening, most cases that it cures must use this share of their tolerance.
@@ -188,7 +190,7 @@ class Search {
     }
     const bool drastic = std::ranges::any_of(set, [&](size_t i) { return loosenings_[i].drastic; });
     if (drastic && 2 * far_inside > cured) return false;
-    if (!conclusive && cured > 0 && !blinding_) blinding_ = set;
+    if (!conclusive && cured > 0 && !blinding_ && Rank(set) <= kLoosestHint) blinding_ = set;
     return conclusive;
   }
 
