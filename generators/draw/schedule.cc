@@ -112,11 +112,12 @@ std::vector<Case> ScheduleBlock(const Sweep& sweep, int64_t block, int64_t count
 }
 
 void DrawUnscheduled(const Sweep& sweep, int64_t count,
-                     const std::function<bool(const Case&)>& visit) {
+                     const std::function<bool(const Case&)>& visit, std::optional<Budget> budget) {
   rc::Random random = RandomFor(sweep, -1);
   Dice dice(random, sweep.vocabulary);
   for (int64_t i = 0; i < count; ++i) {
-    if (!visit(DrawCase(*sweep.kind, sweep.mode, DrawBudget(dice, sweep.mode), dice))) return;
+    const Budget own = budget ? *budget : DrawBudget(dice, sweep.mode);
+    if (!visit(DrawCase(*sweep.kind, sweep.mode, own, dice))) return;
   }
 }
 

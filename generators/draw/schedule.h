@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -26,8 +27,9 @@ struct Sweep {
 // The first `count` cases of a block.
 std::vector<Case> ScheduleBlock(const Sweep& sweep, int64_t block, int64_t count = kScheduleBlock);
 // Visits `count` cases as the generator gives them, with no choice among candidates, while `visit`
-// returns true.
+// returns true. Without a `budget`, each draws its own.
 void DrawUnscheduled(const Sweep& sweep, int64_t count,
-                     const std::function<bool(const Case&)>& visit);
+                     const std::function<bool(const Case&)>& visit,
+                     std::optional<Budget> budget = {});
 
 }  // namespace opcert

@@ -141,4 +141,27 @@ Interval Arithmetic::Store(const Error& error, double value, ElementType type) c
   return RoundEnds(error.low, error.high, FormatOf(type));
 }
 
+std::vector<Interval> Arithmetic::Store(const Errors& errors, std::span<const double> values,
+                                        ElementType type) const {
+  const FloatFormat format = FormatOf(type);
+  const bool nearest = IsFloat(type) && declared.store_rounding == Rounding::kNearest;
+  const double tiny_stored = format.Tiny();
+  const double largest = format.Largest();
+  std::vector<Interval> stored(values.size());
+  for (size_t i = 0; i < values.size(); ++i) {
+    const Error error = errors.At(i, values[i]);
+    // Nearly every element is far from both ends of the range, and needs none of the care for them.
+    const double nearer = std::max(error.low, -error.high);
+    const double further = std::max(-error.low, error.high);
+    if (nearest && nearer >= tiny_stored && further <= largest && !std::isnan(values[i])) {
+      stored[i] = {RoundInRange(error.low, format), RoundInRange(error.high, format)};
+    } else if (error.low == 0 && error.high == 0 && !std::isnan(values[i])) {
+      stored[i] = Interval::Point(0);
+    } else {
+      stored[i] = Store(error, values[i], type);
+    }
+  }
+  return stored;
+}
+
 }  // namespace opcert

@@ -10,6 +10,12 @@
 
 namespace opcert {
 
+// RoundNearest, for a value that is known to be finite and not to overflow.
+inline double RoundInRange(double value, FloatFormat format) {
+  const double shift = 0x1.8p52 * format.Ulp(value);
+  return (value + shift) - shift;
+}
+
 // A sum whose order is not known.
 struct SumShape {
   double roundings = 0;  // That one term passes through, at most.
@@ -86,6 +92,9 @@ class Arithmetic {
   // After it, or some multiple of it, may have been.
   Error MayRoundScaled(const Error& error, double value, FloatFormat format) const;
   Interval Store(const Error& error, double value, ElementType type) const;
+  // The same for a whole tensor.
+  std::vector<Interval> Store(const Errors& errors, std::span<const double> values,
+                              ElementType type) const;
 
   static bool Fits(double value, FloatFormat format) {
     return value == 0 || (RoundNearest(value, format) == value && std::abs(value) >= format.Tiny());

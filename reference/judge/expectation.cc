@@ -76,10 +76,7 @@ std::vector<Tolerance> Expectation::Allow(const Declarations& declared) const {
     Tolerance& tolerance = tolerances.emplace_back();
     tolerance.rule = state_->program.RuleOf(output);
     tolerance.declared = declared;
-    tolerance.allowed.reserve(values.size());
-    for (size_t i = 0; i < values.size(); ++i) {
-      tolerance.allowed.push_back(frame.arithmetic.Store(errors.At(i, values[i]), values[i], type));
-    }
+    tolerance.allowed = frame.arithmetic.Store(errors, values, type);
     if (IsFloat(type)) AddStatistics(frame.arithmetic, FormatOf(type), values, errors, tolerance);
     if (const Value zero = ZeroPointOf(result)) tolerance.zero = frame.Values(zero)[0];
   }

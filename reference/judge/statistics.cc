@@ -66,7 +66,7 @@ void AddStatistics(const Arithmetic& arithmetic, FloatFormat format, std::span<c
         !repeats.IsNew(value)) {
       continue;
     }
-    const double miss = RoundNearest(value, format) - value;
+    const double miss = RoundInRange(value, format) - value;
     const double store = nearest ? std::max(miss * miss, ulp * ulp / 12) : ulp * ulp;
     sigma[i] = std::sqrt(squares + store);
     drifts += (error.drift + (nearest ? 0 : ulp)) / sigma[i];

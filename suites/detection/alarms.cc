@@ -1,5 +1,6 @@
 #include <map>
 
+#include "generators/draw/schedule.h"
 #include "suites/detection/detection.h"
 #include "suites/detection/sweep.h"
 #include "suites/run/run.h"
@@ -9,6 +10,7 @@ namespace {
 
 // A case meets about this many correct variants.
 constexpr int64_t kVariantsPerCase = 10;
+constexpr Budget kSmallBudget = {.work = 1000};
 
 struct Tally {
   Counts counts;
@@ -18,10 +20,34 @@ struct Tally {
   int64_t Judged() const { return counts.checks - counts.unsupported; }
 };
 
-void Run(const Plan& plan, const char* suite_name, uint64_t seed, int64_t cases,
-         std::map<std::string, Tally>& by_op, Tally& total) {
-  Suite suite = LoadSuite(suite_name, {seed, cases});
+Suite Generated(const char* name, uint64_t seed, int64_t cases) {
+  Suite suite = LoadSuite(name, {seed, cases});
   std::erase_if(suite.sources, [](const Source& source) { return !source.generated; });
+  return suite;
+}
+
+// Short sums come nearest to their bounds, and cost least.
+Suite Small(uint64_t seed, int64_t cases) {
+  Suite suite;
+  for (const CaseKind& kind : AllCaseKinds()) {
+    const auto draw = [&kind, seed](int64_t first, int64_t count) {
+      std::vector<Case> drawn;
+      const auto keep = [&](const Case& test) {
+        drawn.push_back(test);
+        return true;
+      };
+      DrawUnscheduled({&kind, SweepMode::kPlain, seed, fmt::format("small {}", first)}, count, keep,
+                      kSmallBudget);
+      return drawn;
+    };
+    suite.sources.push_back(
+        {.count = cases, .block = kScheduleBlock, .generated = true, .kind = &kind, .cases = draw});
+  }
+  return suite;
+}
+
+void Run(const Plan& plan, const Suite& suite, uint64_t seed, std::map<std::string, Tally>& by_op,
+         Tally& total) {
   for (const CaseKind& kind : AllCaseKinds()) {
     const std::string op(kind.op->name);
     std::vector<Variant> variants = plan.correct;
@@ -52,12 +78,22 @@ bool MeasureAlarms(const Plan& plan) {
   fmt::print("## False alarms\n\n");
   std::map<std::string, Tally> by_op;
   Tally total;
-  const int64_t cases = plan.alarm_checks / kVariantsPerCase / std::ssize(AllCaseKinds());
-  Run(plan, "special", plan.first_seed, cases / 20 + 1, by_op, total);
-  for (int64_t seed = plan.first_seed; seed < plan.first_seed + 8; ++seed) {
-    if (total.Judged() >= plan.alarm_checks) break;
-    Run(plan, "standard", seed, cases / 4 + 1, by_op, total);
+  const auto cases_for = [](int64_t checks) {
+    return checks / kVariantsPerCase / std::ssize(AllCaseKinds()) + 1;
+  };
+  const int64_t cases = cases_for(plan.alarm_checks);
+  auto seed = static_cast<uint64_t>(plan.first_seed);
+  Run(plan, Generated("special", seed, cases / 20 + 1), seed, by_op, total);
+  for (int round = 0; round < 8 && total.Judged() < plan.alarm_checks; ++round, ++seed) {
+    Run(plan, Generated("standard", seed, cases / 4 + 1), seed, by_op, total);
   }
+  const int64_t of_suites = total.Judged();
+  for (int round = 0; round < 40 && total.Judged() < of_suites + plan.small_checks;
+       ++round, ++seed) {
+    Run(plan, Small(seed, cases_for(plan.small_checks / 20)), seed, by_op, total);
+  }
+  fmt::print("{} checks of `standard` and `special`, and {} of small cases.\n\n", of_suites,
+             total.Judged() - of_suites);
   fmt::print(
       "| Op | Checks | Alarms | Inconclusive | Largest share of a tolerance used, in f32 "
       "|\n|---|---|---|---|---|\n");
@@ -68,7 +104,7 @@ bool MeasureAlarms(const Plan& plan) {
   };
   for (const auto& [op, tally] : by_op) print(op, tally);
   print(fmt::format("all, on {} backends", plan.correct.size()), total);
-  return total.counts.failed == 0 && total.Judged() >= plan.alarm_checks;
+  return total.counts.failed == 0 && total.Judged() >= plan.alarm_checks + plan.small_checks;
 }
 
 }  // namespace opcert::detection

@@ -16,7 +16,8 @@ struct Plan {
   int64_t first_seed = 0;
   int64_t seeds = 5;
   int64_t alarm_checks = 1'000'000;
-  int64_t cases = 2000;  // Per op, where a section runs a whole sweep.
+  int64_t small_checks = 9'000'000;  // For alarms, beyond those.
+  int64_t cases = 2000;              // Per op, where a section runs a whole sweep.
   bool verbose = false;
 };
 

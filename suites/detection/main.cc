@@ -31,6 +31,8 @@ int Main(int argc, char** argv) {
   app.add_option("--seeds", plan.seeds, "Seeds for catching")->check(CLI::PositiveNumber);
   app.add_option("--checks", plan.alarm_checks, "Checks for alarms and programs")
       ->check(CLI::PositiveNumber);
+  app.add_option("--small-checks", plan.small_checks, "Further checks for alarms, on small cases")
+      ->check(CLI::NonNegativeNumber);
   app.add_option("--cases", plan.cases, "Cases an op for reports, precision and peers")
       ->check(CLI::PositiveNumber);
   app.add_option("--jobs", plan.jobs, "Cores to use")->check(CLI::PositiveNumber);
