@@ -4,3 +4,8 @@ find_package(nlohmann_json REQUIRED)
 
 opcert_library(opcert_reference PUBLIC fmt::fmt
   PRIVATE Boost::headers hwy::hwy nlohmann_json::nlohmann_json)
+
+# libopcert_ops exports this library to users' definitions.
+set_target_properties(opcert_reference PROPERTIES
+  CXX_VISIBILITY_PRESET default VISIBILITY_INLINES_HIDDEN ON)
+target_compile_options(opcert_reference PRIVATE -fno-semantic-interposition)

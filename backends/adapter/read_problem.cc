@@ -13,12 +13,12 @@ using kernels::OpKind;
 using kernels::Problem;
 
 // In the order of OpKind.
-constexpr std::array<std::string_view, 14> kOps = {
-    "conv2d",    "conv_transpose2d", "fully_connected", "matmul",      "maxpool2d",
-    "avgpool2d", "group_norm",       "layer_norm",      "rms_norm",    "softmax",
-    "attention", "quantize",         "dequantize",      "quant_params"};
+constexpr std::array<std::string_view, 16> kOps = {
+    "conv2d",     "conv_transpose2d", "fully_connected", "matmul",   "maxpool2d", "avgpool2d",
+    "group_norm", "layer_norm",       "rms_norm",        "softmax",  "attention", "quantize",
+    "dequantize", "quant_params",     "add_rms_norm",    "bias_gelu"};
 
-constexpr std::array<std::pair<std::string_view, kernels::Tensor Problem::*>, 16> kTensors = {{
+constexpr std::array<std::pair<std::string_view, kernels::Tensor Problem::*>, 18> kTensors = {{
     {"x", &Problem::x},
     {"y", &Problem::y},
     {"w", &Problem::w},
@@ -35,6 +35,8 @@ constexpr std::array<std::pair<std::string_view, kernels::Tensor Problem::*>, 16
     {"w_offset", &Problem::w_offset},
     {"y_scale", &Problem::y_scale},
     {"y_zero_point", &Problem::y_zero_point},
+    {"residual", &Problem::residual},
+    {"sum", &Problem::sum},
 }};
 
 void Require(bool holds, const char* rule) {

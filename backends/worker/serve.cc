@@ -130,12 +130,11 @@ int Supervise(pid_t child, int in, int out) {
 }
 
 }  // namespace
-}  // namespace opcert::worker
 
-int opcert_worker_serve(const opcert_backend* (*load)(const char* plugin)) {
+Channel SplitOffBackend() {
   // The protocol moves aside: what a backend prints goes to stderr, and it reads nothing.
-  const int in = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 100);
-  const int out = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 100);
+  const Channel channel = {.in = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 100),
+                           .out = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 100)};
   dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
   dup2(STDERR_FILENO, STDOUT_FILENO);
   std::setvbuf(stdout, nullptr, _IONBF, 0);
@@ -144,11 +143,20 @@ int opcert_worker_serve(const opcert_backend* (*load)(const char* plugin)) {
   const rlimit no_core = {0, 0};
   setrlimit(RLIMIT_CORE, &no_core);
   const pid_t child = fork();
-  if (child < 0) return 1;
-  if (child > 0) _exit(opcert::worker::Supervise(child, in, out));
-  std::FILE* requests = fdopen(in, "rb");
-  opcert::worker::ServeRequests(requests, out, load);
-  const opcert::worker::FixedFrame<opcert::worker::Closed> closed{};
-  if (std::feof(requests)) opcert::worker::WriteAll(out, &closed, sizeof closed);
+  if (child != 0) _exit(child < 0 ? 1 : Supervise(child, channel.in, channel.out));
+  return channel;
+}
+
+void Serve(Channel channel, Loader load) {
+  std::FILE* requests = fdopen(channel.in, "rb");
+  ServeRequests(requests, channel.out, load);
+  const FixedFrame<Closed> closed{};
+  if (std::feof(requests)) WriteAll(channel.out, &closed, sizeof closed);
+}
+
+}  // namespace opcert::worker
+
+int opcert_worker_serve(const opcert_backend* (*load)(const char* plugin)) {
+  opcert::worker::Serve(opcert::worker::SplitOffBackend(), load);
   return 0;
 }

@@ -8,3 +8,17 @@
 // reports. `load` is called in that child, after the variant's environment is set.
 extern "C" __attribute__((visibility("default"))) int opcert_worker_serve(
     const opcert_backend* (*load)(const char* plugin));
+
+// Its two halves, for a host that has more to do in the child before it can serve.
+namespace opcert::worker {
+
+struct Channel {
+  int in;
+  int out;
+};
+
+// Returns in the child alone.
+Channel SplitOffBackend();
+void Serve(Channel channel, const opcert_backend* (*load)(const char* plugin));
+
+}  // namespace opcert::worker

@@ -5,7 +5,8 @@ set_target_properties(opcert_backend PROPERTIES EXPORT_NAME backend)
 install(TARGETS opcert_backend EXPORT opcertTargets)
 if(OPCERT_HARNESS)
   add_executable(opcert::opcert ALIAS opcert)
-  install(TARGETS opcert opcert_gtest EXPORT opcertTargets RUNTIME DESTINATION bin)
+  install(TARGETS opcert opcert_gtest opcert_ops EXPORT opcertTargets
+    RUNTIME DESTINATION bin LIBRARY DESTINATION ${OPCERT_LIB_DIR})
 endif()
 install(EXPORT opcertTargets NAMESPACE opcert:: DESTINATION lib/cmake/opcert)
 

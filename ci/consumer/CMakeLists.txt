@@ -21,6 +21,7 @@ opcert_add_tests(port_conforms BACKEND port ARGS --cases 50 --jobs 1)
 if(NOT OPCERT_URL)
   # Each of these must fail.
   opcert_add_tests(lacks_op BACKEND port OPS softmax ARGS --cases 5)
+  opcert_add_tests(lacks_any BACKEND port ALL_OPS ARGS --cases 5)
   opcert_add_tests(lacks_type BACKEND port ARGS --cases 40 --type u8)
   opcert_add_tests(wrong BACKEND faulty:${FAULT} OPS conv2d ARGS --cases 100 --no-shrink)
 endif()

@@ -79,6 +79,16 @@ const TensorSpec& TensorNamed(const Signature& signature, std::string_view name)
   throw InputError(UnknownName("tensor", name, names));
 }
 
+std::vector<size_t> InputsForSpecials(const CaseKind& kind, const Signature& signature) {
+  std::vector<size_t> inputs;
+  for (size_t i = 0; i < signature.inputs.size(); ++i) {
+    if (kind.generator.TraitsOf(signature.inputs[i].name).takes_specials) inputs.push_back(i);
+  }
+  if (inputs.empty()) inputs = {0};
+  std::erase_if(inputs, [&](size_t i) { return !IsFloat(signature.inputs[i].type); });
+  return inputs;
+}
+
 int64_t GroupCount(const Params& params) {
   const Key* key = params.FindKey(Key::Role::kGroups);
   return key && params.Has(key->name) ? params.Int(key->name) : 1;
@@ -122,14 +132,16 @@ void Validate(Case& test) {
   CheckSecondRun(test, signature);
   const OpGenerator& generator = test.kind->generator;
   if (generator.check) generator.check(test.params, signature);
-  if (test.params.Has("special") && !IsFloat(signature.inputs[0].type)) {
+  if (test.params.Has("special") && InputsForSpecials(*test.kind, signature).empty()) {
     throw InputError("special needs a float type");
   }
   if (test.params.Has("within") && test.params.Real("within") < 0) {
     throw InputError("within must not be negative");
   }
   for (auto& [name, values] : test.values) {
-    CheckValues(signature, name, generator.TraitsOf(name), values);
+    const TensorTraits traits = generator.TraitsOf(name);
+    CheckValues(signature, name, traits, values);
+    if (traits.check) traits.check(test.params, TensorNamed(signature, name), values);
   }
 }
 

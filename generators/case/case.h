@@ -41,6 +41,9 @@ bool Runnable(Case& test);
 void CheckScale(std::string_view name, double scale);
 const TensorSpec& TensorNamed(const Signature& signature, std::string_view name);
 
+// The float inputs, by their places, of which `special` takes one.
+std::vector<size_t> InputsForSpecials(const CaseKind& kind, const Signature& signature);
+
 // 1 for an op without groups.
 int64_t GroupCount(const Params& params);
 

@@ -130,7 +130,7 @@ Case ParseUnchecked(std::string_view line) {
   const std::vector<std::string_view> words = Words(lower);
   if (words.empty()) {
     throw InputError(fmt::format("the case is empty; it starts with an op, such as {}",
-                                 AllCaseKinds().front().op->name));
+                                 AllCaseKinds().front().get().op->name));
   }
   Case test(FindCaseKind(words[0]));
   std::set<std::string_view> seen;

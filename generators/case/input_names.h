@@ -6,7 +6,7 @@
 
 namespace opcert {
 
-// Sorted. Which inputs an op has depends on its keys, so these are gathered from drawn cases.
-const std::vector<std::string>& InputNames();
+// Sorted.
+std::vector<std::string> InputNames();
 
 }  // namespace opcert

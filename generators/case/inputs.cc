@@ -57,7 +57,10 @@ Inputs Generate(const CaseKind& kind, const Params& params, const Signature& sig
   kind.generator.fill(params, signature, inputs);
   for (Tensor& tensor : inputs.tensors) RoundToNormal(tensor);
   if (params.Has("special")) {
-    PlantSpecials(params.Word("special"), StreamOf(params, "special"), inputs.tensors[0]);
+    const std::vector<size_t> takers = InputsForSpecials(kind, signature);
+    const int64_t taker = StreamOf(params, "special input").Between(0, std::ssize(takers) - 1);
+    PlantSpecials(params.Word("special"), StreamOf(params, "special"),
+                  inputs.tensors[takers.at(taker)]);
     inputs.random_signs = false;
   }
   return inputs;

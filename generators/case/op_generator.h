@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,6 +14,8 @@
 #include "reference/op/op.h"
 
 namespace opcert {
+
+struct OpSpec;
 
 enum class TensorRole : uint8_t {
   kData,
@@ -25,6 +28,11 @@ struct TensorTraits {
   std::string name;
   TensorRole role = TensorRole::kData;
   std::string of;
+  // Whether `special` may plant its values here. If no input says so, it takes the first.
+  bool takes_specials = false;
+  // Throws InputError for given values that the tensor may not hold. May be null.
+  std::function<void(const Params& params, const TensorSpec& spec, std::span<const double> values)>
+      check;
 };
 
 // A fact about a case that a condition can name, or the value of a key that is left out.
@@ -69,9 +77,14 @@ struct CaseKind {
   const Op* op;
   OpGenerator generator;
   Schema keys;
+  const OpSpec* spec = nullptr;  // If the op and its generator follow from one.
 };
 
-const std::vector<CaseKind>& AllCaseKinds();
+// The one registry of ops. It starts with the built-in ones, and any thread may use it. A kind
+// keeps its address until the program ends.
+std::vector<std::reference_wrapper<const CaseKind>> AllCaseKinds();
+// Throws InputError for a bad signature, or a name that is taken.
+const CaseKind& Register(OpSpec spec);
 // Throws InputError for an unknown name.
 const CaseKind& FindCaseKind(std::string_view op);
 

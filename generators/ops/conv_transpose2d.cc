@@ -38,8 +38,8 @@ void AddFeatures(const Params& params, const Signature& signature, Features& fea
 void Simpler(const Params& params, std::vector<Params>& steps) {
   AddSimplerGroups(params, steps);
   if (!params.Word("pad").empty()) {
-    steps.emplace_back(params).Set("pad",
-                                   ResolvedPads(FindOp("conv_transpose2d").describe(params)));
+    steps.emplace_back(params).Set(
+        "pad", ResolvedPads(FindCaseKind("conv_transpose2d").op->describe(params)));
   }
   // Makes one axis trivial, since its keys hold each other in place.
   for (size_t axis = 0; axis < 2; ++axis) {

@@ -24,6 +24,8 @@ enum class OpKind : uint8_t {
   kQuantize,
   kDequantize,
   kQuantParams,
+  kAddRmsNorm,
+  kBiasGelu,
 };
 
 enum class Type : uint8_t { kF32, kF16, kBf16, kU8, kS8, kS32, kU4, kS4, kBool };
@@ -62,6 +64,7 @@ struct Problem {
   Tensor x, w, bias, gamma, beta, key, value, mask, y;
   // y_scale and y_zero_point are the outputs of kQuantParams, which has no y.
   Tensor x_scale, x_zero_point, w_scale, w_zero_point, w_offset, y_scale, y_zero_point;
+  Tensor residual, sum;
 
   std::array<int64_t, 2> kernel{1, 1}, stride{1, 1}, dilation{1, 1};
   std::array<int64_t, 4> pad{};  // Top, left, bottom, right.

@@ -27,11 +27,15 @@ HWY_BEFORE_NAMESPACE();
 #include "kernels/cpu/simd/window-inl.h"
 #include "kernels/cpu/simd/winograd-inl.h"
 
+// It uses softmax's exponential.
+#include "kernels/cpu/simd/fused-inl.h"
+
 namespace opcert::kernels::cpu::HWY_NAMESPACE {
 
 int64_t FillIsa(Isa& isa) {
   isa.lanes = kLanes;
   AddConversions(isa);
+  AddFused(isa);
   AddGemm(isa);
   AddNormalization(isa);
   AddSoftmax(isa);

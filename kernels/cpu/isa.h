@@ -159,6 +159,9 @@ struct Isa {
   // The three arrays have slack.
   void (*normalize_columns)(const float* x, int64_t rows, int64_t columns, const float* means,
                             const float* scales, const float* shifts, float* y);
+  // sum = x + residual. Returns the sum of its squares.
+  double (*add_and_square)(const float* x, const float* residual, int64_t count, float* sum);
+  void (*bias_gelu)(const float* x, const float* bias, int64_t count, float* y);
   void (*softmax_run)(const float* x, int64_t count, float* y);
   // At most one vector of columns.
   void (*softmax_columns)(const float* x, int64_t rows, int64_t stride, int64_t columns, float* y);

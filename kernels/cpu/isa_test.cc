@@ -87,6 +87,19 @@ TEST_P(IsaTest, ExponentialIsWithinTwoUlpsDownToSubnormals) {
   }
 }
 
+TEST_P(IsaTest, GeluIsWithinAFewUlpsOfItsArgument) {
+  constexpr int64_t kCount = 48001;
+  std::vector<float> x(kCount);
+  for (int64_t i = 0; i < kCount; ++i) x[i] = static_cast<float>(i - kCount / 2) / 2000;
+  const std::vector<float> bias(kCount);
+  std::vector<float> y(kCount);
+  isa_.bias_gelu(x.data(), bias.data(), kCount, y.data());
+  for (int64_t i = 0; i < kCount; ++i) {
+    const double h = x[i];
+    ASSERT_NEAR(y[i], h * std::erfc(-h / std::sqrt(2.0)) / 2, 0x1p-22 * std::abs(h)) << h;
+  }
+}
+
 TEST_P(IsaTest, ErrorOfASumDoesNotGrowWithItsLength) {
   const std::vector<float> x(1 << 21, 100.1F);
   const double exact = x[0] * static_cast<double>(x.size());

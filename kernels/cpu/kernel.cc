@@ -48,6 +48,10 @@ Maker Choose(const Problem& p, bool prefers_winograd) {
       return MakeConversion;
     case OpKind::kQuantParams:
       return MakeQuantParams;
+    case OpKind::kAddRmsNorm:
+      return MakeAddRmsNorm;
+    case OpKind::kBiasGelu:
+      return MakeBiasGelu;
   }
   throw Unsupported("an unknown op");
 }

@@ -40,6 +40,7 @@ Ref Plan::Add(Region region, Type type) {
 Plan MakePlan(const Problem& problem, const DeviceTraits& device, Variant variant) {
   Plan plan(device);
   const OpKind op = problem.op;
+  if (op == OpKind::kAddRmsNorm || op == OpKind::kBiasGelu) throw Unsupported("fused ops");
   const bool pools = op == OpKind::kMaxPool2d || op == OpKind::kAvgPool2d;
   if (variant == Variant::kImage && !pools && op != OpKind::kConv2d &&
       op != OpKind::kFullyConnected) {

@@ -29,6 +29,9 @@ void PlanOp(Planning& planning) {
     case OpKind::kQuantize:
     case OpKind::kDequantize:
       return PlanConversion(planning);
+    case OpKind::kAddRmsNorm:
+    case OpKind::kBiasGelu:
+      throw Unsupported("fused ops");
   }
 }
 

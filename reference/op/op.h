@@ -39,8 +39,4 @@ struct Op {
 // it.
 Outputs Define(const Op& op, const Params& params, const Signature& signature);
 
-const std::vector<Op>& AllOps();
-// Throws InputError for an unknown name.
-const Op& FindOp(std::string_view name);
-
 }  // namespace opcert

@@ -36,7 +36,8 @@ constexpr std::pair<const char*, const char*> kHomonyms[] = {
 };
 
 std::set<std::string> NamesOfOps() {
-  std::set<std::string> names(InputNames().begin(), InputNames().end());
+  const std::vector<std::string> inputs = InputNames();
+  std::set<std::string> names(inputs.begin(), inputs.end());
   for (const CaseKind& kind : AllCaseKinds()) {
     names.emplace(kind.op->name);
     for (const Key& key : kind.op->keys + kind.generator.data_keys) names.insert(key.name);

@@ -1,10 +1,12 @@
-# opcert_add_tests(NAME BACKEND target|name|path [SUITE name|file] [OPS op...] [ARGS flag...])
+# opcert_add_tests(NAME BACKEND target|name|path [SUITE name|file] [OPS op...|ALL_OPS] [ARGS flag...])
 # Adds the GoogleTest program NAME, with a test NAME.OP for each op, and lists those in CTest.
 function(opcert_add_tests name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "BACKEND;SUITE" "OPS;ARGS")
-  if(NOT arg_BACKEND OR arg_UNPARSED_ARGUMENTS OR arg_KEYWORDS_MISSING_VALUES)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "ALL_OPS" "BACKEND;SUITE" "OPS;ARGS")
+  if(NOT arg_BACKEND OR arg_UNPARSED_ARGUMENTS OR arg_KEYWORDS_MISSING_VALUES
+      OR (arg_OPS AND arg_ALL_OPS))
     message(FATAL_ERROR
-      "Usage: opcert_add_tests(NAME BACKEND backend [SUITE suite] [OPS op...] [ARGS flag...])")
+      "Usage: opcert_add_tests(NAME BACKEND backend [SUITE suite] [OPS op...|ALL_OPS] "
+      "[ARGS flag...])")
   endif()
   if(NOT TARGET GTest::gtest_main)
     find_package(GTest REQUIRED)
@@ -25,6 +27,9 @@ function(opcert_add_tests name)
   string(APPEND source "  options.backend = R\"opcert(${arg_BACKEND})opcert\";\n")
   if(arg_SUITE)
     string(APPEND source "  options.suite = R\"opcert(${arg_SUITE})opcert\";\n")
+  endif()
+  if(arg_ALL_OPS)
+    string(APPEND source "  options.all_ops = true;\n")
   endif()
   foreach(op IN LISTS arg_OPS)
     string(APPEND source "  options.ops.emplace_back(R\"opcert(${op})opcert\");\n")

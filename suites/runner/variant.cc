@@ -48,9 +48,11 @@ void Claims::Refine(const worker::Settings& settings) {
 }
 
 void CheckRanges(const Declarations& declared) {
+  if (declared.ranges.empty()) return;
+  const std::vector<std::string> names = InputNames();
   for (const auto& [input, range] : declared.ranges) {
-    if (std::binary_search(InputNames().begin(), InputNames().end(), input)) continue;
-    throw InputError(fmt::format("range.{}: {}", input, UnknownName("input", input, InputNames())));
+    if (std::binary_search(names.begin(), names.end(), input)) continue;
+    throw InputError(fmt::format("range.{}: {}", input, UnknownName("input", input, names)));
   }
 }
 

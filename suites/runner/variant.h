@@ -48,6 +48,8 @@ struct Variant {
   std::string name;
   std::string replay_flags;  // What selects it on a command line, quoted for a shell.
   std::vector<std::string> command;
+  // Without a command, the backend runs in this process. If set, this gives it.
+  const opcert_backend* (*load)(const char* plugin) = nullptr;
   bool remote = false;  // It runs behind a launcher.
   worker::Hello hello;
   double timeout_seconds = 0;

@@ -107,7 +107,8 @@ std::optional<WorkerLink::Frame> WorkerLink::NextFrame(std::string_view& input, 
 worker::Welcome WorkerLink::Start() {
   worker::Welcome welcome;
   if (variant_.command.empty()) {
-    in_process_ = std::make_unique<worker::Session>(variant_.hello, worker::LoadSharedLibrary);
+    in_process_ = std::make_unique<worker::Session>(
+        variant_.hello, variant_.load ? variant_.load : worker::LoadSharedLibrary);
     welcome = in_process_->Greeting();
   } else {
     try {

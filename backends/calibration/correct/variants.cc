@@ -19,6 +19,7 @@ void FlushToZero(Job& job) {
   Format format = FormatOf(job.p.x.type);
   format.flushes = true;
   RoundAll(job.x, format);
+  RoundAll(job.residual, format);
 }
 
 void QuantizeActivations(Job& job) {
@@ -54,12 +55,13 @@ Variant Scheme(const char* name, const char* about, Rounding rounding) {
 Variants CorrectVariants() {
   const std::vector biased = {kConv2d, kConvTranspose2d, kFullyConnected};
   const std::vector products = {kConv2d, kConvTranspose2d, kFullyConnected, kMatmul};
-  const std::vector sums = {kConv2d,    kConvTranspose2d, kFullyConnected, kMatmul,  kAvgPool2d,
-                            kGroupNorm, kLayerNorm,       kRmsNorm,        kSoftmax, kAttention};
+  const std::vector sums = {kConv2d,    kConvTranspose2d, kFullyConnected, kMatmul,
+                            kAvgPool2d, kGroupNorm,       kLayerNorm,      kRmsNorm,
+                            kSoftmax,   kAttention,       kAddRmsNorm};
   std::vector all = sums;
-  all.insert(all.end(), {kMaxPool2d, kQuantize, kDequantize, kQuantParams});
+  all.insert(all.end(), {kMaxPool2d, kQuantize, kDequantize, kQuantParams, kBiasGelu});
   std::vector stores = sums;
-  stores.push_back(kDequantize);
+  stores.insert(stores.end(), {kDequantize, kBiasGelu});
   // clang-format off
   Variants variants = {
     {"plain", "The implementation that every other variant changes", all, {}, OPCERT_DO()},
@@ -113,11 +115,16 @@ Variants CorrectVariants() {
     {"welford", "Takes mean and variance in one pass, by Welford's update",
      {kGroupNorm, kLayerNorm}, {}, OPCERT_DO(j.method.variance = Variance::kWelford)},
     {"folded", "Folds the statistics or the zero point into x * a + b",
-     {kGroupNorm, kLayerNorm, kRmsNorm, kDequantize}, {}, OPCERT_DO(j.method.folded = true)},
+     {kGroupNorm, kLayerNorm, kRmsNorm, kAddRmsNorm, kDequantize}, {},
+     OPCERT_DO(j.method.folded = true)},
     {"reciprocal", "Divides by multiplying with a rounded reciprocal",
-     {kAvgPool2d, kGroupNorm, kLayerNorm, kRmsNorm, kSoftmax, kAttention, kQuantize, kQuantParams},
-     {FloatInput()},
+     {kAvgPool2d, kGroupNorm, kLayerNorm, kRmsNorm, kSoftmax, kAttention, kQuantize, kQuantParams,
+      kAddRmsNorm, kBiasGelu}, {FloatInput()},
      OPCERT_DO(j.method.reciprocal = true, j.method.averaging = Averaging::kReciprocal)},
+    {"unfused", "Stores each step of a fused op in the output's type", {kAddRmsNorm, kBiasGelu},
+     {Narrow16()}, OPCERT_DO(j.method.unfused = true)},
+    {"gelu_by_erfc", "Takes 1 + erf(x) as erfc(-x)", {kBiasGelu}, {},
+     OPCERT_DO(j.method.gelu = Gelu::kErfc)},
     {"scaled_terms", "Scales each term of an average before the sum", {kAvgPool2d}, {FloatInput()},
      OPCERT_DO(j.method.averaging = Averaging::kScaleTerms)},
     {"online_softmax", "Rescales after every score, declared", {kSoftmax, kAttention}, {},

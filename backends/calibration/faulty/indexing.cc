@@ -158,6 +158,8 @@ Variants FastPathFaults() {
 
 Variants BatchAndGroupFaults() {
   return {
+    {"residual_of_first_sample", "With three axes or more, every sample adds the first one's residual",
+     {kAddRmsNorm}, {kRank > 2, kBatch > 1}, OPCERT_DO(RepeatFirst(j.residual, j.p.x.Count(1)))},
     {"later_images_zero", "The batch axis is left out, so later images are zero",
      {kConvTranspose2d}, {kBatch > 1}, OPCERT_DO(Fill(j.x, 0), LoseBias(j)),
      From(kBatchAxis, 1, "batch")},
@@ -199,6 +201,14 @@ Variants BatchAndGroupFaults() {
 
 Variants TailFaults() {
   return {
+    {"stale_residual_tail", "The tail of the sum still holds the residual alone",
+     {kAddRmsNorm}, {kTerms > 8, kTerms % 8 != 0}, OPCERT_DO(Fill(j.x, 0)),
+     {"last.* column|columns 8", [](const Job& j, int64_t i) {
+        return i >= j.p.y.Count() && Tail(kColumnAxis, 8).contains(j, i);
+      }}},
+    {"gelu_tail_without_bias", "The scalar tail of the 16-bit kernel leaves the bias out",
+     {kBiasGelu}, {Narrow16(), kOutColumns > 16, kOutColumns % 16 != 0}, OPCERT_DO(Fill(j.bias, 0)),
+     Tail(kColumnAxis, 16, "last.* column|columns 16")},
     {"winograd_leftover_tile", "The loop for a leftover Winograd tile reads one column late",
      {kConv2d}, {WinogradEligible(), kOutColumns > 8, kOutColumns % 8 == 2}, ShiftColumns,
      Tail(kColumnAxis, 8, "last.* column|columns 8")},

@@ -16,6 +16,7 @@ Job::Job(const kernels::Problem& problem, const opcert_call& of_call) : p(proble
   load("key", key);
   load("value", value);
   load("mask", mask);
+  load("residual", residual);
   load("x_scale", x_scale);
   load("x_zero_point", x_zero_point);
   load("w_scale", w_scale);
@@ -50,6 +51,8 @@ int64_t Job::Reduction() const {
     case OpKind::kRmsNorm:
     case OpKind::kQuantParams:
       return p.x.Count(p.axis);
+    case OpKind::kAddRmsNorm:
+      return p.x.shape.back();
     case OpKind::kSoftmax:
       return p.x.shape[p.axis];
     case OpKind::kAttention:

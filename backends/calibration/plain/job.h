@@ -29,7 +29,7 @@ struct Job {
 
   kernels::Problem p;
   const opcert_call* call;
-  Values x, w, bias, gamma, beta, key, value, mask;
+  Values x, w, bias, gamma, beta, key, value, mask, residual;
   Values x_scale, x_zero_point, w_scale, w_zero_point, w_offset, y_scale, y_zero_point;
   Method method;
   const Job* earlier = nullptr;  // The last run of the same created op. Its call is gone.

@@ -18,6 +18,7 @@ enum class BiasPlace : uint8_t { kLast, kFirst, kAfterRounding, kAfterActivation
 enum class Rounding : uint8_t { kEven, kAway, kTruncate, kSingle, kDouble, kQ15 };
 enum class Averaging : uint8_t { kDivide, kReciprocal, kScaleTerms };
 enum class Variance : uint8_t { kTwoPass, kWelford, kMeanOfSquares };
+enum class Gelu : uint8_t { kErf, kErfc, kTanh };
 enum class Rescale : uint8_t { kBoth, kSumAlone, kNeither };
 
 struct Method {
@@ -74,6 +75,10 @@ struct Method {
   bool sample_variance = false;
   bool eps_outside_root = false;
   int64_t extra_terms = 0;  // The statistics run on into what follows.
+
+  // Fused ops.
+  bool unfused = false;  // Each step stores its result in the output's type.
+  Gelu gelu = Gelu::kErf;
 
   // Softmax and attention.
   int64_t online_block = 0;

@@ -24,7 +24,8 @@ Moments Welford(const Format& round, std::span<const double> x) {
 
 Moments MomentsOf(const Job& job, std::span<const double> x, double count) {
   const Method& method = job.method;
-  if (job.p.op == OpKind::kRmsNorm) return {0, method.Divide(method.Dot(x, x.data()), count)};
+  const double divisor = method.sample_variance && count > 1 ? count - 1 : count;
+  if (job.p.op == OpKind::kRmsNorm) return {0, method.Divide(method.Dot(x, x.data()), divisor)};
   if (method.variance == Variance::kWelford) return Welford(method.round, x);
   const double mean = method.Divide(method.Sum(x), count);
   if (method.variance == Variance::kMeanOfSquares) {
@@ -33,8 +34,7 @@ Moments MomentsOf(const Job& job, std::span<const double> x, double count) {
   }
   Values centred(x.begin(), x.end());
   for (double& value : centred) value = method.round(value - mean);
-  if (method.sample_variance && count > 1) --count;
-  return {mean, method.Divide(method.Dot(centred, centred.data()), count)};
+  return {mean, method.Divide(method.Dot(centred, centred.data()), divisor)};
 }
 
 // Divides by the deviation. The statistic that is kept is its reciprocal, or else the variance.

@@ -25,6 +25,10 @@ Values Dispatch(const Job& job) {
       return Convert(job);
     case OpKind::kQuantParams:
       return ChooseQuantization(job);
+    case OpKind::kAddRmsNorm:
+      return AddAndNormalize(job);
+    case OpKind::kBiasGelu:
+      return BiasAndGelu(job);
     default:
       return Normalize(job);
   }

@@ -19,6 +19,9 @@ Values Attend(const Job& job);
 // One query's outputs. `columns` has, for each of them, a value for every score.
 Values FlashRow(const Method& method, const Values& scores, const Values& columns);
 Values Convert(const Job& job);
+// y, then the sum.
+Values AddAndNormalize(const Job& job);
+Values BiasAndGelu(const Job& job);
 // The scale, then the zero point.
 Values ChooseQuantization(const Job& job);
 

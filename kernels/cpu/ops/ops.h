@@ -19,5 +19,7 @@ std::unique_ptr<Kernel> MakeSoftmax(Engine& engine, const Problem& problem);
 std::unique_ptr<Kernel> MakeAttention(Engine& engine, const Problem& problem);
 std::unique_ptr<Kernel> MakeConversion(Engine& engine, const Problem& problem);
 std::unique_ptr<Kernel> MakeQuantParams(Engine& engine, const Problem& problem);
+std::unique_ptr<Kernel> MakeAddRmsNorm(Engine& engine, const Problem& problem);
+std::unique_ptr<Kernel> MakeBiasGelu(Engine& engine, const Problem& problem);
 
 }  // namespace opcert::kernels::cpu

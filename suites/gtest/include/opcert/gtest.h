@@ -25,6 +25,7 @@ struct GTestOptions {
   std::vector<std::string> ops;        // Each must pass. If empty: all, skipping the unsupported.
   std::vector<std::string> arguments;  // More flags of `opcert run`.
   std::string program = "opcert";
+  bool all_ops = false;  // As if `ops` listed every op that the program has.
 };
 
 namespace gtest_internal {
@@ -91,7 +92,8 @@ inline void CheckOp(const GTestOptions& options, const std::string& op) {
                         !(strict && result.inconclusive > 0);
   const bool absent =
       result.exit_code == 2 && result.output.find("matches --op") != std::string::npos;
-  if (options.ops.empty() && (unproven || absent)) GTEST_SKIP() << result.output;
+  if (options.ops.empty() && !options.all_ops && (unproven || absent))
+    GTEST_SKIP() << result.output;
   if (result.exit_code != 0) FAIL() << result.output;
   // The report names the listed cases that proved nothing.
   if (result.output.find("inconclusive on ") != std::string::npos)

@@ -1,0 +1,204 @@
+#include "generators/generic/generic_data.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+#include <unordered_map>
+
+#include "generators/data/patterns.h"
+#include "reference/input_error.h"
+
+namespace opcert {
+namespace {
+
+// Wider integers stay small, so that their sums and products fit.
+constexpr double kIntegerLimit = 255;
+
+struct Domain {
+  double low;
+  double high;
+};
+
+// Both ends are values of the type.
+Domain DomainOf(const TensorPattern& input, const Sizes& sizes, ElementType type) {
+  const bool real = IsFloat(type);
+  const auto limit = static_cast<double>(input.limit.Of(sizes.values));
+  switch (input.role) {
+    case InputRole::kPositive:
+    case InputRole::kScale:
+      return {real ? FormatOf(type).Tiny() : 1, Highest(type)};
+    case InputRole::kProbability:
+    case InputRole::kMask:
+      return {0, 1};
+    case InputRole::kRange:
+      if (!real) return {std::ceil(input.low), std::floor(input.high)};
+      return {RoundUp(input.low, FormatOf(type)), RoundDown(input.high, FormatOf(type))};
+    case InputRole::kIndex:
+    case InputRole::kUnique:
+      return {0, std::min(limit - 1, Highest(type))};
+    case InputRole::kLength:
+      return {1, std::min(limit, Highest(type))};
+    default:
+      return {-kInfinity, kInfinity};
+  }
+}
+
+double ScaleOfPattern(std::string_view pattern) {
+  if (pattern == "broad") return 6;
+  return pattern == "large" ? 1000 : pattern == "small" ? 0x1p-8 : 1;
+}
+
+void FillActivations(std::string_view pattern, Random& random, Tensor& tensor) {
+  FillFloats(pattern, ScaleOfPattern(pattern), random, tensor);
+  if (pattern != "outliers") return;
+  const int64_t length = tensor.shape.back();
+  for (int64_t start = 0; start < std::ssize(tensor.values); start += length) {
+    const int64_t position = random.OneIn(3) ? length - 1 : random.Between(0, length - 1);
+    tensor.values[start + position] = random.WithSign(random.Real(32, 64));
+  }
+}
+
+// Parameters share the patterns whose point is the sum of all terms, and are ordinary in the rest.
+std::string_view ParameterPattern(std::string_view pattern) {
+  return pattern == "ints" || pattern == "positive" || pattern == "constant" ? pattern : "uniform";
+}
+
+// Near 1, and never so near 0 that it would hide what it multiplies.
+void FillGains(std::string_view pattern, Random& random, Tensor& tensor) {
+  if (pattern == "ints") return FillNonzeroIntegers(3, random, tensor);
+  FillWith(tensor, [&] {
+    const double gain = random.Real(0.5, 1.5);
+    return pattern == "uniform" ? random.WithSign(gain) : gain;
+  });
+}
+
+void FillScales(std::string_view pattern, Random& random, Tensor& tensor) {
+  FillWith(tensor, [&] {
+    const double power = Pow2(static_cast<int>(random.Between(-6, 1)));
+    return pattern == "ints" ? power : power * random.Real(0.5, 1);
+  });
+}
+
+void FillBetween(std::string_view pattern, Domain domain, bool whole, Random& random,
+                 Tensor& tensor) {
+  const auto any = [&] {
+    if (whole) return random.Whole(domain.low, domain.high);
+    // Sixteenths of the range are exact, if its ends are.
+    const double share = pattern == "ints" ? random.Whole(1, 15) / 16 : random.Real(0, 1);
+    return domain.low + (domain.high - domain.low) * share;
+  };
+  const double first = any();
+  FillWith(tensor, [&] {
+    if (pattern == "constant") return first;
+    const bool at_end = pattern == "extremes" || (whole && random.OneIn(16));
+    return !at_end ? any() : random.OneIn(2) ? domain.low : domain.high;
+  });
+}
+
+void FillMask(std::string_view pattern, Random& random, Tensor& tensor) {
+  const bool full = pattern == "positive" || pattern == "constant";
+  FillWith(tensor, [&] { return full || random.OneIn(4) == (pattern == "negative") ? 1 : 0; });
+  if (pattern == "zero_rows") ZeroRows(0, random, tensor);
+}
+
+// The start of a shuffle of all indices, of which only those that moved are kept.
+void FillUnique(Domain domain, Random& random, Tensor& tensor) {
+  std::unordered_map<int64_t, int64_t> moved;
+  const auto at = [&](int64_t place) { return moved.try_emplace(place, place).first->second; };
+  for (int64_t i = 0; i < std::ssize(tensor.values); ++i) {
+    const int64_t chosen = random.Between(i, static_cast<int64_t>(domain.high));
+    tensor.values[i] = static_cast<double>(at(chosen));
+    moved[chosen] = at(i);
+  }
+}
+
+void Fill(InputRole role, Domain domain, std::string_view pattern, int64_t reduction,
+          Random& random, Tensor& tensor) {
+  const bool real = IsFloat(tensor.type);
+  switch (tensor.type == ElementType::kBool ? InputRole::kMask : role) {
+    case InputRole::kMask:
+      return FillMask(pattern, random, tensor);
+    case InputRole::kUnique:
+      return FillUnique(domain, random, tensor);
+    case InputRole::kIndex:
+    case InputRole::kLength:
+    case InputRole::kRange:
+      return FillBetween(pattern, domain, !real, random, tensor);
+    case InputRole::kProbability:
+      // Both p and 1 - p have a logarithm, in every type.
+      return FillBetween(pattern, {0x1p-8, 1 - 0x1p-8}, false, random, tensor);
+    case InputRole::kScale:
+      return FillScales(pattern, random, tensor);
+    default:
+      break;
+  }
+  const std::string_view shared = ParameterPattern(pattern);
+  if (!real) {
+    FillQuantized(pattern, Middle(tensor.type), kIntegerLimit, random, tensor);
+  } else if (role == InputRole::kWeight) {
+    // About 1 / sqrt(terms), so that sums stay the size of the activations.
+    FillFloats(shared, Pow2(-Exponent(static_cast<double>(reduction)) / 2), random, tensor);
+  } else if (role == InputRole::kGain) {
+    FillGains(shared, random, tensor);
+  } else if (role == InputRole::kBias) {
+    FillFloats(shared, std::min(ScaleOfPattern(pattern), 1.0), random, tensor);
+  } else {
+    FillActivations(pattern, random, tensor);
+  }
+  if (role != InputRole::kPositive) return;
+  for (double& value : tensor.values) value = value == 0 ? 1 : std::abs(value);
+}
+
+}  // namespace
+
+Schema GenericDataKeys() { return {DataKey({"broad", "large", "small", "outliers"})}; }
+
+void DrawGenericData(Dice& dice, const Signature& /*signature*/, Params& params) {
+  params.SetWord("data", dice.WeightedWord("data", {{28, "uniform"},
+                                                    {16, "broad"},
+                                                    {10, "ints"},
+                                                    {7, "positive"},
+                                                    {4, "negative"},
+                                                    {4, "constant"},
+                                                    {5, "wide"},
+                                                    {5, "offset"},
+                                                    {4, "zero_rows"},
+                                                    {2, "extremes"},
+                                                    {4, "large"},
+                                                    {7, "small"},
+                                                    {4, "outliers"}}));
+}
+
+void FillByRole(const SymbolicOp& op, const Params& params, const Signature& signature,
+                Inputs& inputs) {
+  const Sizes sizes = op.SizesOf(params);
+  for (size_t i = 0; i < inputs.tensors.size(); ++i) {
+    Tensor& tensor = inputs.tensors[i];
+    const TensorPattern& input = op.Tensors()[i];
+    const Domain domain = DomainOf(input, sizes, tensor.type);
+    Random random = StreamOf(params, tensor.name);
+    Fill(input.role, domain, params.Word("data"), signature.reduction, random, tensor);
+    for (double& value : tensor.values) value = std::clamp(value, domain.low, domain.high);
+  }
+}
+
+void CheckDomain(const TensorPattern& input, const Sizes& sizes, const TensorSpec& spec,
+                 std::span<const double> values) {
+  const Domain domain = DomainOf(input, sizes, spec.type);
+  if (std::isinf(domain.low)) return;
+  for (const double value : values) {
+    const bool between_flags = input.role == InputRole::kMask && value != std::floor(value);
+    if (value >= domain.low && value <= domain.high && !between_flags) continue;
+    throw InputError(fmt::format("values.{} has {}, but its role takes {} {} {}", spec.name, value,
+                                 domain.low, input.role == InputRole::kMask ? "or" : "to",
+                                 domain.high));
+  }
+  if (input.role != InputRole::kUnique) return;
+  if (std::ssize(std::set(values.begin(), values.end())) < ElementCount(spec.shape)) {
+    throw InputError(fmt::format("values.{} repeats an index, but they must differ", spec.name));
+  }
+}
+
+}  // namespace opcert

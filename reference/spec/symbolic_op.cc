@@ -1,0 +1,327 @@
+#include "reference/spec/symbolic_op.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cctype>
+#include <numeric>
+#include <set>
+
+#include "reference/input_error.h"
+#include "reference/primitives/view.h"
+#include "reference/program/program.h"
+
+namespace opcert {
+namespace {
+
+// As many as MatrixAxes names.
+constexpr size_t kNamedAxes = 5;
+
+std::string Lower(std::string text) {
+  for (char& letter : text) letter = static_cast<char>(std::tolower(letter));
+  return text;
+}
+
+// Case lines are read in lower case, and split at blanks and signs.
+void CheckName(std::string_view what, const std::string& name) {
+  constexpr std::string_view kLetters = "abcdefghijklmnopqrstuvwxyz0123456789_";
+  Check(!name.empty() && name[0] >= 'a' && name.find_first_not_of(kLetters) == std::string::npos,
+        "the {} '{}' must be a lower-case letter, then such letters, digits and _", what, name);
+}
+
+bool NamesType(std::string_view word) {
+  return std::ranges::count(kTypeTable, word, &TypeRow::name) > 0;
+}
+
+Shape ShapeOf(const TensorPattern& pattern, const Sizes& sizes) {
+  Shape shape = pattern.batched ? sizes.batch : Shape();
+  for (const Extent& axis : pattern.axes) shape.push_back(axis.Of(sizes.values));
+  return shape;
+}
+
+std::optional<double> NumberIn(const Setting& value) {
+  if (const auto* ints = std::get_if<Shape>(&value)) return static_cast<double>((*ints)[0]);
+  if (const auto* real = std::get_if<double>(&value)) return *real;
+  return std::nullopt;
+}
+
+bool InRange(const AttributeSpec& attribute, double number) {
+  return attribute.low <= number && number <= attribute.high && std::abs(number) <= kF32.Largest();
+}
+
+void RequireSize(const SizeSpec& size, int64_t value, Signature& signature) {
+  if (size.Admits(value)) return;
+  if (!size.values.empty()) {
+    signature.Require(false, "{} is {}, and must be one of {}", size.name, value,
+                      fmt::to_string(fmt::join(size.values, ", ")));
+  }
+  signature.Require(value >= size.low, "{} is {}, and must be at least {}", size.name, value,
+                    size.low);
+  signature.Require(value <= size.high, "{} is {}, and must be at most {}", size.name, value,
+                    size.high);
+  signature.Require(false, "{} is {}, and must be a multiple of {}", size.name, value,
+                    size.multiple);
+}
+
+void RequireDomain(const TensorPattern& pattern, const TensorSpec& spec, const Sizes& sizes,
+                   Signature& signature) {
+  if (!pattern.Counts()) return;
+  const int64_t choices =
+      std::min(pattern.limit.Of(sizes.values), static_cast<int64_t>(Highest(spec.type)) + 1);
+  const int64_t needed = pattern.role == InputRole::kUnique ? ElementCount(spec.shape) : 1;
+  signature.Require(needed <= choices, "{} needs {} different values, and has {} to choose from",
+                    spec.name, needed, choices);
+}
+
+}  // namespace
+
+SymbolicOp::SymbolicOp(OpSpec spec) : spec_(std::move(spec)) {
+  CheckName("op", spec_.name);
+  try {
+    Check(!spec_.inputs.empty() && !spec_.outputs.empty(), "it needs an input and an output");
+    Check(static_cast<bool>(spec_.define), "it has no definition");
+    CheckNames();
+    ReadInputs();
+    MakeKeys();
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("the op {}: {}", spec_.name, error.what()));
+  }
+}
+
+void SymbolicOp::CheckNames() const {
+  std::set<std::string_view> tensors;
+  const auto add = [&](const std::string& name) {
+    CheckName("tensor", name);
+    Check(tensors.insert(name).second, "two tensors are named {}", name);
+  };
+  for (const InputSpec& input : spec_.inputs) add(input.name);
+  for (const std::string& output : spec_.outputs) add(output);
+  for (const AttributeSpec& attribute : spec_.attributes) {
+    const Key& key = attribute.key;
+    CheckName("attribute", key.name);
+    for (const std::string& word : key.words) CheckName("word", word);
+    const std::optional<double> fallback = NumberIn(key.fallback);
+    Check(!fallback || InRange(attribute, *fallback), "the default of {} is not from {} to {}",
+          key.name, attribute.low, attribute.high);
+  }
+}
+
+void SymbolicOp::ReadInputs() {
+  std::vector<SizeSpec> sizes;
+  for (const auto& [name, text] : spec_.inputs) {
+    try {
+      Input& input = inputs_.emplace_back(Input{ParseTensorPattern(text, sizes), name});
+      Check(input.axes.size() <= kMaxRank, "a tensor has at most {} axes", kMaxRank);
+      // A second run keeps the constants, and may have other sizes.
+      Check(!(input.constant && input.Counts()), "an index or a length cannot be constant");
+      ReadTypes(input);
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("{} is \"{}\": {}", name, text, error.what()));
+    }
+  }
+  for (const TypeSpec& listed : spec_.types) {
+    Check(std::ranges::count(types_, listed.name, &TypeSpec::name) > 0,
+          "no input has the type variable {}", listed.name);
+    Check(std::ranges::count(spec_.types, listed.name, &TypeSpec::name) == 1,
+          "the type variable {} is listed twice", listed.name);
+  }
+  const auto batched = std::ranges::find(inputs_, true, &Input::batched);
+  if (batched != inputs_.end()) lead_ = batched - inputs_.begin();
+  ReadSizes(std::move(sizes));
+}
+
+void SymbolicOp::ReadTypes(Input& input) {
+  std::vector<std::string> types = {input.type};
+  if (!NamesType(input.type)) {
+    const auto listed = std::ranges::find(spec_.types, input.type, &TypeSpec::name);
+    // Or a misspelt type would be taken for a variable.
+    if (listed == spec_.types.end() && !std::isupper(input.type[0])) ParseElementType(input.type);
+    types = listed == spec_.types.end() ? FloatTypeKey().words : listed->types;
+    Check(!types.empty(), "{} stands for no type", input.type);
+    input.variable = std::ranges::find(types_, input.type, &TypeSpec::name) - types_.begin();
+    if (input.variable == types_.size()) types_.push_back({input.type, types});
+  }
+  const bool real = input.role == InputRole::kScale || input.role == InputRole::kProbability;
+  for (const std::string& name : types) {
+    const ElementType type = ParseElementType(name);
+    Check(!input.Counts() || (!IsFloat(type) && type != ElementType::kBool),
+          "its role needs an integer type, not {}", name);
+    Check(!real || IsFloat(type), "its role needs a float type, not {}", name);
+    if (input.role != InputRole::kRange) continue;
+    const double first = IsFloat(type) ? RoundUp(input.low, FormatOf(type)) : std::ceil(input.low);
+    Check(first <= input.high && Lowest(type) <= input.low && input.high <= Highest(type),
+          "its range does not fit {}", name);
+  }
+}
+
+void SymbolicOp::ReadSizes(std::vector<SizeSpec> sizes) {
+  for (const SizeSpec& listed : spec_.sizes) {
+    const auto used = std::ranges::find(sizes, listed.name, &SizeSpec::name);
+    Check(used != sizes.end(), "no input has the size {}", listed.name);
+    Check(std::ranges::count(spec_.sizes, listed.name, &SizeSpec::name) == 1,
+          "the size {} is listed twice", listed.name);
+    Check(listed.low >= 1 && listed.multiple >= 1 &&
+              std::max({listed.low, listed.high, listed.multiple}) <= INT32_MAX,
+          "the limits of the size {} must be from 1 to {}", listed.name, INT32_MAX);
+    *used = listed;
+  }
+  for (const SizeSpec& size : sizes) sizes_.push_back({size, Lower(size.name)});
+  const auto fit = [&](const Extent& extent) {
+    if (extent.sizes.size() != 1) return;
+    int64_t& multiple = sizes_[extent.sizes[0]].multiple;
+    multiple = std::lcm(multiple, extent.divisor / std::gcd(extent.divisor, extent.factor));
+  };
+  for (const Input& input : inputs_) {
+    std::ranges::for_each(input.axes, fit);
+    fit(input.limit);
+  }
+  for (size_t axis = Lead().axes.size(); axis-- > 0;) {
+    const Extent& extent = Lead().axes[axis];
+    if (extent.sizes.size() == 1) sizes_[extent.sizes[0]].lead_axis = axis;
+  }
+  for (const Size& size : sizes_) {
+    Check(size.Admits(size.AtMost(1)), "the size {} can take no value", size.name);
+    for (const int64_t value : size.values) {
+      Check(size.Admits(value), "the size {} lists {}, which breaks its rules", size.name, value);
+    }
+  }
+}
+
+void SymbolicOp::MakeKeys() {
+  for (const TypeSpec& variable : types_) {
+    Key key = TypeKey(keys_.empty() ? "type" : Lower(variable.name) + "type", variable.types);
+    keys_.push_back(keys_.size() == 1 ? WithRole(Key::Role::kWeightType, key) : key);
+  }
+  if (types_.empty()) {
+    const auto real = std::ranges::find_if(
+        inputs_, [](const Input& input) { return IsFloat(ParseElementType(input.type)); });
+    keys_.push_back(TypeKey("type", {(real == inputs_.end() ? Lead() : *real).type}));
+  }
+  keys_.push_back(ShapeKey(Lead().name));
+  for (const Size& size : sizes_) {
+    if (size.lead_axis) continue;
+    keys_.emplace_back(RequiredKey(size.key, Key::Kind::kInt)).resizable = true;
+  }
+  for (const AttributeSpec& attribute : spec_.attributes) {
+    Check(std::ranges::count(sizes_, attribute.key.name, &Size::name) == 0,
+          "{} names both a size and an attribute", attribute.key.name);
+    keys_.push_back(attribute.key);
+  }
+}
+
+Sizes SymbolicOp::SizesOf(const Params& params) const {
+  const Shape& lead = params.Ints(Lead().name);
+  Sizes sizes{.batch = {lead.begin(), lead.end() - std::ssize(Lead().axes)}};
+  for (const Size& size : sizes_) {
+    if (!size.lead_axis) {
+      sizes.values.push_back(params.Int(size.key));
+      continue;
+    }
+    const Extent& extent = Lead().axes[*size.lead_axis];
+    const int64_t given = lead[sizes.batch.size() + *size.lead_axis];
+    sizes.values.push_back((given - extent.offset) * extent.divisor / extent.factor);
+  }
+  return sizes;
+}
+
+void SymbolicOp::SetSizes(const Sizes& sizes, Params& params) const {
+  params.Set(Lead().name, ShapeOf(Lead(), sizes));
+  for (size_t i = 0; i < sizes_.size(); ++i) {
+    if (!sizes_[i].lead_axis) params.SetInt(sizes_[i].key, sizes.values[i]);
+  }
+}
+
+Attributes SymbolicOp::Scalars(const Params& params) const {
+  Attributes scalars;
+  const Sizes sizes = SizesOf(params);
+  for (size_t i = 0; i < sizes_.size(); ++i) {
+    scalars.emplace_back(sizes_[i].name, Shape{sizes.values[i]});
+  }
+  for (const AttributeSpec& attribute : spec_.attributes) {
+    Setting& value = scalars.emplace_back(attribute.key.name, params[attribute.key.name]).second;
+    if (auto* real = std::get_if<double>(&value)) *real = RoundNearest(*real, kF32);
+  }
+  return scalars;
+}
+
+void SymbolicOp::DescribeInputs(const Params& params, Signature& signature) const {
+  const size_t rank = Lead().axes.size();
+  const Shape& lead = signature.RequireShape(params, Lead().name, std::max<size_t>(rank, 1),
+                                             Lead().batched ? kMaxRank : rank);
+  const Sizes sizes = SizesOf(params);
+  if (ShapeOf(Lead(), sizes) != lead) {
+    signature.Require(false, "{}={} does not fit {}", Lead().name, ShapeText(lead),
+                      spec_.inputs[lead_].pattern);
+  }
+  for (size_t i = 0; i < sizes_.size(); ++i) RequireSize(sizes_[i], sizes.values[i], signature);
+  for (const Input& input : inputs_) {
+    TensorSpec spec = {.name = input.name,
+                       .type = input.variable ? params.Type(keys_[*input.variable].name)
+                                              : ParseElementType(input.type),
+                       .shape = &input == &Lead() ? lead : ShapeOf(input, sizes),
+                       .constant = input.constant};
+    if (spec.shape.empty()) spec.shape = {1};
+    signature.Require(ElementCount(spec.shape) > 0, "{} would be empty", spec.name);
+    RequireDomain(input, spec, sizes, signature);
+    signature.inputs.push_back(std::move(spec));
+  }
+}
+
+Signature SymbolicOp::Describe(const Params& params) const {
+  Signature signature;
+  DescribeInputs(params, signature);
+  signature.attributes = Scalars(params);
+  for (const AttributeSpec& attribute : spec_.attributes) {
+    const std::optional<double> number = NumberIn(params[attribute.key.name]);
+    signature.Require(!number || InRange(attribute, *number), "{}={} is not from {} to {}",
+                      attribute.key.name, number.value_or(0), attribute.low, attribute.high);
+  }
+  // A case that cannot run has no program. Its outputs are then like the lead.
+  for (const std::string& name : spec_.outputs) {
+    signature.outputs.push_back({name, signature.inputs[lead_].type, params.Ints(Lead().name)});
+  }
+  if (!signature.Valid() || signature.InputElements() > kMaxElements) return signature;
+  try {
+    const Program program(Define(params, Operands(signature)));
+    for (size_t i = 0; i < signature.outputs.size(); ++i) {
+      signature.outputs[i].type = program.Results()[i].type();
+      signature.outputs[i].shape = program.Results()[i].shape();
+    }
+    signature.work = program.Work();
+    signature.reduction = program.Reduction();
+  } catch (const InputError& error) {
+    signature.Require(false, "the definition refuses the case: {}", error.what());
+  }
+  const size_t rank = signature.outputs[0].shape.size();
+  const auto as_first = [&](const TensorSpec& output) { return output.shape.size() == rank; };
+  if (rank <= kNamedAxes && std::ranges::all_of(signature.outputs, as_first)) {
+    signature.axes = MatrixAxes(rank);
+  }
+  return signature;
+}
+
+Outputs SymbolicOp::Define(const Params& params, const Operands& operands) const {
+  OpArguments arguments{.scalars = Scalars(params)};
+  for (const Input& input : inputs_)
+    arguments.inputs.emplace_back(input.name, operands[input.name]);
+  for (size_t i = 0; i < types_.size(); ++i) {
+    arguments.types.emplace_back(types_[i].name, params.Type(keys_[i].name));
+  }
+  Outputs outputs = spec_.define(arguments);
+  Check(outputs.size() == spec_.outputs.size(), "it returns {} values for {} named outputs",
+        outputs.size(), spec_.outputs.size());
+  for (Value& output : outputs) {
+    if (output && output.rank() == 0) output = Reshape(output, {1});
+  }
+  return outputs;
+}
+
+Op OpOf(const std::shared_ptr<const SymbolicOp>& symbolic) {
+  return {.name = symbolic->Spec().name,
+          .keys = symbolic->Keys(),
+          .describe = std::bind_front(&SymbolicOp::Describe, symbolic),
+          .define = std::bind_front(&SymbolicOp::Define, symbolic)};
+}
+
+}  // namespace opcert
