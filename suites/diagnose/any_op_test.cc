@@ -3,6 +3,7 @@
 
 #include "generators/data/patterns.h"
 #include "reference/input_error.h"
+#include "reference/program/builder.h"
 #include "suites/diagnose/diagnose.h"
 #include "suites/diagnose/explain.h"
 #include "suites/report/html_failure.h"
@@ -30,31 +31,12 @@ Signature Describe(const Params& params) {
   return signature;
 }
 
-class Oracle : public Expectation {
- public:
-  Oracle(const Params& /*params*/, const Signature& /*signature*/, const Inputs& inputs) {
-    const std::vector<double>& offsets = inputs["offset"].values;
-    values_.resize(2);
-    for (const double sample : inputs["samples"].values) {
-      values_[0].push_back(sample + offsets[values_[0].size() % offsets.size()]);
-      values_[1].push_back(-sample);
-    }
-  }
-
-  double PreciseValue(size_t output, int64_t index) const override {
-    return values_[output][index];
-  }
-
-  std::vector<Tolerance> Allow(const Declarations& /*declared*/) const override {
-    std::vector<Tolerance> tolerances = {{.rule = "sum"}, {.rule = "sign"}};
-    for (const double value : values_[0])
-      tolerances[0].allowed.push_back(Interval::Around(value, 0x1p-5));
-    for (const double value : values_[1])
-      tolerances[1].allowed.push_back(Interval::Around(value, 0x1p-10));
-    tolerances[1].sigma.assign(values_[1].size(), 0x1p-14);
-    return tolerances;
-  }
-};
+// The detours cancel, and leave `negated` an interval of 2^-10 and a far smaller deviation.
+Outputs DefineBoth(const Params& /*params*/, const Operands& in) {
+  Value sample = Widen(in["samples"]);
+  for (int detour = 1024; detour < 1040; ++detour) sample = sample + detour - detour;
+  return {in["samples"] + in["offset"], Reshape(-sample, {-1})};
+}
 
 void Fill(const Params& params, const Signature& /*signature*/, Inputs& inputs) {
   Random random = StreamOf(params, "all");
@@ -98,7 +80,7 @@ class AnyOp : public testing::Test {
               {TypeKey("precision", {"f32", "f16"}), ShapeKey("block_shape"),
                WithRole(Key::Role::kGroups, IntKey("bands", 1))},
               Describe,
-              Expect<Oracle>};
+              DefineBoth};
   const CaseKind kind{&op,
                       {.op = op.name, .fill = Fill, .tensors = {{"offset", TensorRole::kAddend}}},
                       op.keys + Schema{DataKey()} + RunKeys()};
@@ -161,7 +143,7 @@ TEST_F(AnyOp, APassNamesTheOutputThatCameClosest) {
   Evidence evidence;
   const Outcome outcome = Check(trial, link, &evidence);
   EXPECT_THAT(VerdictDetail(outcome, evidence),
-              StartsWith("50% of the tolerance used (sign rule) in negated"));
+              StartsWith("50% of the tolerance used (elementwise rule) in negated"));
 }
 
 TEST_F(AnyOp, GoldenValuesHoldForEachOutput) {

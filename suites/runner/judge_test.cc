@@ -13,7 +13,7 @@ class ReturnedDecision : public testing::Test {
  protected:
   ReturnedDecision() {
     op_.describe = [](const Params& params) {
-      Signature signature = FindOp("softmax").describe(params);
+      Signature signature = FindCaseKind("softmax").op->describe(params);
       signature.outputs = {{.name = "y", .shape = {1}},
                            {.name = "index", .type = ElementType::kS32, .shape = {1}}};
       return signature;
@@ -39,7 +39,7 @@ class ReturnedDecision : public testing::Test {
   }
 
  private:
-  Op op_ = FindOp("softmax");
+  Op op_ = *FindCaseKind("softmax").op;
   CaseKind kind_ = FindCaseKind("softmax");
 };
 
