@@ -16,7 +16,7 @@ namespace opcert::worker {
 
 inline constexpr uint32_t kProtocolVersion = 1;
 
-enum class Tag : uint32_t { kHello, kWelcome, kRequest, kReply, kFault, kDeath, kClosed };
+enum class Tag : uint32_t { kHello, kWelcome, kRequest, kReply, kFault, kDeath, kClosed, kBusy };
 
 // Lists a message's members for wire.h.
 #define OPCERT_FIELDS(...)                        \
@@ -127,6 +127,12 @@ struct Fault {
 // What goes wrong after this is in the exit handlers of libraries.
 struct Closed {
   static constexpr Tag kTag = Tag::kClosed;
+  int64_t reserved = 0;
+};
+
+// Before a Welcome or a Reply: the backend is compiling, say, and the time so far does not count.
+struct Busy {
+  static constexpr Tag kTag = Tag::kBusy;
   int64_t reserved = 0;
 };
 

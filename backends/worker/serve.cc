@@ -154,6 +154,11 @@ void Serve(Channel channel, Loader load) {
   if (std::feof(requests)) WriteAll(channel.out, &closed, sizeof closed);
 }
 
+void ReportBusy(Channel channel) {
+  const FixedFrame<Busy> busy{};
+  WriteAll(channel.out, &busy, sizeof busy);
+}
+
 }  // namespace opcert::worker
 
 int opcert_worker_serve(const opcert_backend* (*load)(const char* plugin)) {

@@ -20,5 +20,7 @@ struct Channel {
 // Returns in the child alone.
 Channel SplitOffBackend();
 void Serve(Channel channel, const opcert_backend* (*load)(const char* plugin));
+// Starts the time limit afresh. Any thread may call it, but only while the backend has a call.
+void ReportBusy(Channel channel);
 
 }  // namespace opcert::worker

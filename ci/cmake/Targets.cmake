@@ -12,6 +12,11 @@ set(CMAKE_COMPILE_WARNING_AS_ERROR ${OPCERT_WERROR})
 
 set(OPCERT_LIB_DIR lib/opcert)
 set(OPCERT_DATA_DIR share/opcert)
+set(OPCERT_PYTHON_DIR ${OPCERT_LIB_DIR}/python)
+if(SKBUILD)
+  # A wheel has the installation inside its package, as pyproject.toml says.
+  set(OPCERT_PYTHON_DIR ../..)
+endif()
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME core)
 
 # Designated initializers leave members at their defaults on purpose.

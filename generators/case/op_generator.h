@@ -81,12 +81,23 @@ struct CaseKind {
 };
 
 // The one registry of ops. It starts with the built-in ones, and any thread may use it. A kind
-// keeps its address until the program ends.
+// keeps its address.
 std::vector<std::reference_wrapper<const CaseKind>> AllCaseKinds();
 // Throws InputError for a bad signature, or a name that is taken.
 const CaseKind& Register(OpSpec spec);
 // Throws InputError for an unknown name.
 const CaseKind& FindCaseKind(std::string_view op);
+
+// Registers an op while it lives. No case of it may outlive it.
+class TemporaryOp {
+ public:
+  explicit TemporaryOp(OpSpec spec);
+  TemporaryOp(const TemporaryOp&) = delete;
+  TemporaryOp& operator=(const TemporaryOp&) = delete;
+  ~TemporaryOp();
+
+  const CaseKind& kind;
+};
 
 // The second value of a resizable key is under this prefix and its name.
 inline constexpr std::string_view kThen = "then_";

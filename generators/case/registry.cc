@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <deque>
+#include <list>
 #include <memory>
 #include <mutex>
 #include <utility>
@@ -51,25 +51,46 @@ class Registry {
     return Add(OpOf(symbolic), GenericGenerator(symbolic), &symbolic->Spec());
   }
 
+  void Remove(const CaseKind& kind) {
+    // Destroyed after the lock is released, since a definition may hold anything.
+    std::list<Entry> removed;
+    const std::lock_guard lock(mutex_);
+    const auto address = [](const Entry& entry) { return &entry.kind; };
+    removed.splice(removed.end(), entries_, std::ranges::find(entries_, &kind, address));
+  }
+
   std::vector<std::reference_wrapper<const CaseKind>> All() {
     const std::lock_guard lock(mutex_);
-    return {kinds_.begin(), kinds_.end()};
+    std::vector<std::reference_wrapper<const CaseKind>> kinds;
+    for (const Entry& entry : entries_) kinds.emplace_back(entry.kind);
+    return kinds;
   }
 
   const CaseKind& Find(std::string_view name) {
     const std::lock_guard lock(mutex_);
-    const auto found = std::ranges::find(ops_, name, &Op::name);
-    if (found != ops_.end()) return kinds_[found - ops_.begin()];
+    if (const CaseKind* kind = Named(name)) return *kind;
     std::vector<std::string> names;
-    for (const Op& op : ops_) names.emplace_back(op.name);
+    for (const Entry& entry : entries_) names.emplace_back(entry.op.name);
     throw InputError(UnknownName("op", name, names));
   }
 
  private:
+  struct Entry {
+    Op op;
+    CaseKind kind;
+  };
+
   Registry() {
 #define OPCERT_ADD_TUNED(name) Add(name##Op(), name##Generator(), nullptr);
 #define OPCERT_ADD_DERIVED(name) Add(name##Op());
     OPCERT_BUILT_IN_OPS(OPCERT_ADD_TUNED, OPCERT_ADD_DERIVED)
+  }
+
+  const CaseKind* Named(std::string_view name) const {
+    for (const Entry& entry : entries_) {
+      if (entry.op.name == name) return &entry.kind;
+    }
+    return nullptr;
   }
 
   const CaseKind& Add(Op op, OpGenerator generator, const OpSpec* spec) {
@@ -85,22 +106,26 @@ class Registry {
                                    op.name, key.name, kThen));
     }
     const std::lock_guard lock(mutex_);
-    if (std::ranges::count(ops_, op.name, &Op::name) > 0) {
+    if (Named(op.name)) {
       throw InputError(fmt::format("there is already an op named {}", op.name));
     }
-    return kinds_.emplace_back(
-        CaseKind{&ops_.emplace_back(std::move(op)), std::move(generator), std::move(keys), spec});
+    Entry& entry = entries_.emplace_back(
+        Entry{std::move(op), {nullptr, std::move(generator), std::move(keys), spec}});
+    entry.kind.op = &entry.op;
+    return entry.kind;
   }
 
   std::mutex mutex_;
-  // Side by side. A deque never moves its elements.
-  std::deque<Op> ops_;
-  std::deque<CaseKind> kinds_;
+  std::list<Entry> entries_;  // A list never moves its elements.
 };
 
 }  // namespace
 
 const CaseKind& Register(OpSpec spec) { return Registry::Get().Add(std::move(spec)); }
+
+TemporaryOp::TemporaryOp(OpSpec spec) : kind(Register(std::move(spec))) {}
+
+TemporaryOp::~TemporaryOp() { Registry::Get().Remove(kind); }
 
 std::vector<std::reference_wrapper<const CaseKind>> AllCaseKinds() { return Registry::Get().All(); }
 

@@ -79,7 +79,7 @@ TEST(Vocabulary, HidesAKeyThatAnOpTakesOverFromAnother) {
   const Vocabulary vocabulary = VocabularyOf(old, 1);
   CaseKind grown = old;
   grown.keys.push_back(WordKey("act", {"none", "relu", "relu6"}));
-  EXPECT_EQ(Lines(grown, &vocabulary), Lines(old, nullptr));
+  EXPECT_EQ(Lines(grown, &vocabulary), Lines(old, &vocabulary));
   EXPECT_THAT(Lines(grown, nullptr), Contains(HasSubstr("act=relu")));
 }
 

@@ -174,9 +174,10 @@ void DrawGenericData(Dice& dice, const Signature& /*signature*/, Params& params)
 void FillByRole(const SymbolicOp& op, const Params& params, const Signature& signature,
                 Inputs& inputs) {
   const Sizes sizes = op.SizesOf(params);
+  const TensorPattern derived;
   for (size_t i = 0; i < inputs.tensors.size(); ++i) {
     Tensor& tensor = inputs.tensors[i];
-    const TensorPattern& input = op.Tensors()[i];
+    const TensorPattern& input = i < op.Tensors().size() ? op.Tensors()[i] : derived;
     const Domain domain = DomainOf(input, sizes, tensor.type);
     Random random = StreamOf(params, tensor.name);
     Fill(input.role, domain, params.Word("data"), signature.reduction, random, tensor);

@@ -22,7 +22,8 @@ Arithmetic::Arithmetic(const Declarations& declarations)
       smallest_(declared.accumulator.Tiny()),
       largest_(declared.accumulator.Largest()) {
   u_sum = truncates ? 3 * u : u;
-  u_division = 2 * (std::max(declared.division_ulps, declared.fast_math ? 2.5 : 0) - 0.5) * u;
+  const double fast_division = declared.math == Math::kFast ? 2.5 : 0;
+  u_division = 2 * (std::max(declared.division_ulps, fast_division) - 0.5) * u;
   tiny = Underflow(declared.accumulator);
 }
 

@@ -56,7 +56,12 @@ const std::map<Text, Setter>& Setters() {
       {"operand_rounding",
        [](Declarations& d, Text n, Text v) { d.operand_rounding = ChooseRounding(n, v); }},
       {"math",
-       [](Declarations& d, Text n, Text v) { d.fast_math = IsSecond(n, v, "precise", "fast"); }},
+       [](Declarations& d, Text n, Text v) {
+         using enum Math;
+         d.math = Choose<Math>(n, v, {{"precise", kPrecise}, {"library", kLibrary}, {"fast", kFast}});
+       }},
+      {"rewrites",
+       [](Declarations& d, Text n, Text v) { d.rewrites = IsSecond(n, v, "none", "algebraic"); }},
       {"transform",
        [](Declarations& d, Text n, Text v) { d.fourier = IsSecond(n, v, "none", "fft"); }},
       {"empty_rows",

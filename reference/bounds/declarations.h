@@ -22,6 +22,7 @@ enum class Requantization : uint8_t {
   kQ15
 };
 enum class Ties : uint8_t { kEven, kAway, kAny };
+enum class Math : uint8_t { kPrecise, kLibrary, kFast };
 enum class EmptyRows : uint8_t { kZero, kNan, kAny };
 
 // The values that a kernel can declare one by one that it narrows.
@@ -53,7 +54,8 @@ struct Declarations {
   bool propagates_nonfinite = false;
   bool max_ignores_nan = false;
   bool online_softmax = false;
-  bool fast_math = false;
+  bool rewrites = false;  // Sums and products may be regrouped and distributed.
+  Math math = Math::kPrecise;
   bool fourier = false;  // Convolutions may go through a Fourier transform.
   EmptyRows empty_rows = EmptyRows::kZero;
   int64_t sum_depth = 0;  // 0 admits any order.

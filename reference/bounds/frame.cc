@@ -119,6 +119,12 @@ double Frame::LargestOf(const Node* node) {
   return Note(node, "largest", [&] { return std::vector{LargestMagnitude(Values(node))}; })[0];
 }
 
+bool Frame::MayBeRewritten(const Node* node) {
+  if (!declared.rewrites || !node->varies) return false;
+  const auto derived = [](const Value& operand) { return operand->varies && IsComputed(operand); };
+  return !SlotOf(node).stored_as || std::ranges::any_of(node->operands, derived);
+}
+
 bool Frame::IsStoredAs(const Node* node, FloatFormat format) {
   const std::optional<ElementType> store = SlotOf(node).stored_as;
   return store && RowOf(*store).format == format;

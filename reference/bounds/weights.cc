@@ -7,7 +7,7 @@ WeightRule::WeightRule(const Arithmetic& arithmetic, std::span<const double> sco
       count_(static_cast<double>(scores.size())),
       log_count_(std::log(count_)),
       // A fast exp errs by 2 ulps more for each unit of its argument.
-      per_gap_(arithmetic.declared.fast_math ? 7 : 3),
+      per_gap_(arithmetic.declared.math == Math::kPrecise ? 3 : 7),
       narrowed_gap_(arithmetic.Narrowing(arithmetic.declared.Narrowed(Intermediate::kScores))) {
   for (size_t i = 0; i < scores.size(); ++i) {
     if (!(scores[i] > maximum)) continue;

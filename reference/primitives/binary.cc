@@ -10,6 +10,9 @@ namespace {
 struct Arithmetical {
   static constexpr bool kRounds = true;
   static ElementType Type(const Value& a, const Value& b) { return CommonType(a, b); }
+  static Spread Rewriting(const Arithmetic& arithmetic, double /*a*/, double /*b*/, double y) {
+    return y == 0 ? Spread{} : arithmetic.Operations(y, 2);
+  }
 };
 
 Error Corners(double a, double b, double c, double d, const Spread& spread) {
@@ -32,6 +35,10 @@ struct Add : Arithmetical {
            arithmetic.Operations(std::min(std::abs(a), std::abs(b)));
   }
   static bool CanBeExact(double /*b*/) { return true; }
+  // What regrouping adds: the operands may never meet, and so never cancel.
+  static Spread Rewriting(const Arithmetic& arithmetic, double a, double b, double /*y*/) {
+    return a == 0 || b == 0 ? Spread{} : arithmetic.Operations(std::abs(a) + std::abs(b), 2);
+  }
 };
 
 struct Subtract : Add {
@@ -170,10 +177,11 @@ class Binary : public Primitive<Binary<Function>, Elementwise> {
     if (!real && a.errors.AllExact() && b.errors.AllExact() && frame.LargestOf(this) <= INT32_MAX) {
       return {};
     }
+    const bool rewritten = frame.MayBeRewritten(this);
     Errors errors(y.size());
     this->template ForEach<2>([&](int64_t i, const auto& at) {
       if constexpr (Function::kRounds) {
-        errors[i] = Rounded(frame.arithmetic, real, a[at[0]], b[at[1]], y[i]);
+        errors[i] = Rounded(frame.arithmetic, real, rewritten, a[at[0]], b[at[1]], y[i]);
       } else {
         errors[i] = Function::Bound(frame.arithmetic, a[at[0]], b[at[1]]);
       }
@@ -182,7 +190,7 @@ class Binary : public Primitive<Binary<Function>, Elementwise> {
   }
 
  private:
-  static Error Rounded(const Arithmetic& arithmetic, bool real, const Uncertain& a,
+  static Error Rounded(const Arithmetic& arithmetic, bool real, bool rewritten, const Uncertain& a,
                        const Uncertain& b, double y) {
     if (!std::isfinite(a.value + b.value + y)) [[unlikely]] {
       // With an operand that may be zero, or of either sign, so may the infinity be.
@@ -198,8 +206,10 @@ class Binary : public Primitive<Binary<Function>, Elementwise> {
     const double most = std::max(-carried.low, carried.high);
     if (!real) return most <= INT32_MAX ? carried : Error::Anything();
     if (arithmetic.MayOverflow(most)) return Error::Anything();
-    if (carried.IsExact(y) && Function::CanBeExact(b.value) && arithmetic.Holds(y)) return carried;
-    return carried.Widened(Function::Own(arithmetic, a.value, b.value, most));
+    const Spread more = rewritten ? Function::Rewriting(arithmetic, a.value, b.value, most) : Spread{};
+    const bool exact = carried.IsExact(y) && Function::CanBeExact(b.value) && arithmetic.Holds(y);
+    if (exact && more.radius == 0) return carried;
+    return carried.Widened(Function::Own(arithmetic, a.value, b.value, most) + more);
   }
 };
 

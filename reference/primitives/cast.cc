@@ -1,6 +1,6 @@
 #include "reference/primitives/cast.h"
 
-#include "reference/bounds/frame.h"
+#include "reference/primitives/elementwise.h"
 #include "reference/primitives/loaders.h"
 #include "reference/program/region.h"
 
@@ -27,10 +27,43 @@ class Cast : public Identity {
   }
 };
 
-bool IsComputed(const Value& value) {
-  if (!value->IsIdentity() && !value->OnlySelects()) return true;
-  return value->operands.size() == 1 && IsComputed(value->operands[0]);
-}
+class WholeNode : public Primitive<WholeNode> {
+ public:
+  WholeNode(const Value& x, ElementType to) {
+    Check(!IsFloat(to), "whole numbers have an integer type, not {}", Name(to));
+    operands = {x};
+    shape = x.shape();
+    type = to;
+  }
+
+  Record Save() const override { return {"whole", {{"type", std::string(Name(type))}}}; }
+
+  template <class T>
+  void Define(const Arguments<T>& in, std::span<T> out) const {
+    std::ranges::transform(in[0], out.begin(), Cut<T>);
+  }
+
+  Errors Bound(Frame& frame) const override {
+    const UncertainTensor x(frame, operands[0]);
+    const std::span<const double> y = frame.Values(this);
+    return EachError(y.size(), [&](size_t i) {
+      const Error error = x[i].error;
+      const Error cut = Error::Between(y[i], Cut(error.low), Cut(error.high));
+      // Out of its range, a conversion wraps or saturates.
+      return Lowest(type) <= cut.low && cut.high <= Highest(type) ? cut : Error::Anything();
+    });
+  }
+
+  Value Region(const Box& box, Slicer& slicer) const override {
+    return Whole(slicer(operands[0], box), type);
+  }
+
+ private:
+  template <class T>
+  static T Cut(const T& x) {
+    return x < T(0) ? T(0) - floor(x * -1) : floor(x);
+  }
+};
 
 class NamedNode : public Identity {
  public:
@@ -67,6 +100,10 @@ Value Narrow(const Value& x, ElementType type) {
   return x.type() == type ? x : Apply<Cast>(x, type);
 }
 
+Value Whole(const Value& x, ElementType type) {
+  return x.type() == type ? x : Apply<WholeNode>(x, type);
+}
+
 Value Named(std::string_view name, const Value& x) {
   return Apply<NamedNode>(ParseIntermediate(name), x);
 }
@@ -74,6 +111,7 @@ Value Named(std::string_view name, const Value& x) {
 std::vector<Loader> CastLoaders() {
   return {
       {"cast", 1, 1, [](const Record& r, const Outputs& in) { return Narrow(in[0], r.Type()); }},
+      {"whole", 1, 1, [](const Record& r, const Outputs& in) { return Whole(in[0], r.Type()); }},
       {"named", 1, 1,
        [](const Record& r, const Outputs& in) { return Named(r.Word("name"), in[0]); }}};
 }

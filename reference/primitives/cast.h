@@ -12,6 +12,8 @@ namespace opcert {
 Value Widen(const Value& x);
 // As a float type. Quantize makes integers.
 Value Narrow(const Value& x, ElementType type);
+// As an integer type, cut toward zero. Out of the type's range, any result is right.
+Value Whole(const Value& x, ElementType type);
 // Under intermediates.NAME, this value may be rounded.
 Value Named(std::string_view name, const Value& x);
 

@@ -166,6 +166,7 @@ class PoolNode : public Primitive<PoolNode> {
     }
     const std::vector<double> divisors = Divisors(pooling_, window_);
     const double granule = frame.GranuleOf(operands[0]);
+    const bool rewritten = frame.MayBeRewritten(this);
     const auto terms = static_cast<double>(Reduction());
     const Coherences coherences(frame, this, 's', std::ssize(y), Reduction(),
                                 [&](int64_t output) { return TermsOf(x.values, output); });
@@ -187,8 +188,9 @@ class PoolNode : public Primitive<PoolNode> {
         own += Spread::Smooth((3 * arithmetic.u_sum + arithmetic.u_division) * magnitude);
       }
       if (arithmetic.MayOverflow((magnitude + own.radius) * divisors[i])) return Error::Anything();
-      if (spread.radius == 0)
+      if (spread.radius == 0 && !rewritten) {
         own = GivenExactTerms(arithmetic, own, granule, magnitude, divisors[i]);
+      }
       if (terms > 1)
         spread += arithmetic.SummingParts({4, magnitudes[i], sum.partial * divisors[i]}) * share;
       return FromSum(y[i], spread + own);

@@ -17,6 +17,7 @@ class InputNode : public Primitive<InputNode> {
   InputNode(std::string name, ElementType of_type, Shape whole, Box box)
       : name_(std::move(name)), whole_(std::move(whole)), start_(std::move(box.start)) {
     type = of_type;
+    varies = true;
     shape = std::move(box.shape);
     CheckShape(shape);
   }
@@ -25,6 +26,7 @@ class InputNode : public Primitive<InputNode> {
     Check(shape == whole_, "a region of {} cannot be stored", name_);
     return {"input", {{"name", name_}, {"type", std::string(Name(type))}, {"shape", shape}}};
   }
+  const std::string& Called() const { return name_; }
   int64_t Work() const override { return 0; }
   bool OnlySelects() const override { return true; }
 
@@ -45,7 +47,7 @@ class InputNode : public Primitive<InputNode> {
     const double normal = FormatOf(type).Tiny();
     const auto count_subnormals = [&] {
       int64_t count = 0;
-      for (const double value : Given(frame.inputs)) {
+      for (const double value : frame.Values(this)) {
         count += static_cast<int>(value != 0) & static_cast<int>(std::abs(value) < normal);
       }
       return std::vector{static_cast<double>(count)};
@@ -142,6 +144,11 @@ bool IsConstant(const Value& value) {
 bool IsGiven(const Value& value) {
   if (value->IsIdentity() || IsView(value)) return IsGiven(value->operands[0]);
   return dynamic_cast<const InputNode*>(value.get());
+}
+
+std::string_view InputName(const Node& node) {
+  const auto* input = dynamic_cast<const InputNode*>(&node);
+  return input ? input->Called() : std::string_view();
 }
 
 std::vector<Loader> SourceLoaders() {

@@ -17,5 +17,7 @@ Value Constant(Shape shape, std::vector<double> values);
 bool IsConstant(const Value& value);
 // Whether the elements are an input's, at most rearranged.
 bool IsGiven(const Value& value);
+// Empty for any other primitive.
+std::string_view InputName(const Node& node);
 
 }  // namespace opcert

@@ -26,13 +26,14 @@ struct Function {
   Precise (*precise)(const Precise&);
   Course course;
   Accuracy usual;
-  Accuracy hasty;  // Under math=fast.
+  Accuracy hasty;    // Under math=fast.
+  Accuracy library;  // Under math=library.
 };
 
 template <class Formula>
 constexpr Function Row(const char* name, Formula formula, Course course, Accuracy usual = {},
-                       std::optional<Accuracy> hasty = {}) {
-  return {name, formula, formula, course, usual, hasty.value_or(usual)};
+                       std::optional<Accuracy> hasty = {}, std::optional<Accuracy> library = {}) {
+  return {name, formula, formula, course, usual, hasty.value_or(usual), library.value_or(usual)};
 }
 
 // The usual accuracy is the looser of CUDA's and OpenCL's; docs/tolerances.md has the sources.
@@ -44,12 +45,15 @@ constexpr std::array kFunctions = {
     Row("square", OPCERT_FORMULA(x* x), kValley, {0.5}),
     Row("sqrt", OPCERT_FORMULA(sqrt(x)), kMonotone, {3}),
     Row("rsqrt", OPCERT_FORMULA(T(1) / sqrt(x)), kMonotone, {2}),
-    Row("exp", OPCERT_FORMULA(exp(x)), kMonotone, {3}, {{3, 2}}),
+    Row("exp", OPCERT_FORMULA(exp(x)), kMonotone, {3}, {{3, 2}}, {{3, 2}}),
     Row("log", OPCERT_FORMULA(log(x)), kMonotone, {3}, {{3, 0, 0x1p-21}}),
+    Row("expm1", OPCERT_FORMULA(expm1(x)), kMonotone, {3}, {{3, 0, 0x1p-21}}),
+    Row("log1p", OPCERT_FORMULA(log1p(x)), kMonotone, {2}, {{3, 0, 0x1p-21}}),
+    Row("atan", OPCERT_FORMULA(atan(x)), kMonotone, {5}),
     Row("tanh", OPCERT_FORMULA(tanh(x)), kMonotone, {5}, {{0x1p12, 0, 1e-5}}),
-    Row("erf", OPCERT_FORMULA(erf(x)), kMonotone, {16}, {{16, 0, 0x1p-20}}),
+    Row("erf", OPCERT_FORMULA(erf(x)), kMonotone, {16}, {{16, 0, 0x1p-20}}, {{16, 0, 0x1p-20}}),
     // An exp, a sum and a division. Fast forms go through tanh.
-    Row("sigmoid", OPCERT_FORMULA(T(1) / (exp(x * -1) + 1)), kMonotone, {5}, {{6, 2, 0x1p-12}}),
+    Row("sigmoid", OPCERT_FORMULA(T(1) / (exp(x * -1) + 1)), kMonotone, {5}, {{6, 2, 0x1p-12}}, {{6, 2}}),
     Row("sin", OPCERT_FORMULA(sin(x)), kWave, {4}, {{4, 2, 0x1p-11}}),
     Row("cos", OPCERT_FORMULA(cos(x)), kWave, {4}, {{4, 2, 0x1p-11}}),
     Row("floor", OPCERT_FORMULA(floor(x)), kSteps),
@@ -80,7 +84,7 @@ class Unary : public Primitive<Unary, Elementwise> {
     const UncertainTensor x(frame, operands[0]);
     const std::span<const double> y = frame.Values(this);
     const Arithmetic& arithmetic = frame.arithmetic;
-    const Accuracy& accuracy = frame.declared.fast_math ? f_.hasty : f_.usual;
+    const Accuracy accuracy = AccuracyUnder(frame.declared.math);
     // Whether it is finite for any argument that a kernel may have, where no bound is known.
     const bool total = std::isfinite(f_.fast(-1) + f_.fast(1e3));
     return EachError(y.size(), [&](size_t i) {
@@ -108,6 +112,10 @@ class Unary : public Primitive<Unary, Elementwise> {
  private:
   // Over so short a stretch, no function here changes the way it bends by enough to matter.
   static constexpr double kStraight = 0x1p-4;
+
+  Accuracy AccuracyUnder(Math math) const {
+    return math == Math::kFast ? f_.hasty : math == Math::kLibrary ? f_.library : f_.usual;
+  }
 
   static double Secant(double x, double y, double other_x, double other_y) {
     return other_x == x ? 0 : std::abs((other_y - y) / (other_x - x));
@@ -159,6 +167,9 @@ Value Sqrt(const Value& x) { return Map("sqrt", x); }
 Value Rsqrt(const Value& x) { return Map("rsqrt", x); }
 Value Exp(const Value& x) { return Map("exp", x); }
 Value Log(const Value& x) { return Map("log", x); }
+Value Expm1(const Value& x) { return Map("expm1", x); }
+Value Log1p(const Value& x) { return Map("log1p", x); }
+Value Atan(const Value& x) { return Map("atan", x); }
 Value Tanh(const Value& x) { return Map("tanh", x); }
 Value Erf(const Value& x) { return Map("erf", x); }
 Value Sigmoid(const Value& x) { return Map("sigmoid", x); }

@@ -65,7 +65,14 @@ class Node {
   std::vector<Value> operands;
   Shape shape;
   ElementType type = ElementType::kF32;
+  bool varies = false;  // It depends on an input, and not on constants alone.
 };
+
+// Whether its elements come from arithmetic, and are not only picked from one tensor.
+inline bool IsComputed(const Value& value) {
+  if (!value->IsIdentity() && !value->OnlySelects()) return true;
+  return value->operands.size() == 1 && IsComputed(value->operands[0]);
+}
 
 // For a primitive that defines `template <class T> void Define(Arguments<T>, std::span<T>)`.
 template <class Derived, class Base = Node>
@@ -100,7 +107,9 @@ class Identity : public Primitive<Identity> {
 
 template <class Kind, class... Args>
 Value Apply(Args&&... args) {
-  return Value(std::make_shared<const Kind>(std::forward<Args>(args)...));
+  auto node = std::make_shared<Kind>(std::forward<Args>(args)...);
+  for (const Value& operand : node->operands) node->varies |= operand->varies;
+  return Value(std::move(node));
 }
 
 template <class... Args>

@@ -34,6 +34,19 @@ Precise sin(const Precise& a) { return Precise(Precise::Number{sin(a.Wide().valu
 Precise cos(const Precise& a) { return Precise(Precise::Number{cos(a.Wide().value)}); }
 Precise floor(const Precise& a) { return Precise(Precise::Number{floor(a.Wide().value)}); }
 
+Precise atan(const Precise& a) { return Precise(Precise::Number{atan(a.Wide().value)}); }
+
+// Nearer to 0, two terms of either series have more digits than the plain form keeps.
+constexpr double kNearZero = 1e-17;
+
+Precise expm1(const Precise& a) {
+  return std::abs(static_cast<double>(a)) < kNearZero ? a + a * a / 2 : exp(a) - 1;
+}
+
+Precise log1p(const Precise& a) {
+  return std::abs(static_cast<double>(a)) < kNearZero ? a - a * a / 2 : log(a + 1);
+}
+
 // Far out, these three are flat or infinite to more digits than there are, and Boost may throw.
 constexpr double kFarOut = 1e6;
 

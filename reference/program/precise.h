@@ -25,6 +25,9 @@ class Precise {
   friend Precise sqrt(const Precise& a);
   friend Precise exp(const Precise& a);
   friend Precise log(const Precise& a);
+  friend Precise expm1(const Precise& a);
+  friend Precise log1p(const Precise& a);
+  friend Precise atan(const Precise& a);
   friend Precise tanh(const Precise& a);
   friend Precise erf(const Precise& a);
   friend Precise sin(const Precise& a);
@@ -41,11 +44,14 @@ class Precise {
   std::shared_ptr<const Number> number_;
 };
 
+using std::atan;
 using std::cos;
 using std::erf;
 using std::exp;
+using std::expm1;
 using std::floor;
 using std::log;
+using std::log1p;
 using std::sin;
 using std::sqrt;
 using std::tanh;

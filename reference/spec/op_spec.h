@@ -82,6 +82,9 @@ struct OpSpec {
   std::vector<TypeSpec> types = {};
   std::vector<SizeSpec> sizes = {};
   std::vector<AttributeSpec> attributes = {};
+  // Further activations, whose types and shapes are those of the definition's `Input`s of these
+  // names, as for the gradient of an output. They come after `inputs`.
+  std::vector<std::string> derived_inputs = {};
   // Throws InputError for a case that the op does not take. Called from several threads.
   std::function<Outputs(const OpArguments& in)> define;
 };

@@ -9,6 +9,7 @@
 #include <set>
 
 #include "reference/input_error.h"
+#include "reference/primitives/source.h"
 #include "reference/primitives/view.h"
 #include "reference/program/program.h"
 
@@ -96,6 +97,7 @@ void SymbolicOp::CheckNames() const {
     Check(tensors.insert(name).second, "two tensors are named {}", name);
   };
   for (const InputSpec& input : spec_.inputs) add(input.name);
+  for (const std::string& input : spec_.derived_inputs) add(input);
   for (const std::string& output : spec_.outputs) add(output);
   for (const AttributeSpec& attribute : spec_.attributes) {
     const Key& key = attribute.key;
@@ -288,6 +290,12 @@ Signature SymbolicOp::Describe(const Params& params) const {
       signature.outputs[i].type = program.Results()[i].type();
       signature.outputs[i].shape = program.Results()[i].shape();
     }
+    for (const std::string& name : spec_.derived_inputs) {
+      const auto node = std::ranges::find(program.Nodes(), name,
+                                          [](const Node* each) { return InputName(*each); });
+      Check(node != program.Nodes().end(), "no output depends on {}", name);
+      signature.inputs.push_back({name, (*node)->type, (*node)->shape});
+    }
     signature.work = program.Work();
     signature.reduction = program.Reduction();
   } catch (const InputError& error) {
@@ -303,8 +311,9 @@ Signature SymbolicOp::Describe(const Params& params) const {
 
 Outputs SymbolicOp::Define(const Params& params, const Operands& operands) const {
   OpArguments arguments{.scalars = Scalars(params)};
-  for (const Input& input : inputs_)
+  for (const Input& input : inputs_) {
     arguments.inputs.emplace_back(input.name, operands[input.name]);
+  }
   for (size_t i = 0; i < types_.size(); ++i) {
     arguments.types.emplace_back(types_[i].name, params.Type(keys_[i].name));
   }

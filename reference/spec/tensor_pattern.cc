@@ -13,7 +13,7 @@
 namespace opcert {
 namespace {
 
-constexpr int64_t kLargestNumber = 1 << 24;
+constexpr int64_t kLargestNumber = 1 << 28;
 
 constexpr std::pair<std::string_view, InputRole> kRoles[] = {
     {"activation", InputRole::kActivation},

@@ -185,10 +185,11 @@ TEST(WrongKernels, AWideToleranceEarnsNoPass) {
   EXPECT_NE(VerdictOf(Kernel::kScaled, "avgpool2d type=f16 x=1x1x64x64 k=64 values.x=1",
                       {{"accumulator", "f16"}}),
             kPass);
-  EXPECT_EQ(VerdictOf(Kernel::kRight,
-                      "fully_connected x=1x14336 oc=256 bias=0 wtype=s4 block=32 per_channel=1",
-                      {{"activations", "int8"}}),
-            kInconclusive);
+  const char* long_sum = "fully_connected x=1x14336 oc=256 bias=0 wtype=s4 block=32 per_channel=1";
+  for (const Kernel wrong : {Kernel::kZeros, Kernel::kScaled}) {
+    EXPECT_EQ(VerdictOf(wrong, long_sum, {{"activations", "int8"}}), kFail);
+  }
+  EXPECT_EQ(VerdictOf(Kernel::kRight, long_sum, {{"accumulator", "bf16"}}), kInconclusive);
 }
 
 TEST(WrongKernels, ARightOutputOfZerosOrTheBiasPasses) {

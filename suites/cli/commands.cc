@@ -6,6 +6,7 @@ namespace opcert {
 #define OPCERT_COMMANDS(X) \
   X(List)                  \
   X(Run)                   \
+  X(Check)                 \
   X(Replay)                \
   X(Shrink)                \
   X(Bench)                 \

@@ -8,6 +8,7 @@
 #include "suites/diagnose/explain.h"
 #include "suites/diagnose/precision.h"
 #include "suites/exchange/case_folder.h"
+#include "suites/exchange/stored_op.h"
 #include "suites/report/terminal_report.h"
 #include "suites/report/text.h"
 
@@ -41,8 +42,10 @@ class DeclaringCommand : public Command {
             &declarations_};
   }
 
-  Declarations Declared() const {
-    Declarations declared;
+  // A folder that holds its own op has declarations too, which the flags override.
+  Declarations Declared(const std::string& line_or_folder) const {
+    const std::optional<StoredOp> stored = ReadStoredOp(line_or_folder);
+    Declarations declared = stored ? stored->Declared() : Declarations();
     for (const std::string_view text : declarations_) {
       const size_t equals = text.find('=');
       if (equals == std::string_view::npos) {
@@ -70,7 +73,9 @@ class ExportCaseCommand : public DeclaringCommand {
   }
 
   Exit Run() override {
-    ExportCase(LoadCase(case_), Declared(), folder_);
+    const Case test = LoadCase(case_);
+    ExportCase(test, Declared(case_), folder_);
+    if (const std::optional<StoredOp> stored = ReadStoredOp(case_)) WriteStoredOp(*stored, folder_);
     return Exit::kConforms;
   }
 
@@ -94,7 +99,7 @@ class JudgeOutputCommand : public DeclaringCommand {
   Exit Run() override {
     const Case test = LoadCase(case_);
     if (test.ExpectsRefusal()) throw InputError("an invalid case has no output to judge");
-    const Declarations declared = Declared();
+    const Declarations declared = Declared(case_);
     Stage stage(test, nullptr);
     const std::vector<TensorSpec>& outputs = stage.signature.outputs;
     if (files_.size() != outputs.size()) {

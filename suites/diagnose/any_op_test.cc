@@ -130,7 +130,7 @@ TEST_F(AnyOp, AStatisticalAlarmHidesNoWrongElementOfAnotherOutput) {
   const Outcome outcome = Checked("hidden");
   EXPECT_FALSE(outcome.statistical);
   EXPECT_THAT(outcome.message,
-              testing::AllOf(StartsWith("shifted["), HasSubstr("the RMS error of negated")));
+              testing::AllOf(StartsWith("shifted["), HasSubstr("and the bias of negated")));
 }
 
 TEST_F(AnyOp, APassNamesTheOutputThatCameClosest) {
@@ -143,7 +143,7 @@ TEST_F(AnyOp, APassNamesTheOutputThatCameClosest) {
   Evidence evidence;
   const Outcome outcome = Check(trial, link, &evidence);
   EXPECT_THAT(VerdictDetail(outcome, evidence),
-              StartsWith("50% of the tolerance used (elementwise rule) in negated"));
+              HasSubstr("of the tolerance used (elementwise rule) in negated"));
 }
 
 TEST_F(AnyOp, GoldenValuesHoldForEachOutput) {

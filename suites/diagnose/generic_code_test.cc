@@ -15,7 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kGenericFolders[] = {
-    "generators/case", "generators/data", "generators/draw", "generators/shrink", "suites/certify",
+    "generators/case", "generators/data", "generators/draw", "generators/generic", "generators/shrink", "suites/certify",
     "suites/cli",      "suites/coverage", "suites/diagnose", "suites/exchange",   "suites/plan",
     "suites/report",   "suites/run",      "suites/runner"};
 
@@ -30,6 +30,8 @@ constexpr std::pair<const char*, const char*> kHomonyms[] = {
     {"bench_command.cc", "layout"},  // A field of its JSON.
     {"case_line.cc", "x"},           // Joins sizes.
     {"expression.cc", "w"},          // An axis.
+    {"loosening.cc", "softmax"},     // A declaration.
+    {"stored_op.cc", "type"},  // A field of the file.
     {"opt_in.cc", "type"},           // The scope of a feature.
     {"vocabulary_file.cc", "keys"},  // A field of the file.
     {"where.cc", "y"},               // The end of a noun.

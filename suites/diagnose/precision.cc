@@ -112,7 +112,8 @@ class Search {
     try {
       if (const std::optional<Set> found = Find()) {
         const std::vector<std::string> words = Words(*found);
-        return {fmt::format("passes with {}{}", fmt::join(words, " "),
+        return {fmt::format("passes with {}{}{}", fmt::join(words, " "),
+                            Drastic(*found) ? ", which is so coarse that it may hide a bug" : "",
                             samples_.size() == 1 ? " (only this case was tried)" : ""),
                 words};
       }
@@ -188,8 +189,7 @@ class Search {
       ++cured;
       far_inside += used < kLeastUsed;
     }
-    const bool drastic = std::ranges::any_of(set, [&](size_t i) { return loosenings_[i].drastic; });
-    if (drastic && 2 * far_inside > cured) return false;
+    if (Drastic(set) && 2 * far_inside > cured) return false;
     if (!conclusive && cured > 0 && !blinding_ && Rank(set) <= kLoosestHint) blinding_ = set;
     return conclusive;
   }
@@ -204,6 +204,10 @@ class Search {
     const Judgement judgement = JudgeUnder(Settings(set), sample);
     for (Stage* stage : sample.stages) stage->ForgetAllowances();
     return judged_[{index, set}] = judgement;
+  }
+
+  bool Drastic(const Set& set) const {
+    return std::ranges::any_of(set, [&](size_t i) { return loosenings_[i].drastic; });
   }
 
   int Rank(const Set& set) const {

@@ -184,12 +184,13 @@ class Composer {
   Value Map(const Value& x) {
     using Function = Value (*)(const Value&);
     if (dice_.OneIn(4)) {
-      const auto function = dice_.Among<Function>({Sqrt, Rsqrt, Log});
+      const auto function = dice_.Among<Function>({Sqrt, Rsqrt, Log, Log1p});
       return function(Positive(x));
     }
     if (dice_.OneIn(12)) return dice_.Among<Function>({Floor, Round})(x);
+    if (dice_.OneIn(24)) return x + Whole(Clamp(x, -99, 99), ElementType::kS32);
     if (dice_.OneIn(12)) return Clamp(x, -0.3, dice_.Among({0.3, 6.0}));
-    return dice_.Among<Function>({operator-, Abs, Square, Exp, Tanh, Erf, Sigmoid, Sin, Cos, Relu})(
+    return dice_.Among<Function>({operator-, Abs, Square, Exp, Expm1, Atan, Tanh, Erf, Sigmoid, Sin, Cos, Relu})(
         x);
   }
 

@@ -8,6 +8,7 @@
 #include "reference/tensor/encoding.h"
 #include "reference/tensor/layout.h"
 #include "suites/exchange/npy.h"
+#include "suites/exchange/stored_op.h"
 #include "suites/plan/suite.h"
 #include "suites/report/files.h"
 #include "suites/report/text.h"
@@ -32,6 +33,7 @@ bool SameValues(const std::vector<double>& a, const std::vector<double>& b) {
 }
 
 Case LoadFolder(const fs::path& folder) {
+  if (const std::optional<StoredOp> op = ReadStoredOp(folder)) Register(SpecOf(*op));
   const std::vector<Case> lines = ReadCaseLines(folder / "case.txt");
   if (lines.size() != 1) {
     throw InputError(
@@ -123,6 +125,19 @@ void ExportCase(const Case& test, const Declarations& declared, const fs::path& 
     return stage.inputs.Find(entry.first) && std::ssize(entry.second) > kMaxInlineElements;
   });
   WriteFile(folder / "case.txt", CaseLine(line) + "\n");
+}
+
+void ExportStoredCase(const StoredOp& op, const Inputs& inputs,
+                      std::span<const std::vector<double>> actual, const fs::path& folder) {
+  const TemporaryOp registered(SpecOf(op));
+  const Case test = CaseOf(registered.kind, inputs);
+  ExportCase(test, op.Declared(), folder);
+  WriteStoredOp(op, folder);
+  const Signature signature = test.Describe();
+  for (size_t i = 0; i < actual.size(); ++i) {
+    const TensorSpec& spec = signature.outputs[i];
+    WriteNpy(FileOf(folder, "actual_", spec.name), Stored(spec, actual[i]), spec.type);
+  }
 }
 
 }  // namespace opcert

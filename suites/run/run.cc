@@ -142,8 +142,9 @@ class Runner {
     if (investigation_) return *investigation_;
     TriageOptions triage = {
         .jobs = options_.jobs, .program = options_.program, .waivers = options_.waivers};
-    if (options_.seconds > 0) {
-      const std::chrono::duration<double> time(options_.seconds);
+    const double seconds = options_.shrink_seconds > 0 ? options_.shrink_seconds : options_.seconds;
+    if (seconds > 0) {
+      const std::chrono::duration<double> time(seconds);
       triage.deadline = Clock::now() + std::chrono::duration_cast<Clock::duration>(time);
     }
     return investigation_.emplace(std::move(failures_), std::move(triage));

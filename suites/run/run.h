@@ -24,6 +24,7 @@ struct RunOptions {
   double seconds =
       0;  // If set, no case is started after this long, and shrinking gets as long again.
   bool shrink = true;
+  double shrink_seconds = 0;  // If set, the time for shrinking, whatever `seconds` is.
   bool strict = false;         // Whether an inconclusive listed case fails the run.
   bool coverage_gaps = false;  // Whether to find what the run missed, which takes a reference draw.
   bool keep_declarations = false;  // In each outcome.

@@ -21,7 +21,6 @@ constexpr std::pair<std::string_view, std::string_view> kOptional[] = {
     {"onednn", "ci/setup --ports"}, {"xnnpack", "ci/setup --ports"},
 };
 
-fs::path PythonDirectory() { return LibraryDirectory() / "python"; }
 fs::path PythonPorts() { return PythonDirectory() / "opcert" / "ports"; }
 bool IsPython(std::string_view plugin) { return plugin.ends_with(".py"); }
 
@@ -183,16 +182,22 @@ std::vector<std::string> BackendNames(std::string_view folder) {
   return names;
 }
 
-std::vector<std::string> PythonCommand(std::string_view script) {
+std::string PythonInterpreter() {
   std::string python = LibraryDirectory().parent_path().parent_path() / "python/bin/python";
   if (!fs::exists(python)) python = "python3";
   if (const char* chosen = std::getenv("OPCERT_PYTHON"); chosen && *chosen) python = chosen;
-  return {python, PythonDirectory() / script};
+  return python;
+}
+
+std::vector<std::string> PythonCommand(std::string_view script) {
+  return {PythonInterpreter(), PythonDirectory() / script};
 }
 
 std::string PythonAdvice(std::string_view extra) {
-  const std::string package =
-      PythonDirectory().string() + (extra.empty() ? "" : fmt::format("[{}]", extra));
+  // A wheel holds no sources to install from.
+  const bool in_wheel = !fs::exists(PythonDirectory() / "pyproject.toml");
+  const std::string package = (in_wheel ? "opcert" : PythonDirectory().string()) +
+                              (extra.empty() ? "" : fmt::format("[{}]", extra));
   return fmt::format(
       "If Python or a module is missing: run ci/setup --ports, or pip install {} and set "
       "OPCERT_PYTHON to that Python",

@@ -24,8 +24,9 @@ inline constexpr std::string_view kCalibration = "calibration";
 
 std::vector<std::string> BackendNames(std::string_view folder);
 
-// Runs one of the Python package's scripts with $OPCERT_PYTHON, or else the environment that
-// ci/setup-python makes, or else python3.
+// $OPCERT_PYTHON, or else the environment that ci/setup-python makes, or else python3.
+std::string PythonInterpreter();
+// Runs one of the Python package's scripts with that.
 std::vector<std::string> PythonCommand(std::string_view script);
 // How to install the package with this extra, which may be empty.
 std::string PythonAdvice(std::string_view extra);

@@ -12,6 +12,7 @@ fs::path Prefix() { return fs::read_symlink("/proc/self/exe").parent_path().pare
 }  // namespace
 
 fs::path LibraryDirectory() { return Prefix() / OPCERT_LIB_DIR; }
+fs::path PythonDirectory() { return (Prefix() / OPCERT_PYTHON_DIR).lexically_normal(); }
 fs::path DataDirectory() { return Prefix() / OPCERT_DATA_DIR; }
 
 std::vector<std::string> NamesIn(const fs::path& folder, std::string_view extension) {

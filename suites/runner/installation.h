@@ -11,6 +11,7 @@ namespace opcert {
 // The worker, and the folders of plugins.
 std::filesystem::path LibraryDirectory();
 // The folders of suites and profiles.
+std::filesystem::path PythonDirectory();
 std::filesystem::path DataDirectory();
 
 // The sorted stems of the files with this extension; none if the folder is missing.

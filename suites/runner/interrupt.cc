@@ -22,6 +22,7 @@ constexpr unsigned kSecondsToDeliver = 10;
 // A signal handler takes no argument of ours, so this state is global.
 struct {
   std::atomic<bool> interrupted;
+  std::atomic<bool (*)()> poll;
   sem_t signalled;
   std::mutex delivering;  // For `deliver` too.
   const std::function<void(const std::string&)>* deliver = nullptr;
@@ -67,7 +68,12 @@ void CatchInterrupts() {
   }
 }
 
-bool WasInterrupted() { return state.interrupted; }
+void PollForInterrupts(bool (*poll)()) { state.poll = poll; }
+
+bool WasInterrupted() {
+  const auto poll = state.poll.load();
+  return state.interrupted || (poll && poll());
+}
 
 void WorkThenDeliver(const std::function<void()>& work,
                      const std::function<void(const std::string& stop)>& deliver) {

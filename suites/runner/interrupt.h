@@ -17,6 +17,8 @@ struct Interrupted : std::exception {
 
 // A second Ctrl-C ends the program at once.
 void CatchInterrupts();
+// In place of that, for a host that handles signals itself: `poll` says whether to stop.
+void PollForInterrupts(bool (*poll)());
 bool WasInterrupted();
 
 // Calls `deliver` once, however `work` ends, and then throws what cut the work short. `stop` says

@@ -203,6 +203,13 @@ Outcome JudgeReply(Trial& trial, const std::vector<Claims>& claims, const worker
 
 }  // namespace
 
+std::string MismatchText(const WrongElement& worst, std::string_view rule, size_t wrong,
+                         size_t elements) {
+  return fmt::format("{}[{}] expected {:.9g}, got {}, allowed {}; {} of {} wrong", worst.output,
+                     fmt::join(worst.index, ","), worst.expected, ElementText(worst.actual),
+                     AllowedText({worst.allowed_low, worst.allowed_high}, rule), wrong, elements);
+}
+
 Outcome JudgeOutput(Stage& stage, size_t output, const Declarations& declared,
                     std::vector<double> actual, Evidence* evidence) {
   const TensorSpec& spec = stage.signature.outputs[output];
@@ -228,11 +235,8 @@ Outcome JudgeOutput(Stage& stage, size_t output, const Declarations& declared,
              actual[i],
              allowed.low,
              allowed.high};
-    outcome = Failure(
-        FailureKind::kMismatch,
-        fmt::format("{}[{}] expected {:.9g}, got {}, allowed {}; {} of {} wrong", spec.name,
-                    fmt::join(worst->index, ","), worst->expected, ElementText(actual[i]),
-                    AllowedText(allowed, tolerance.rule), comparison.wrong.size(), actual.size()));
+    outcome = Failure(FailureKind::kMismatch,
+                      MismatchText(*worst, tolerance.rule, comparison.wrong.size(), actual.size()));
   } else if (comparison.statistic > 1) {
     outcome = Failure(FailureKind::kMismatch, StatisticText(comparison, spec.name));
     outcome.statistical = true;

@@ -52,6 +52,9 @@ Outcome Judge(Trial& trial, const Claims& claims, const Answer& answer,
 Outcome JudgeOutput(Stage& stage, size_t output, const Declarations& declared,
                     std::vector<double> actual, Evidence* evidence);
 
+std::string MismatchText(const WrongElement& worst, std::string_view rule, size_t wrong,
+                         size_t elements);
+
 // Withdraws a statistical alarm unless other data, in the same shape, raises it too.
 void ConfirmStatistic(const Trial& trial, WorkerLink& link, Outcome& outcome);
 // Ends the link's worker, and gives a failure if the backend dies in `close`.

@@ -15,6 +15,7 @@ using worker::FrameHeader;
 using worker::Tag;
 
 constexpr double kStartSeconds = 180;
+constexpr double kBusySeconds = 1800;
 // Every variant of every job has a buffer, so none keeps the size of its largest reply.
 constexpr size_t kLargestKeptBuffer = 1 << 20;
 constexpr double kShortestWait = 0.25;
@@ -104,6 +105,16 @@ std::optional<WorkerLink::Frame> WorkerLink::NextFrame(std::string_view& input, 
   }
 }
 
+std::optional<WorkerLink::Frame> WorkerLink::NextMessage(std::string_view& input, double seconds,
+                                                         bool& ended, Clock::time_point& start) {
+  for (const Clock::time_point asked = Clock::now(); SecondsSince(asked) < kBusySeconds;) {
+    start = Clock::now();
+    std::optional<Frame> frame = NextFrame(input, seconds, ended);
+    if (!frame || frame->tag != Tag::kBusy) return frame;
+  }
+  return std::nullopt;
+}
+
 worker::Welcome WorkerLink::Start() {
   worker::Welcome welcome;
   if (variant_.command.empty()) {
@@ -120,7 +131,8 @@ worker::Welcome WorkerLink::Start() {
     const std::string hello = worker::Frame(variant_.hello);
     std::string_view input = hello;
     bool ended = false;
-    const std::optional<Frame> frame = NextFrame(input, kStartSeconds, ended);
+    Clock::time_point start;
+    const std::optional<Frame> frame = NextMessage(input, kStartSeconds, ended, start);
     if (!frame && !process_->output.empty()) {
       GiveUp("something other than the worker wrote to stdout: " + process_->output.substr(0, 80));
     }
@@ -153,9 +165,9 @@ Answer WorkerLink::Await(std::string_view& input, double weight) {
     seconds =
         std::min(seconds, std::max(kShortestWait, kWaitPerSlowest * patience.slowest_seconds));
   }
-  const Clock::time_point start = Clock::now();
+  Clock::time_point start;
   bool ended = false;
-  const std::optional<Frame> frame = NextFrame(input, seconds * weight, ended);
+  const std::optional<Frame> frame = NextMessage(input, seconds * weight, ended, start);
   if (!frame && !ended) {
     patience.has_hung = true;
     return Bury(FailureKind::kTimeout, fmt::format("no answer in {:.3g} s", seconds * weight));

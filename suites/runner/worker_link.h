@@ -72,6 +72,9 @@ class WorkerLink {
 
   // Empty when the time is up or the stream has ended; `ended` says which.
   std::optional<Frame> NextFrame(std::string_view& input, double seconds, bool& ended);
+  // The same, past any frames that say that the backend is busy. `start` is when the last came.
+  std::optional<Frame> NextMessage(std::string_view& input, double seconds, bool& ended,
+                                   Clock::time_point& start);
   // Adds answers until there are `end` of them.
   void Send(const Batch& batch, size_t end, std::vector<Answer>& answers);
   Answer Await(std::string_view& input, double weight);

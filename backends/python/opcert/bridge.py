@@ -13,12 +13,13 @@ import numpy as np
 from opcert import abi
 from opcert.backend import Backend, Operator
 from opcert.call import Call, Host, view_bytes
-from opcert.errors import DeviceLostError, InvalidError, UnsupportedError
+from opcert.errors import BadAccessError, DeviceLostError, InvalidError, UnsupportedError
 from opcert.tensor import Tensor
 
 _STATUSES = {
     UnsupportedError: abi.UNSUPPORTED,
     InvalidError: abi.INVALID,
+    BadAccessError: abi.MEMORY,
     DeviceLostError: abi.LOST,
 }
 
@@ -71,6 +72,7 @@ def _read_call(call: abi.Call, host: Host) -> Call:
         {tensor.name: tensor for tensor in inputs},
         [_read_tensor(pointer[0]) for pointer in call.outputs[: call.output_count]],
         host,
+        call.poison,
     )
 
 

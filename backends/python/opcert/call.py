@@ -64,6 +64,7 @@ class Call:
     inputs: Mapping[str, Tensor]  # Absent optional inputs are left out.
     outputs: Sequence[Tensor]
     host: Host
+    poison: int = 0xFF  # The byte that unwritten memory holds.
 
     def __getitem__(self, name: str) -> Array:
         """An input's values, in its logical shape."""

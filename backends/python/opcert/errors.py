@@ -13,6 +13,10 @@ class DeviceLostError(Exception):
     """The device is gone: the case fails and the worker is replaced."""
 
 
+class BadAccessError(Exception):
+    """The kernel wrote where it must not: the case fails and the worker is replaced."""
+
+
 def require(condition: object, reason: str) -> None:
     """Answers `unsupported`, with this reason, unless the condition holds."""
     if not condition:

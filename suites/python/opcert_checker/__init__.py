@@ -1,0 +1,1 @@
+"""The checker behind opcert.check. docs/python.md is its manual."""

@@ -1,0 +1,38 @@
+"""Ways through a program's values."""
+
+from collections.abc import Iterable
+
+from opcert_core import Value
+
+FLOATS = ("f32", "f16", "bf16")
+PRODUCTS = ("matmul", "convolution")
+
+
+def values_behind(outputs: Iterable[Value]) -> list[Value]:
+    """Every value that the outputs depend on, each after its operands."""
+    order: list[Value] = []
+    seen: set[int] = set()
+    stack = [(output, False) for output in outputs]
+    while stack:
+        value, expanded = stack.pop()
+        if expanded:
+            order.append(value)
+        elif value.identity not in seen:
+            seen.add(value.identity)
+            stack.append((value, True))
+            stack.extend((operand, False) for operand in value.operands)
+    return order
+
+
+def depth(outputs: Iterable[Value]) -> int:
+    depths: dict[int, int] = {}
+    for value in values_behind(outputs):
+        depths[value.identity] = 1 + max((depths[x.identity] for x in value.operands), default=0)
+    return max(depths.values(), default=0)
+
+
+def moved_from(value: Value) -> Value:
+    """The value whose elements this one only rearranges or converts."""
+    while value.is_identity or value.primitive in ("view", "operand", "whole"):
+        value = value.operands[0]
+    return value
