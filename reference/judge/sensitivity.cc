@@ -12,6 +12,7 @@ namespace {
 
 constexpr double kCoarsestResolution = 0.1;
 constexpr double kLeastCheckedShare = 0.5;
+constexpr double kNoiseShare = 0x1p-26;
 
 struct WrongOutput {
   const char* name;
@@ -62,6 +63,16 @@ class OutputCheck {
     }
     return {.checked = checked / static_cast<double>(expected_.size()),
             .smallest_error = std::min(SmallestOutOfInterval(), SmallestOverStatistic())};
+  }
+
+  // Whether its terms cancel, as do those of the gradient of a bias before a norm. Then zero is the
+  // right result, and what the oracle has is the noise of f64.
+  bool Cancels() const {
+    for (size_t i = 0; i < expected_.size(); ++i) {
+      const double width = tolerance_.allowed[i].high - tolerance_.allowed[i].low;
+      if (!Bounded(i) || !(Signal(i) <= kNoiseShare * width)) return false;
+    }
+    return IsFloat(type_);
   }
 
   Reception Try(const WrongOutput& wrong) const {
@@ -153,8 +164,14 @@ Discernment Discern(const Expectation& expectation, std::span<const TensorSpec> 
   Discernment result;
   std::array<Reception, kWrongOutputs.size()> receptions{};
   std::array<bool, kWrongOutputs.size()> missed{};
+  size_t cancelled = 0;
   for (size_t output = 0; output < outputs.size(); ++output) {
     const OutputCheck check(expectation, output, outputs[output].type, tolerances[output]);
+    // It can lean on the others, so one output is always measured.
+    if (cancelled + 1 < outputs.size() && check.Cancels()) {
+      ++cancelled;
+      continue;
+    }
     const Sensitivity sensitivity = check.Measure();
     result.sensitivity = result.sensitivity.Weakest(sensitivity);
     if (sensitivity.checked < kLeastCheckedShare) {

@@ -14,7 +14,9 @@ void AddNarrowings(const std::string& type, int extra, std::vector<Loosening>& a
     all.push_back({.rank = rank + extra, .settings = std::move(settings), .drastic = extra > 0});
   };
   for (const std::string_view name : kIntermediateNames) {
-    add(4, {{"intermediates." + std::string(name), type}});
+    // Rounded parts of a sum admit more than rounded operands do.
+    const bool after_operands = extra > 0 && name == Name(Intermediate::kPartialSums);
+    add(after_operands ? 8 : 4, {{"intermediates." + std::string(name), type}});
   }
   add(6, {{"operands", type}});
   add(7, {{"operands", type}, {"operand_rounding", "truncate"}});

@@ -16,8 +16,7 @@
 namespace opcert {
 namespace {
 
-// A batch ends at whichever comes first. It should stay in the cache while every variant reads it.
-constexpr size_t kBatchCases = 32;
+// A batch should stay in the cache while every variant reads it.
 constexpr int64_t kBatchElements = 1 << 15;
 // The cases before one with this much work are settled first, in case it is never finished.
 constexpr int64_t kLongWork = 1 << 22;
@@ -27,6 +26,8 @@ constexpr size_t kMaxNamedUnchecked = 20;
 bool Admits(const std::vector<std::string>& filter, std::string_view name) {
   return filter.empty() || std::find(filter.begin(), filter.end(), name) != filter.end();
 }
+
+struct Enough {};
 
 // One block of one source.
 struct Task {
@@ -62,6 +63,8 @@ class Runner {
       CheckCases();
     } catch (const OutOfTime&) {
       Note(fmt::format("stopped after {} s, as asked", options_.seconds));
+    } catch (const Enough&) {
+      Note("stopped " + stop_reason_);
     }
     CloseWorkers();
     std::unique_lock lock(mutex_);
@@ -152,6 +155,7 @@ class Runner {
 
   void HeedStop(const Task& task) const {
     if (WasInterrupted()) throw Interrupted();
+    if (stopping_) throw Enough();
     const bool timed = options_.seconds > 0 && task.source != &corpus_;
     if (timed && SecondsSince(start_) > options_.seconds) throw OutOfTime();
   }
@@ -236,7 +240,7 @@ class Runner {
         pending.elements += trial.Elements();
         pending.trials.splice(pending.trials.end(), made);
       });
-      if (pending.batch.Size() == kBatchCases || pending.elements > kBatchElements) {
+      if (pending.batch.Size() == options_.batch_cases || pending.elements > kBatchElements) {
         Flush(task, links, pending);
       }
     }
@@ -344,6 +348,10 @@ class Runner {
       Count(test, *outcomes[v], reports_[v]);
       counts_.Add(outcomes[v]->verdict);
       if (!outcomes[v]->Failed()) continue;
+      if (options_.reason_to_stop && !stopping_) {
+        stop_reason_ = options_.reason_to_stop(*outcomes[v]);
+        stopping_ = !stop_reason_.empty();
+      }
       failures_.push_back({task.offset + position, task.source, position, &variants_[v], test.kind,
                            outcomes[v]->witness.empty() ? CaseLine(test) : outcomes[v]->witness,
                            outcomes[v]->kind, outcomes[v]->message, outcomes[v]->symptom,
@@ -379,9 +387,12 @@ class Runner {
   int64_t rounds_ = 0;
   int64_t total_ = 0;
 
+  std::atomic<bool> stopping_ = false;
+
   std::mutex mutex_;  // For everything below, and the hooks.
   int64_t done_ = 0;
   Counts counts_;
+  std::string stop_reason_;
   std::vector<VariantReport> reports_;
   std::vector<FailedCheck> failures_;
   std::vector<InconclusiveCase> inconclusive_;

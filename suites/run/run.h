@@ -23,6 +23,7 @@ struct RunOptions {
   bool full_sweeps = false;  // Whatever sweep_percent a variant declares.
   double seconds =
       0;  // If set, no case is started after this long, and shrinking gets as long again.
+  size_t batch_cases = 32;  // The most that a worker is sent at once.
   bool shrink = true;
   double shrink_seconds = 0;  // If set, the time for shrinking, whatever `seconds` is.
   bool strict = false;         // Whether an inconclusive listed case fails the run.
@@ -39,6 +40,8 @@ struct RunOptions {
   // Outcomes from an earlier run of the same case, which then is not run or observed again.
   std::function<std::optional<Outcomes>(int64_t index)> recall;
   std::function<void(int64_t index, const Case& test, const Outcomes& outcomes)> observe;
+  // Sees each failure. Once it gives a reason, no more cases are started.
+  std::function<std::string(const Outcome& failure)> reason_to_stop;
   // A variant died in `close`, which is put down to the last case that it ran.
   std::function<void(int64_t index, size_t variant, const Outcome& outcome)> closed_badly;
   std::function<void(double share_done, const Counts& counts)> progress;

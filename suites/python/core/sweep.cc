@@ -15,6 +15,8 @@
 namespace opcert::python {
 namespace {
 
+constexpr int kMostDeaths = 5;
+
 // One run of a failing case, in a form that outlives its op.
 struct SavedRun {
   std::filesystem::path folder;
@@ -85,6 +87,15 @@ std::vector<Scalars> ScalarsOfRuns(const Case& test) {
   return runs;
 }
 
+// A new worker takes a second or more on a GPU, and by then the kernel has failed.
+auto AfterManyDeaths() {
+  return [deaths = 0](const Outcome& failure) mutable {
+    using enum FailureKind;
+    deaths += failure.kind == kMemory || failure.kind == kCrash || failure.kind == kTimeout;
+    return deaths < kMostDeaths ? "" : fmt::format("after {} cases that ended the worker", deaths);
+  };
+}
+
 // The verdict stands, whether or not a failure can be saved.
 template <class Step>
 void TrySaving(Report& report, const Step& step) {
@@ -111,8 +122,10 @@ Report Run(SweepRequest& request, std::list<SavedRun>& runs) {
   Report report = RunSuite(suite, {variant},
                            {.seed = request.options.seed,
                             .full_sweeps = true,
-                            .shrink_seconds = request.shrink_seconds,
-                            .corpus = StillValid(request.earlier)})
+                            .batch_cases = 1,
+.shrink_seconds = request.shrink_seconds,
+                            .corpus = StillValid(request.earlier),
+.reason_to_stop = AfterManyDeaths()})
                       .report;
   for (FailureGroup& failure : report.failures) {
     failure.replay.clear();

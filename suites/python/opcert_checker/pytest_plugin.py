@@ -14,7 +14,7 @@ from opcert_checker.report import Report
 _FORMAT = 1
 _SESSION = pytest.StashKey[session.Session]()
 # In these, the kernel would take pytest down with it.
-_FATAL = ("crash", "timeout", "memory", "lost")
+_FATAL = ("crash", "timeout", "memory")
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

@@ -41,7 +41,7 @@ class Names:
 
     def fresh(self, wanted: str) -> str:
         stem = re.sub(r"[^a-z0-9]+", "_", wanted.lower()).strip("_")
-        stem = stem if stem[:1].isalpha() else f"t{stem}"
+        stem = stem if stem[:1].isalpha() else f"n{stem}"
         names = itertools.chain([stem], (f"{stem}{number}" for number in itertools.count(2)))
         name = next(name for name in names if name not in self._taken)
         self._taken.add(name)

@@ -70,8 +70,10 @@ def test_a_custom_op_and_a_compiled_function_do(no_fork):
     assert report.conforms, report
 
 
-def test_pytorch_s_flags_do_and_set_the_arithmetic(no_fork, monkeypatch):
-    monkeypatch.setattr(torch.backends.mkldnn.matmul, "fp32_precision", "bf16")
+def test_pytorch_s_flags_do_and_set_the_arithmetic(no_fork, request):
+    flags = torch.backends.mkldnn.matmul
+    request.addfinalizer(functools.partial(setattr, flags, "fp32_precision", flags.fp32_precision))
+    flags.fp32_precision = "bf16"
 
     def kernel(x, w):
         assert torch.backends.mkldnn.matmul.fp32_precision == "bf16"
@@ -92,7 +94,7 @@ runpy.run_path({str(script)!r})"""
 
 def test_a_failure_is_judged_without_python_and_reproduced_without_opcert(tmp_path):
     cells = {"__name__": "__main__"}
-    exec("kernel = lambda x, k: x * k * (1.001 if x.shape[1] > 2 else 1)", cells)
+    exec("kernel = lambda x, k: x * k * (1.1 if x.shape[1] > 2 else 1)", cells)
     inputs = {"x": "bf16[m, n]", "k": "float(1, 2)"}
     report = opcert.check(cells["kernel"], torch.mul, inputs, save=tmp_path / "it's here")
     script = Path(shlex.split(report.failures[0].replay)[1])

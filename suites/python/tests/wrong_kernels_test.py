@@ -147,9 +147,9 @@ def test_a_wrong_gradient_is_caught_only_with_backward():
 
 def test_a_rounding_choice_is_named_and_can_be_declared():
     def kernel(x, w):
-        return (x.half().float() @ w.half().float()).float()
+        return (x.bfloat16().float() @ w.bfloat16().float())
 
     inputs = {"x": "f32[m, k]", "w": "f32[k, n]"}
     report = opcert.check(kernel, torch.matmul, inputs, cases=60)
-    assert "operands=f16" in report.failures[0].precision.finding
-    assert opcert.check(kernel, torch.matmul, inputs, cases=60, declare={"operands": "f16"}).conforms
+    assert "operands=bf16" in report.failures[0].precision.finding
+    assert opcert.check(kernel, torch.matmul, inputs, cases=60, declare={"operands": "bf16"}).conforms

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import importlib
 import sys
+import warnings
 from typing import Any
 
 # The older flags come first. PyTorch refuses to read them once only the newer ones were set.
@@ -61,4 +62,5 @@ def adopt(flags: dict[str, Any]) -> None:
     for library in flags["libraries"]:
         torch.ops.load_library(library)
     if "inductor" in flags:
-        importlib.import_module("torch._inductor.config").load_config(flags["inductor"])
+        with warnings.catch_warnings(action="ignore", category=FutureWarning):
+            importlib.import_module("torch._inductor.config").load_config(flags["inductor"])

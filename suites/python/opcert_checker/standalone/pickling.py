@@ -3,6 +3,7 @@
 The rest is closures, what a script or a notebook defines, and the wrappers of Triton and PyTorch.
 """
 
+import builtins
 import contextlib
 import ctypes
 import functools
@@ -69,6 +70,7 @@ def _importable(name: object) -> types.ModuleType | None:
 
 def _bare_function(code: bytes, scope: dict[str, Any], cells: Any, _home: object) -> Any:
     loaded = marshal.loads(code)
+    scope.setdefault("__builtins__", vars(builtins))
     return types.FunctionType(loaded, scope, loaded.co_name, None, cells)
 
 
@@ -151,7 +153,8 @@ class _Pickler(pickle.Pickler):
         if type(value).__name__ in ("OpOverload", "OpOverloadPacket"):
             return _member, (sys.modules["torch"].ops, str(value))
         if callable(value) or is_triton(value):
-            return self._by_name(value) or self._by_value(value)
+            named = self._by_name(value)
+            return self._by_value(value) if named is None else named
         return NotImplemented
 
     @staticmethod

@@ -1,6 +1,7 @@
 """Forks a worker whenever the harness wants one, so that none has to import PyTorch again."""
 
 import contextlib
+import gc
 import importlib
 import io
 import os
@@ -88,6 +89,8 @@ def _serve(door: socket.socket, load: Load, declared: Declared) -> None:
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     if faulthandler := sys.modules.get("faulthandler"):
         faulthandler.disable()
+    # Or a collection in each worker would copy every page that it shares.
+    gc.freeze()
     while True:
         group, pipes, _, _ = socket.recv_fds(door, 32, 3)
         if not pipes:
