@@ -50,7 +50,15 @@ double ScaleOfPattern(std::string_view pattern) {
   return pattern == "large" ? 1000 : pattern == "small" ? 0x1p-8 : 1;
 }
 
+// Of variance 1. A sum is the same on every machine, as a logarithm is not.
+double Bell(Random& random) {
+  double sum = 0;
+  for (int term = 0; term < 3; ++term) sum += random.Real(-1, 1);
+  return sum;
+}
+
 void FillActivations(std::string_view pattern, Random& random, Tensor& tensor) {
+  if (pattern == "normal") return FillWith(tensor, [&] { return Bell(random); });
   FillFloats(pattern, ScaleOfPattern(pattern), random, tensor);
   if (pattern != "outliers") return;
   const int64_t length = tensor.shape.back();
@@ -153,11 +161,12 @@ void Fill(InputRole role, Domain domain, std::string_view pattern, int64_t reduc
 
 }  // namespace
 
-Schema GenericDataKeys() { return {DataKey({"broad", "large", "small", "outliers"})}; }
+Schema GenericDataKeys() { return {DataKey({"normal", "broad", "large", "small", "outliers"})}; }
 
 void DrawGenericData(Dice& dice, const Signature& /*signature*/, Params& params) {
-  params.SetWord("data", dice.WeightedWord("data", {{28, "uniform"},
-                                                    {16, "broad"},
+  params.SetWord("data", dice.WeightedWord("data", {{16, "uniform"},
+{14, "normal"},
+                                                    {14, "broad"},
                                                     {10, "ints"},
                                                     {7, "positive"},
                                                     {4, "negative"},

@@ -11,6 +11,10 @@ namespace {
 // Adding a term of this weight changes no sum.
 constexpr double kNegligible = 0x1p-80;
 
+FloatFormat Coarser(FloatFormat declared, ElementType own) {
+  return own != ElementType::kF32 && FormatOf(own).digits < declared.digits ? FormatOf(own) : declared;
+}
+
 }  // namespace
 
 AttentionOperand::AttentionOperand(Frame& frame, const Value& of)
@@ -33,7 +37,7 @@ void AttentionRule::KeyWeights::Set(size_t key, const Spread& spread) {
   deviation[key] = std::sqrt(spread.variance);
 }
 
-AttentionRule::AttentionRule(Frame& frame, const Node& node, double scale)
+AttentionRule::AttentionRule(Frame& frame, const Node& node, double scale, const AttentionRoundings& own)
     : frame_(frame),
       arithmetic_(frame.arithmetic),
       query_(frame, node.operands[0]),
@@ -42,7 +46,11 @@ AttentionRule::AttentionRule(Frame& frame, const Node& node, double scale)
       keys_(node.operands[1].size(2)),
       scale_(scale),
       adds_mask_(node.operands.size() > 3 && IsFloat(node.operands[3].type())),
-      stored_(frame.IsStored(&node)) {}
+      stored_(frame.IsStored(&node)),
+      score_format_(Coarser(frame.declared.Narrowed(Intermediate::kScores), own.scores)),
+      weight_format_(Coarser(frame.declared.Narrowed(Intermediate::kProbabilities), own.weights)),
+      score_roundings_(std::max<double>(frame.declared.Narrowed(Intermediate::kScores) == kF64 ? 0 : 2,
+                                        static_cast<double>(own.before_mask))) {}
 
 void AttentionRule::Bound(const AttentionRow& row, std::span<const double> y, Error* errors) {
   std::optional<Error> all = Score(row);
@@ -73,7 +81,7 @@ std::optional<Error> AttentionRule::Score(const AttentionRow& row) {
     DotRows(terms, query, key_.Row(row.first_key), out);
   };
   dots(Terms::kMagnitudes, formed, magnitudes_);
-  const FloatFormat narrow = declared.Narrowed(Intermediate::kScores);
+  const FloatFormat narrow = score_format_;
   const double limit = std::min(declared.accumulator.Largest(), narrow.Largest());
   if (adds_mask_ && std::max(1.0, gain) * LargestMagnitude(magnitudes_) > limit) {
     return Error::Anything();
@@ -117,7 +125,8 @@ std::optional<Error> AttentionRule::Score(const AttentionRow& row) {
     }
     if (narrowing.radius > 0) {
       const Spread scaled = narrowing * std::abs(product);
-      error += scaled + scaled + narrowing * (bias == 0 ? 0 : std::abs(scores_[j]));
+      error += Spread{scaled.radius * score_roundings_, scaled.variance * score_roundings_,
+                      scaled.drift * score_roundings_} + narrowing * (bias == 0 ? 0 : std::abs(scores_[j]));
     }
     if (!row.bias_errors.empty()) error += row.bias_errors[j];
   }
@@ -166,7 +175,7 @@ std::optional<Error> AttentionRule::Weigh(const AttentionRow& row, const WeightR
   weights_ = scores_;
   ToWeights<double>(weights_);
   CountRepeats();
-  const FloatFormat narrow = frame_.declared.Narrowed(Intermediate::kProbabilities);
+  const FloatFormat narrow = weight_format_;
   const Spread narrowing = arithmetic_.Narrowing(narrow);
   const Spread operand = arithmetic_.OperandNarrowing();
   const Spread rescaling = rule.Rescaling(static_cast<double>(count));
@@ -271,7 +280,7 @@ void AttentionRule::AddUp(const AttentionRow& row, const WeightRule& rule,
     return;
   }
   const Declarations& declared = frame_.declared;
-  const FloatFormat narrow = declared.Narrowed(Intermediate::kProbabilities);
+  const FloatFormat narrow = weight_format_;
   const Spread operand = arithmetic_.OperandNarrowing();
   // Equal weights below the normal range all round alike.
   const double coarse = narrow == kF64 ? 0 : std::min(1.0, narrow.Ulp(0) * terms_);

@@ -32,10 +32,17 @@ struct AttentionRow {
   double sum_coherence = 0;
 };
 
+// Where a definition that spells attention out rounds. A kernel may too, whatever it declares.
+struct AttentionRoundings {
+  ElementType scores = ElementType::kF32;
+  int64_t before_mask = 0;  // How often a score is rounded before the mask is added.
+  ElementType weights = ElementType::kF32;
+};
+
 class AttentionRule {
  public:
   // The operands are the query, the key and the value, and perhaps a mask.
-  AttentionRule(Frame& frame, const Node& node, double scale);
+  AttentionRule(Frame& frame, const Node& node, double scale, const AttentionRoundings& own);
 
   void Bound(const AttentionRow& row, std::span<const double> y, Error* errors);
 
@@ -65,6 +72,8 @@ class AttentionRule {
   double scale_;
   bool adds_mask_;
   bool stored_;
+  FloatFormat score_format_, weight_format_;
+  double score_roundings_;
 
   // Of the current row.
   std::vector<double> scores_, magnitudes_, squares_, weights_, repeats_;

@@ -31,8 +31,8 @@ void AddRows(Terms /*products*/, std::span<const Precise> weights, const Precise
 // Queries are numbered through batch, head and position.
 class AttentionNode : public Primitive<AttentionNode> {
  public:
-  AttentionNode(Outputs of, double scale, int64_t lookahead)
-      : scale_(scale), lookahead_(lookahead) {
+  AttentionNode(Outputs of, double scale, int64_t lookahead, AttentionRoundings roundings = {})
+      : scale_(scale), lookahead_(lookahead), roundings_(roundings) {
     operands = std::move(of);
     const Shape& q = operands[kQuery].shape();
     const Shape& k = operands[kKey].shape();
@@ -43,6 +43,8 @@ class AttentionNode : public Primitive<AttentionNode> {
               std::equal(k.begin(), k.end() - 1, v.begin()),
           "attention's query, key and value do not fit each other");
     Check(std::isfinite(scale), "attention's scale must be finite");
+    Check(IsFloat(roundings.scores) && IsFloat(roundings.weights) && roundings.before_mask >= 0,
+          "attention rounds to float types, and no fewer than 0 times");
     shape = {q[0], q[1], q[2], v[3]};
     if (IsFloat(operands[kQuery].type())) type = operands[kQuery].type();
     keys_ = k[2];
@@ -56,7 +58,7 @@ class AttentionNode : public Primitive<AttentionNode> {
   }
 
   Record Save() const override {
-    return {"attention", {{"scale", std::vector{scale_}}, {"lookahead", lookahead_}}};
+    return {"attention", {{"scale", std::vector{scale_}}, {"lookahead", lookahead_}, {"scores", std::string(Name(roundings_.scores))}, {"score_roundings", roundings_.before_mask}, {"weights", std::string(Name(roundings_.weights))}}};
   }
   int64_t Work() const override { return Product({Queries(), keys_, depth_ + shape[3] + 8}); }
   int64_t Reduction() const override { return keys_; }
@@ -91,7 +93,7 @@ class AttentionNode : public Primitive<AttentionNode> {
     });
     const Errors mask = HasMask() ? frame.Received(operands[kMask]) : Errors();
     const std::span<const double> y = frame.Values(this);
-    AttentionRule rule(frame, *this, scale_);
+    AttentionRule rule(frame, *this, scale_, roundings_);
     Errors errors(y.size());
     std::vector<double> biases;
     std::vector<Spread> bias_errors;
@@ -133,7 +135,7 @@ class AttentionNode : public Primitive<AttentionNode> {
       parts.push_back(slicer(mask, rows.Along(3, 0, keys_).Unbroadcast(mask.shape())));
     }
     const int64_t first = box.start[1] - rows.start[1];
-    return Slice(Apply<AttentionNode>(parts, scale_, lookahead_ + box.start[2]), 1, first,
+    return Slice(Apply<AttentionNode>(parts, scale_, lookahead_ + box.start[2], roundings_), 1, first,
                  first + box.shape[1]);
   }
 
@@ -179,6 +181,7 @@ class AttentionNode : public Primitive<AttentionNode> {
 
   double scale_;
   int64_t lookahead_;
+  AttentionRoundings roundings_;
   int64_t keys_ = 0;
   int64_t depth_ = 0;
   int64_t sharing_ = 0;  // Heads of queries for each head of keys.
@@ -196,7 +199,8 @@ Value Attention(const Value& query, const Value& key, const Value& value,
 
 std::vector<Loader> AttentionLoaders() {
   return {{"attention", 3, 4, [](const Record& r, const Outputs& in) {
-             return Apply<AttentionNode>(in, r.Reals("scale", 1)[0], r.Int("lookahead"));
+             const AttentionRoundings roundings = {ParseElementType(r.Word("scores")), r.Int("score_roundings"), ParseElementType(r.Word("weights"))};
+             return Apply<AttentionNode>(in, r.Reals("scale", 1)[0], r.Int("lookahead"), roundings);
            }}};
 }
 

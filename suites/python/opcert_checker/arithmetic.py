@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import opcert_core as core
 
 from opcert_checker.errors import InputError
-from opcert_checker.graph import values_behind
+from opcert_checker.graph import stored_type, values_behind
 from opcert_checker.reference import Traced
 from opcert_checker.standalone.flags import backend_flag
 
@@ -64,26 +64,17 @@ def _of_product(primitive: str, type_name: str, device: str) -> Settings:
     return {**tensor_cores, **({"intermediates.partial_sums": type_name} if backend_flag(flag) else {})}
 
 
-def _stored_type(value: core.Value) -> str:
-    """The narrowest type that it had on its way into a product."""
-    while value.type == "f32" and (value.is_identity or value.primitive in ("view", "operand")):
-        value = value.operands[0]
-    return value.type
-
-
 def of_program(traced: Traced, device: str) -> Settings:
-    settings = {f"intermediates.{name}": narrow for name, narrow in traced.narrowed.items()}
+    settings: Settings = {}
     for node in values_behind(traced.outputs.values()):
         if node.primitive not in _FLAG_OWNERS["cpu"]:
             continue
         # PyTorch widens and scales an attention's query and key, but only widens its values.
-        type_name = _stored_type(node.operands[2 if node.primitive == "attention" else 0])
+        type_name = stored_type(node.operands[2 if node.primitive == "attention" else 0])
         if "torch" in sys.modules:
             settings |= _of_product(node.primitive, type_name, device)
         if node.primitive == "attention":
             settings["empty_rows"] = "any"
-        if node.primitive == "attention" and traced.fused_attention and type_name != "f32":
-            settings.setdefault("intermediates.probabilities", type_name)
     return settings
 
 

@@ -36,3 +36,10 @@ def moved_from(value: Value) -> Value:
     while value.is_identity or value.primitive in ("view", "operand", "whole"):
         value = value.operands[0]
     return value
+
+
+def stored_type(value: Value) -> str:
+    """Its type, or the one that it was widened from."""
+    while value.type == "f32" and (value.is_identity or value.primitive in ("view", "operand")):
+        value = value.operands[0]
+    return value.type

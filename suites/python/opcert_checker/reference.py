@@ -3,7 +3,7 @@
 import difflib
 import threading
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import opcert_core as core
@@ -25,8 +25,6 @@ _REMEMBERED = 256
 class Traced:
     outputs: dict[str, core.Value]
     flow: Flow
-    narrowed: dict[str, str] = field(default_factory=dict)  # What its attention rounds, to what.
-    fused_attention: bool = False
 
 
 class RefusalError(InputError):
@@ -132,7 +130,7 @@ class Reference:
             if self._backward:
                 results |= self._gradients(tracer, returned, {n: tensors[n] for n in learned}, flow)
         outputs = {name: tracer.value_of(tensor) for name, tensor in results.items()}
-        return Traced(outputs, flow, tracer.matches.narrowed, tracer.matches.fused_attention)
+        return Traced(outputs, flow)
 
     def _learned(self, tensors: Mapping[str, Any]) -> list[str]:
         floats = (name for name, tensor in tensors.items() if tensor.is_floating_point())

@@ -4,36 +4,12 @@ Their own primitives admit the rewrites that kernels make, such as an online sof
 reading would not. Each function takes the operands of the last step, and gives None unless it fits.
 """
 
-import contextlib
-import contextvars
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass, field
 
 from opcert_core import Value
 
-from opcert_checker.graph import moved_from
+from opcert_checker.graph import moved_from, stored_type
 from opcert_checker.tracing.expr import Expr, reals, where
-
-
-@dataclass
-class Matches:
-    """What the attention that was found may round, which only a declaration can say."""
-
-    narrowed: dict[str, str] = field(default_factory=dict)  # The type, by the intermediate's name.
-    fused_attention: bool = False  # The reference calls scaled_dot_product_attention.
-
-
-_matches: contextvars.ContextVar[Matches] = contextvars.ContextVar("matches")
-
-
-@contextlib.contextmanager
-def recording(matches: Matches) -> Iterator[None]:
-    token = _matches.set(matches)
-    try:
-        yield
-    finally:
-        _matches.reset(token)
 
 
 def _peeled(value: Value, types: set[str] | None = None) -> Value:
@@ -132,17 +108,26 @@ class _Scores:
         self.scale = 1.0
         self.addend: Expr | None = None
         self.hidden: Expr | None = None
-        self.types: set[str] = set()
+        self.type = "f32"  # The narrowest on the way.
+        self.roundings = 0  # To that type, before the mask.
+        self._rounded = False
         self._shape = value.shape
         self.product: Value | None = value
         while self.product and self.product.primitive != "matmul":
             self.product = self._inner(self.product)
+        if self.product:
+            self._note_type(self.product)
+            self.roundings += self._rounded
+
+    def _note_type(self, value: Value) -> None:
+        if value.type != "f32":
+            self.type, self._rounded = min(self.type, value.type), True
 
     def _spread(self, value: Value, over: Value) -> Expr:
         return Expr(value).broadcast(over.shape).reshape(*self._shape)
 
     def _inner(self, value: Value) -> Value | None:
-        self.types.add(value.type)
+        self._note_type(value)
         primitive, parts = value.primitive, value.operands
         if value.is_identity:
             return parts[0]
@@ -152,6 +137,9 @@ class _Scores:
             if not factor or not 0 < factor < math.inf:
                 return None
             self.scale *= factor if primitive == "multiply" else 1 / factor
+            # Before and after a power of two, a rounding is the same one.
+            if math.frexp(factor)[0] != 0.5:
+                self.roundings, self._rounded = self.roundings + self._rounded, False
             return full[0]
         if primitive == "add" and parts[0].shape == value.shape and not self.addend:
             addend = self._spread(parts[1], value)
@@ -183,16 +171,22 @@ def attention(weights: Expr, values: Expr) -> Expr | None:
         return None
     if not weights.shape == scores.product.shape or weights.shape[-1] != source.shape[-1]:
         return None
-    matches = _matches.get()
-    matches.fused_attention |= fused
-    for name, types in (("probabilities", narrowed), ("scores", {*scores.types, scores.product.type})):
-        matches.narrowed.update((name, narrow) for narrow in sorted(types - {"f32"})[:1])
+    # The kernels behind scaled_dot_product_attention narrow the weights to the values' type.
+    narrowed.add(stored_type(values.value) if fused else "f32")
     # A product's operands are wrapped in the narrowing that `operands` declares.
     query, key = (Expr(operand.operands[0]) for operand in scores.product.operands)
     operands = [query, key.swap(-2, -1), values, *filter(None, [scores.mask()])]
     operands[3:] = [mask.reshape(*weights.shape) for mask in operands[3:]]
     first, *others = (x.reshape(1, -1, *x.shape[-2:]) for x in operands)
-    return first.apply("attention", *others, scale=[scores.scale], lookahead=weights.shape[-1])
+    return first.apply(
+        "attention",
+        *others,
+        scale=[scores.scale],
+        lookahead=weights.shape[-1],
+        scores=scores.type,
+        score_roundings=scores.roundings,
+        weights=min(narrowed),
+    )
 
 
 def _is_row_guard(value: Value) -> bool:

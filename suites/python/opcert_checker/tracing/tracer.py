@@ -18,7 +18,6 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
 
 from opcert_checker.errors import TraceError
-from opcert_checker.tracing import matching
 from opcert_checker.tracing.expr import Expr
 from opcert_checker.tracing.memory import Memory, key_of
 from opcert_checker.tracing.rules import REWRITES, RULES, Lazy, Rule, type_of
@@ -106,7 +105,6 @@ class Tracer(TorchDispatchMode):
         self._memory = Memory()
         self._made_here: dict[int, torch.Tensor] = {}
         self._open: list[OpOverload] = []
-        self.matches = matching.Matches()
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
@@ -258,10 +256,8 @@ class Tracer(TorchDispatchMode):
                 keywords[formal.name] = given
             elif formal.name not in _PLACEMENT and given != formal.default_value:
                 raise TraceError(f"its rule does not know {formal.name}")
-        with matching.recording(self.matches):
-            values = rule.function(
-                shaped, *_map(self._operand, positional), **_map(self._operand, keywords)
-            )
+        operands, named = _map(self._operand, [positional, keywords])
+        values = rule.function(shaped, *operands, **named)
         return self._wrapped(shaped, values if isinstance(values, list | tuple) else [values])
 
     @staticmethod
