@@ -143,8 +143,9 @@ def test_a_cuda_kernel_through_cupy(limit, words):
     assert words in failures(report)
 
 
-def test_tf32_follows_pytorch_s_flag(monkeypatch):
-    monkeypatch.setattr(torch.backends.cuda.matmul, "allow_tf32", True)
+def test_tf32_follows_pytorch_s_flag(request):
+    request.addfinalizer(lambda: torch.set_float32_matmul_precision("highest"))
+    torch.set_float32_matmul_precision("high")
     report = opcert.check(torch.mm, torch.mm, {"x": "T[m, k]", "w": "T[k, n]"}, device="cuda")
     assert report.conforms, report
     assert "operands=tf32" in str(report)
