@@ -165,7 +165,7 @@ Schema GenericDataKeys() { return {DataKey({"normal", "broad", "large", "small",
 
 void DrawGenericData(Dice& dice, const Signature& /*signature*/, Params& params) {
   params.SetWord("data", dice.WeightedWord("data", {{16, "uniform"},
-{14, "normal"},
+                                                    {14, "normal"},
                                                     {14, "broad"},
                                                     {10, "ints"},
                                                     {7, "positive"},

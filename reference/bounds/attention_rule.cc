@@ -12,7 +12,8 @@ namespace {
 constexpr double kNegligible = 0x1p-80;
 
 FloatFormat Coarser(FloatFormat declared, ElementType own) {
-  return own != ElementType::kF32 && FormatOf(own).digits < declared.digits ? FormatOf(own) : declared;
+  return own != ElementType::kF32 && FormatOf(own).digits < declared.digits ? FormatOf(own)
+                                                                            : declared;
 }
 
 }  // namespace
@@ -37,7 +38,8 @@ void AttentionRule::KeyWeights::Set(size_t key, const Spread& spread) {
   deviation[key] = std::sqrt(spread.variance);
 }
 
-AttentionRule::AttentionRule(Frame& frame, const Node& node, double scale, const AttentionRoundings& own)
+AttentionRule::AttentionRule(Frame& frame, const Node& node, double scale,
+                             const AttentionRoundings& own)
     : frame_(frame),
       arithmetic_(frame.arithmetic),
       query_(frame, node.operands[0]),
@@ -49,8 +51,9 @@ AttentionRule::AttentionRule(Frame& frame, const Node& node, double scale, const
       stored_(frame.IsStored(&node)),
       score_format_(Coarser(frame.declared.Narrowed(Intermediate::kScores), own.scores)),
       weight_format_(Coarser(frame.declared.Narrowed(Intermediate::kProbabilities), own.weights)),
-      score_roundings_(std::max<double>(frame.declared.Narrowed(Intermediate::kScores) == kF64 ? 0 : 2,
-                                        static_cast<double>(own.before_mask))) {}
+      score_roundings_(
+          std::max<double>(frame.declared.Narrowed(Intermediate::kScores) == kF64 ? 0 : 2,
+                           static_cast<double>(own.before_mask))) {}
 
 void AttentionRule::Bound(const AttentionRow& row, std::span<const double> y, Error* errors) {
   std::optional<Error> all = Score(row);
@@ -126,7 +129,8 @@ std::optional<Error> AttentionRule::Score(const AttentionRow& row) {
     if (narrowing.radius > 0) {
       const Spread scaled = narrowing * std::abs(product);
       error += Spread{scaled.radius * score_roundings_, scaled.variance * score_roundings_,
-                      scaled.drift * score_roundings_} + narrowing * (bias == 0 ? 0 : std::abs(scores_[j]));
+                      scaled.drift * score_roundings_} +
+               narrowing * (bias == 0 ? 0 : std::abs(scores_[j]));
     }
     if (!row.bias_errors.empty()) error += row.bias_errors[j];
   }

@@ -58,7 +58,8 @@ const std::map<Text, Setter>& Setters() {
       {"math",
        [](Declarations& d, Text n, Text v) {
          using enum Math;
-         d.math = Choose<Math>(n, v, {{"precise", kPrecise}, {"library", kLibrary}, {"fast", kFast}});
+         d.math =
+             Choose<Math>(n, v, {{"precise", kPrecise}, {"library", kLibrary}, {"fast", kFast}});
        }},
       {"rewrites",
        [](Declarations& d, Text n, Text v) { d.rewrites = IsSecond(n, v, "none", "algebraic"); }},

@@ -61,7 +61,8 @@ class Frame {
 
   // Whether they go to a last store in their own type, so that nothing is computed from them.
   bool IsStored(const Node* node) { return SlotOf(node).stored_as == node->type; }
-  // Whether a kernel may never form its value. A lone step from inputs to a store has no other form.
+  // Whether a kernel may never form its value. A lone step from inputs to a store has no other
+  // form.
   bool MayBeRewritten(const Node* node);
 
   const Inputs& inputs;

@@ -58,7 +58,12 @@ class AttentionNode : public Primitive<AttentionNode> {
   }
 
   Record Save() const override {
-    return {"attention", {{"scale", std::vector{scale_}}, {"lookahead", lookahead_}, {"scores", std::string(Name(roundings_.scores))}, {"score_roundings", roundings_.before_mask}, {"weights", std::string(Name(roundings_.weights))}}};
+    return {"attention",
+            {{"scale", std::vector{scale_}},
+             {"lookahead", lookahead_},
+             {"scores", std::string(Name(roundings_.scores))},
+             {"score_roundings", roundings_.before_mask},
+             {"weights", std::string(Name(roundings_.weights))}}};
   }
   int64_t Work() const override { return Product({Queries(), keys_, depth_ + shape[3] + 8}); }
   int64_t Reduction() const override { return keys_; }
@@ -135,8 +140,8 @@ class AttentionNode : public Primitive<AttentionNode> {
       parts.push_back(slicer(mask, rows.Along(3, 0, keys_).Unbroadcast(mask.shape())));
     }
     const int64_t first = box.start[1] - rows.start[1];
-    return Slice(Apply<AttentionNode>(parts, scale_, lookahead_ + box.start[2], roundings_), 1, first,
-                 first + box.shape[1]);
+    return Slice(Apply<AttentionNode>(parts, scale_, lookahead_ + box.start[2], roundings_), 1,
+                 first, first + box.shape[1]);
   }
 
  private:
@@ -199,7 +204,9 @@ Value Attention(const Value& query, const Value& key, const Value& value,
 
 std::vector<Loader> AttentionLoaders() {
   return {{"attention", 3, 4, [](const Record& r, const Outputs& in) {
-             const AttentionRoundings roundings = {ParseElementType(r.Word("scores")), r.Int("score_roundings"), ParseElementType(r.Word("weights"))};
+             const AttentionRoundings roundings = {ParseElementType(r.Word("scores")),
+                                                   r.Int("score_roundings"),
+                                                   ParseElementType(r.Word("weights"))};
              return Apply<AttentionNode>(in, r.Reals("scale", 1)[0], r.Int("lookahead"), roundings);
            }}};
 }

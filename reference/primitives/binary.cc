@@ -206,7 +206,8 @@ class Binary : public Primitive<Binary<Function>, Elementwise> {
     const double most = std::max(-carried.low, carried.high);
     if (!real) return most <= INT32_MAX ? carried : Error::Anything();
     if (arithmetic.MayOverflow(most)) return Error::Anything();
-    const Spread more = rewritten ? Function::Rewriting(arithmetic, a.value, b.value, most) : Spread{};
+    const Spread more =
+        rewritten ? Function::Rewriting(arithmetic, a.value, b.value, most) : Spread{};
     const bool exact = carried.IsExact(y) && Function::CanBeExact(b.value) && arithmetic.Holds(y);
     if (exact && more.radius == 0) return carried;
     return carried.Widened(Function::Own(arithmetic, a.value, b.value, most) + more);

@@ -51,7 +51,8 @@ TEST_F(IndexingTest, GatherTakesElementsAndTakeSlices) {
 
 TEST_F(IndexingTest, AnIndexOutOfRangeIsNamed) {
   for (const int64_t index : {3, -4}) {
-    const std::string message = "the index " + std::to_string(index) + " is out of range for an axis of 3";
+    const std::string message =
+        "the index " + std::to_string(index) + " is out of range for an axis of 3";
     EXPECT_EQ(Refusal([&] { Values(Take(row_, 0, Indices({1}, {index}))); }), message);
     EXPECT_EQ(Refusal([&] { Values(ScatterAdd(row_, 0, Indices({1}, {index}), row_)); }), message);
   }
@@ -77,8 +78,9 @@ TEST_F(IndexingTest, OfUpdatesThatMeetAnyMayWin) {
 }
 
 TEST_F(IndexingTest, ScatterAddOfWholeNumbersIsExact) {
-  EXPECT_THAT(Ends(ScatterAdd(x_, 0, Indices({2, 1}, {1, 1}), x_)),
-              ElementsAre(Pair(1, 1), Pair(2, 2), Pair(3, 3), Pair(9, 9), Pair(12, 12), Pair(15, 15)));
+  EXPECT_THAT(
+      Ends(ScatterAdd(x_, 0, Indices({2, 1}, {1, 1}), x_)),
+      ElementsAre(Pair(1, 1), Pair(2, 2), Pair(3, 3), Pair(9, 9), Pair(12, 12), Pair(15, 15)));
   EXPECT_THAT(Refusal([&] { Scatter(x_, 0, Iota(1), Transpose(x_)); }), HasSubstr("do not fit"));
 }
 

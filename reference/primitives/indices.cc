@@ -38,8 +38,9 @@ class IndicesNode : public Primitive<IndicesNode> {
     const Shape strides = DenseStrides(shape);
     const double* first = &values_[OffsetOf(box.start, strides)];
     Shape numbers;
-    Walk<1>(box.shape, {strides},
-            [&](int64_t, const auto& at) { numbers.push_back(static_cast<int64_t>(first[at[0]])); });
+    Walk<1>(box.shape, {strides}, [&](int64_t, const auto& at) {
+      numbers.push_back(static_cast<int64_t>(first[at[0]]));
+    });
     return Indices(box.shape, numbers);
   }
 

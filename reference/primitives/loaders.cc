@@ -6,7 +6,12 @@ const std::vector<Loader>& AllLoaders() {
   static const std::vector<Loader> kLoaders = [] {
     std::vector<Loader> all;
     for (const std::vector<Loader>& some :
-         {AttentionLoaders(), BinaryLoaders(), CastLoaders(), ChoiceLoaders(), ConcatLoaders(), ConvolutionLoaders(), DequantizeLoaders(), GatherLoaders(), IndicesLoaders(), MatMulLoaders(), NormalizeLoaders(), OperandLoaders(), QuantizeLoaders(), RangeLoaders(), ReduceLoaders(), RemapLoaders(), ScanLoaders(), ScatterLoaders(), SelectLoaders(), SoftmaxLoaders(), SourceLoaders(), UnaryLoaders(), ViewLoaders()}) {
+         {AttentionLoaders(), BinaryLoaders(),      CastLoaders(),       ChoiceLoaders(),
+          ConcatLoaders(),    ConvolutionLoaders(), DequantizeLoaders(), GatherLoaders(),
+          IndicesLoaders(),   MatMulLoaders(),      NormalizeLoaders(),  OperandLoaders(),
+          QuantizeLoaders(),  RangeLoaders(),       ReduceLoaders(),     RemapLoaders(),
+          ScanLoaders(),      ScatterLoaders(),     SelectLoaders(),     SoftmaxLoaders(),
+          SourceLoaders(),    UnaryLoaders(),       ViewLoaders()}) {
       all.insert(all.end(), some.begin(), some.end());
     }
     return all;

@@ -159,7 +159,8 @@ class ProductNode::SumRule {
     const double magnitude = magnitudes_[i] + std::abs(bias) + carried.radius + least_magnitude_;
     if (!(carried.drift < 1e50)) return FromSum(y, carried);
     Spread spread = carried + Shared(i, dot);
-    const bool exact = carried.radius == 0 && !rewritten_ && arithmetic_.SumsExactly(facts_.granule, magnitude);
+    const bool exact =
+        carried.radius == 0 && !rewritten_ && arithmetic_.SumsExactly(facts_.granule, magnitude);
     const bool exact_parts = part_format_ == kF64 || (exact && PartsFit(magnitude));
     if (transformed_) spread += transformed_(i, bias);
     if (!exact || !exact_parts) {

@@ -65,7 +65,9 @@ class RemapNode : public Primitive<RemapNode> {
   }
 
  private:
-  bool HoldsFill() const { return std::isnan(fill_) ? IsFloat(type) : RoundTo(type, fill_) == fill_; }
+  bool HoldsFill() const {
+    return std::isnan(fill_) ? IsFloat(type) : RoundTo(type, fill_) == fill_;
+  }
 
   // Calls visit(index, the operand's index or kFill).
   template <class Visit>

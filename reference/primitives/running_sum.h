@@ -40,7 +40,8 @@ class RunningSum {
     if (!exact) spread += arithmetic.Summing({arithmetic.Depth(count_), most, partial, coherence});
     // An atomic addition, or a scan that keeps its total in the output, rounds after every term.
     // That is far coarser than a rounding between primitives, so it has to be declared by name.
-    if (const auto parts_format = named.find(Intermediate::kPartialSums); parts_format != named.end() && parts_format->second != kF64 && count_ > 1) {
+    if (const auto parts_format = named.find(Intermediate::kPartialSums);
+        parts_format != named.end() && parts_format->second != kF64 && count_ > 1) {
       const Spread parts = arithmetic.SummingParts({static_cast<double>(count_), most, partial});
       spread += std::isnan(parts.variance) ? parts : Spread::Worst(parts.radius);
     }

@@ -76,7 +76,8 @@ struct Multiply {
       const double size = std::abs(value) + carried_.radius;
       // What one run of factors loses near zero is multiplied by the runs before and after it.
       const double underflow = underflows_ ? count_ * arithmetic_.tiny * peak_ * peak_ : 0;
-      return Error::Around(value, carried_ + Spread::Worst(size * growth + underflow * (1 + growth)));
+      return Error::Around(value,
+                           carried_ + Spread::Worst(size * growth + underflow * (1 + growth)));
     }
 
    private:
@@ -172,8 +173,9 @@ class Scan : public Primitive<Scan<Kind>> {
 
 template <class Kind>
 Loader LoaderOf() {
-  return {Kind::kName, 1, 1,
-          [](const Record& r, const Outputs& in) { return Apply<Scan<Kind>>(in[0], r.Int("axis")); }};
+  return {Kind::kName, 1, 1, [](const Record& r, const Outputs& in) {
+            return Apply<Scan<Kind>>(in[0], r.Int("axis"));
+          }};
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
-// x with elements changed at positions that are data. `updates` has the shape of x but for the axis,
-// and the indices broadcast to it. A negative index counts from the back, and one that is out of
-// range makes the evaluation throw InputError.
+// x with elements changed at positions that are data. `updates` has the shape of x but for the
+// axis, and the indices broadcast to it. A negative index counts from the back, and one that is out
+// of range makes the evaluation throw InputError.
 #pragma once
 
 #include "reference/program/value.h"

@@ -53,7 +53,8 @@ constexpr std::array kFunctions = {
     Row("tanh", OPCERT_FORMULA(tanh(x)), kMonotone, {5}, {{0x1p12, 0, 1e-5}}),
     Row("erf", OPCERT_FORMULA(erf(x)), kMonotone, {16}, {{16, 0, 0x1p-20}}, {{16, 0, 0x1p-20}}),
     // An exp, a sum and a division. Fast forms go through tanh.
-    Row("sigmoid", OPCERT_FORMULA(T(1) / (exp(x * -1) + 1)), kMonotone, {5}, {{6, 2, 0x1p-12}}, {{6, 2}}),
+    Row("sigmoid", OPCERT_FORMULA(T(1) / (exp(x * -1) + 1)), kMonotone, {5}, {{6, 2, 0x1p-12}},
+        {{6, 2}}),
     Row("sin", OPCERT_FORMULA(sin(x)), kWave, {4}, {{4, 2, 0x1p-11}}),
     Row("cos", OPCERT_FORMULA(cos(x)), kWave, {4}, {{4, 2, 0x1p-11}}),
     Row("floor", OPCERT_FORMULA(floor(x)), kSteps),

@@ -130,7 +130,8 @@ class Reader {
     size_t depth = 0;
     for (const Value& operand : operands) depth = std::max(depth, depths_[operand.get()]);
     Check(depth < kMaxDepth, "it ends a chain of more than {} primitives", kMaxDepth);
-    if (depths_.emplace(value.get(), depth + 1).second) CheckSettingsAreKnown(record, value->Save());
+    if (depths_.emplace(value.get(), depth + 1).second)
+      CheckSettingsAreKnown(record, value->Save());
     CheckResult(node, value);
     values_.push_back(value);
   }
@@ -179,7 +180,8 @@ Outputs ParseProgram(std::string_view text) {
   const Json file = ReadJson(text);
   Check(file.contains("format") && IsInteger(file["format"]) && file["format"] > 0,
         "this is not a program file: it has no 'format' number");
-  Check(file["format"] == kFormat, "the program has format {}, and this opcert reads {}; upgrade it",
+  Check(file["format"] == kFormat,
+        "the program has format {}, and this opcert reads {}; upgrade it",
         file["format"].get<int64_t>(), kFormat);
   Reader reader;
   const Json& nodes = Member(file, "nodes", Json::value_t::array);

@@ -33,7 +33,9 @@ def compare(dtype: Any) -> None:
             y.double(), bias_gelu(x.double(), bias.double()), rtol=0.1, atol=0.1
         )
     )
-    print(f"assert_conforms, 4096x4096 {dtype}: {ours:.2f} s, {ours / theirs:.1f} times assert_close")
+    print(
+        f"assert_conforms, 4096x4096 {dtype}: {ours:.2f} s, {ours / theirs:.1f} times assert_close"
+    )
 
 
 if __name__ == "__main__":

@@ -15,9 +15,10 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kGenericFolders[] = {
-    "generators/case", "generators/data", "generators/draw", "generators/generic", "generators/shrink", "suites/certify",
-    "suites/cli",      "suites/coverage", "suites/diagnose", "suites/exchange",   "suites/plan",
-    "suites/report",   "suites/run",      "suites/runner"};
+    "generators/case",   "generators/data", "generators/draw", "generators/generic",
+    "generators/shrink", "suites/certify",  "suites/cli",      "suites/coverage",
+    "suites/diagnose",   "suites/exchange", "suites/plan",     "suites/report",
+    "suites/run",        "suites/runner"};
 
 // Parts of an op's definition, and the record of a release.
 constexpr const char* kExemptFiles[] = {"linear_data.cc", "abi_1.cc", "_test.cc"};
@@ -31,7 +32,7 @@ constexpr std::pair<const char*, const char*> kHomonyms[] = {
     {"case_line.cc", "x"},           // Joins sizes.
     {"expression.cc", "w"},          // An axis.
     {"loosening.cc", "softmax"},     // A declaration.
-    {"stored_op.cc", "type"},  // A field of the file.
+    {"stored_op.cc", "type"},        // A field of the file.
     {"opt_in.cc", "type"},           // The scope of a feature.
     {"vocabulary_file.cc", "keys"},  // A field of the file.
     {"where.cc", "y"},               // The end of a noun.

@@ -190,8 +190,8 @@ class Composer {
     if (dice_.OneIn(12)) return dice_.Among<Function>({Floor, Round})(x);
     if (dice_.OneIn(24)) return x + Whole(Clamp(x, -99, 99), ElementType::kS32);
     if (dice_.OneIn(12)) return Clamp(x, -0.3, dice_.Among({0.3, 6.0}));
-    return dice_.Among<Function>({operator-, Abs, Square, Exp, Expm1, Atan, Tanh, Erf, Sigmoid, Sin, Cos, Relu})(
-        x);
+    return dice_.Among<Function>(
+        {operator-, Abs, Square, Exp, Expm1, Atan, Tanh, Erf, Sigmoid, Sin, Cos, Relu})(x);
   }
 
   Value Combine(const Value& x) {

@@ -25,7 +25,7 @@ struct RunOptions {
       0;  // If set, no case is started after this long, and shrinking gets as long again.
   size_t batch_cases = 32;  // The most that a worker is sent at once.
   bool shrink = true;
-  double shrink_seconds = 0;  // If set, the time for shrinking, whatever `seconds` is.
+  double shrink_seconds = 0;   // If set, the time for shrinking, whatever `seconds` is.
   bool strict = false;         // Whether an inconclusive listed case fails the run.
   bool coverage_gaps = false;  // Whether to find what the run missed, which takes a reference draw.
   bool keep_declarations = false;  // In each outcome.

@@ -35,6 +35,13 @@ __all__ = [
 
 def __getattr__(name: str) -> object:
     """The checker loads on first use, since a port may be installed without the compiled core."""
-    if name not in ("InputError", "Report", "TraceError", "UnavailableError", "assert_conforms", "check"):
+    if name not in (
+        "InputError",
+        "Report",
+        "TraceError",
+        "UnavailableError",
+        "assert_conforms",
+        "check",
+    ):
         raise AttributeError(f"module 'opcert' has no attribute '{name}'")
     return getattr(importlib.import_module("opcert_checker.api"), name)

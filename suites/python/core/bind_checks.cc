@@ -17,8 +17,8 @@ namespace opcert::python {
 namespace {
 
 // A string is the reason why the reference refuses these inputs.
-using Definition =
-    std::function<std::variant<std::string, Outputs>(const Outputs& inputs, const Scalars& scalars)>;
+using Definition = std::function<std::variant<std::string, Outputs>(const Outputs& inputs,
+                                                                    const Scalars& scalars)>;
 
 // What Python raised in the middle of a check, such as KeyboardInterrupt. The poll takes no
 // argument, so it is global; the package runs one check at a time.
@@ -79,7 +79,8 @@ AttributeSpec AttributeOf(nb::handle scalar) {
   const auto fallback = Field<double>(scalar, "default");
   const auto low = Field<double>(scalar, "low");
   const auto high = Field<double>(scalar, "high");
-  if (Field<std::string>(scalar, "kind") == "float") return RealAttribute(name, fallback, low, high);
+  if (Field<std::string>(scalar, "kind") == "float")
+    return RealAttribute(name, fallback, low, high);
   return IntAttribute(name, std::llround(fallback), std::llround(low), std::llround(high));
 }
 
@@ -149,9 +150,9 @@ nb::tuple Sweep(nb::handle given) {
 
 std::pair<std::string_view, std::string> JudgeOne(
     const std::string& name, const std::vector<std::pair<Value, Bytes>>& inputs,
-    const std::vector<std::string>& outputs, Outputs program,
-    const std::vector<Bytes>& actual, const std::map<std::string, std::string>& declarations,
-    const std::string& folder, int64_t jobs) {
+    const std::vector<std::string>& outputs, Outputs program, const std::vector<Bytes>& actual,
+    const std::map<std::string, std::string>& declarations, const std::string& folder,
+    int64_t jobs) {
   const auto checked = [](const Value& value, const Bytes& bytes) {
     const int64_t wanted = StoredBytes({.type = value.type(), .shape = value.shape()});
     Check(static_cast<int64_t>(bytes.size()) == wanted, "a tensor has {} bytes in place of {}",

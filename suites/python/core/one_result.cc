@@ -77,7 +77,8 @@ class OutputJudge {
     // A wrong element says more than a statistic does.
     auto failed = std::ranges::find_if(judged_, [](const Judged& j) { return !j.wrong.empty(); });
     if (failed == judged_.end()) failed = std::ranges::find(judged_, true, &Judged::alarm);
-    if (failed != judged_.end()) return {Verdict::kFail, Explain(blocks_[failed - judged_.begin()])};
+    if (failed != judged_.end())
+      return {Verdict::kFail, Explain(blocks_[failed - judged_.begin()])};
     const auto doubtful = [](const Judged& judged) { return !judged.doubt.empty(); };
     if (2 * std::ranges::count_if(judged_, doubtful) <= std::ssize(judged_)) return {};
     return {Verdict::kInconclusive, std::ranges::find_if(judged_, doubtful)->doubt};
@@ -153,7 +154,8 @@ std::vector<std::vector<double>> Unpacked(const StoredOp& op,
                                           std::span<const std::string_view> actual) {
   std::vector<std::vector<double>> values;
   for (const Value& result : op.program) {
-    values.push_back(Unpack({.type = result.type(), .shape = result.shape()}, actual[values.size()]));
+    values.push_back(
+        Unpack({.type = result.type(), .shape = result.shape()}, actual[values.size()]));
   }
   return values;
 }

@@ -123,14 +123,15 @@ Report Run(SweepRequest& request, std::list<SavedRun>& runs) {
                            {.seed = request.options.seed,
                             .full_sweeps = true,
                             .batch_cases = 1,
-.shrink_seconds = request.shrink_seconds,
+                            .shrink_seconds = request.shrink_seconds,
                             .corpus = StillValid(request.earlier),
-.reason_to_stop = AfterManyDeaths()})
+                            .reason_to_stop = AfterManyDeaths()})
                       .report;
   for (FailureGroup& failure : report.failures) {
     failure.replay.clear();
     TrySaving(report, [&] {
-      const auto [folder, command] = request.prepare_folder(failure.shrunk, ScalarsOfRuns(ParseCase(failure.shrunk)));
+      const auto [folder, command] =
+          request.prepare_folder(failure.shrunk, ScalarsOfRuns(ParseCase(failure.shrunk)));
       RunAgain(failure, variant, folder, runs);
       failure.replay = command;
     });
@@ -144,7 +145,8 @@ Scalars ScalarsOf(const OpArguments::ByName<Setting>& settings) {
   Scalars scalars;
   for (const auto& [name, value] : settings) {
     const auto* whole = std::get_if<Shape>(&value);
-    scalars[std::string(name)] = whole ? static_cast<double>(whole->at(0)) : std::get<double>(value);
+    scalars[std::string(name)] =
+        whole ? static_cast<double>(whole->at(0)) : std::get<double>(value);
   }
   return scalars;
 }

@@ -29,7 +29,8 @@ struct SweepRequest {
   std::vector<std::string> notes;
   // For a failure's case line and the scalars of each of its runs: the folder to save it in, and
   // the command that shows it again.
-  std::function<std::pair<std::string, std::string>(const std::string&, const std::vector<Scalars>&)>
+  std::function<std::pair<std::string, std::string>(const std::string&,
+                                                    const std::vector<Scalars>&)>
       prepare_folder;
 };
 

@@ -16,9 +16,9 @@ constexpr int64_t kElementPrice = 400;
 // For all the cases at the example's sizes: some seconds.
 constexpr int64_t kExampleBudget = int64_t{1} << 33;
 // The most telling come first, since a large example gets few.
-constexpr std::array kExamplePatterns = {"normal", "small", "broad", "uniform",  "ints",     "large",
-                                         "positive", "negative", "outliers", "offset",   "wide",
-                                         "constant", "extremes", "zero_rows"};
+constexpr std::array kExamplePatterns = {"normal", "small",    "broad",    "uniform",  "ints",
+                                         "large",  "positive", "negative", "outliers", "offset",
+                                         "wide",   "constant", "extremes", "zero_rows"};
 constexpr int64_t kLeastFixedCases = 4;
 
 int64_t Elements(const Signature& signature) {

@@ -35,8 +35,12 @@ def checked_device(device: object) -> str:
     import torch
 
     if int(number or 0) >= torch.cuda.device_count():
-        raise UnavailableError(f"PyTorch finds {torch.cuda.device_count()} CUDA device(s), so no {name}")
-    return name if number or not torch.cuda.is_initialized() else f"cuda:{torch.cuda.current_device()}"
+        raise UnavailableError(
+            f"PyTorch finds {torch.cuda.device_count()} CUDA device(s), so no {name}"
+        )
+    return (
+        name if number or not torch.cuda.is_initialized() else f"cuda:{torch.cuda.current_device()}"
+    )
 
 
 def _whole(name: str, value: Any, least: int) -> int:
@@ -47,7 +51,9 @@ def _whole(name: str, value: Any, least: int) -> int:
 
 def _library(given: str | None, examples: Sequence[Any], reference: object, device: str) -> str:
     plain = isinstance(reference, str) and "torch" not in sys.modules
-    library = given or (arrays.library_of(examples[0]) if examples else "numpy" if plain else "torch")
+    library = given or (
+        arrays.library_of(examples[0]) if examples else "numpy" if plain else "torch"
+    )
     if library not in arrays.LIBRARIES:
         raise InputError(f"arrays is one of {', '.join(arrays.LIBRARIES)}, and not '{library}'")
     if library == ("cupy" if device == "cpu" else "numpy"):

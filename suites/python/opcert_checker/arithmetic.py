@@ -60,8 +60,13 @@ def _of_product(primitive: str, type_name: str, device: str) -> Settings:
         return tensor_cores
     if type_name == "f16" and backend_flag("cuda.matmul.allow_fp16_accumulation"):
         return {**tensor_cores, "accumulator": "f16"}
-    flag = f"cuda.matmul.allow_{'fp16' if type_name == 'f16' else 'bf16'}_reduced_precision_reduction"
-    return {**tensor_cores, **({"intermediates.partial_sums": type_name} if backend_flag(flag) else {})}
+    flag = (
+        f"cuda.matmul.allow_{'fp16' if type_name == 'f16' else 'bf16'}_reduced_precision_reduction"
+    )
+    return {
+        **tensor_cores,
+        **({"intermediates.partial_sums": type_name} if backend_flag(flag) else {}),
+    }
 
 
 def of_program(traced: Traced, device: str) -> Settings:

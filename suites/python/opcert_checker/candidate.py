@@ -108,7 +108,9 @@ def _prepare(
     # A candidate need only return the same, whatever becomes of its running statistics.
     reference.judges_state = False
     subject = Subject(name, signature, reference)
-    candidate = kernelbench.Candidate(str(Path(options.candidate).absolute()), sizes, arguments, device)
+    candidate = kernelbench.Candidate(
+        str(Path(options.candidate).absolute()), sizes, arguments, device
+    )
     with torch.no_grad():
         return subject, subject.invocation(candidate, "torch", device, may_see_reference=False)
 

@@ -104,7 +104,9 @@ class _Summary:
     def pytest_sessionfinish(self) -> None:
         if self._file:
             checks = sorted(self._checks, key=lambda check: check["test"])
-            self._file.write_text(json.dumps({"format": _FORMAT, "checks": checks}, indent=1) + "\n")
+            self._file.write_text(
+                json.dumps({"format": _FORMAT, "checks": checks}, indent=1) + "\n"
+            )
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         lines = [

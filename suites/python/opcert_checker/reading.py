@@ -32,7 +32,9 @@ def argument_names(function: object, count: int) -> list[str]:
 
 
 def _set_types(signature: Signature, types: Mapping[str, Any], library: str) -> None:
-    variables = list(dict.fromkeys(x.type for x in signature.inputs if x.type[0].isupper() or x.type in types))
+    variables = list(
+        dict.fromkeys(x.type for x in signature.inputs if x.type[0].isupper() or x.type in types)
+    )
     if unknown := types.keys() - set(variables):
         raise InputError(f"no input has the type variable {', '.join(sorted(unknown))}")
     for variable in variables:

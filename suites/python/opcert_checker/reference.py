@@ -163,7 +163,9 @@ class Reference:
 
 
 def _uncompiled(function: Any) -> Any:
-    inner = vars(function).get("_torchdynamo_orig_callable") if hasattr(function, "__dict__") else None
+    inner = (
+        vars(function).get("_torchdynamo_orig_callable") if hasattr(function, "__dict__") else None
+    )
     return getattr(function, "_orig_mod", None) or inner or function
 
 

@@ -68,7 +68,9 @@ def _assign_domains(signature: Signature, nodes: Sequence[Value]) -> None:
     partial = [node for node in nodes if node.primitive in _PARTIAL]
     behind = {v.settings["name"]: v for v in values_behind(partial) if v.primitive == "input"}
     inputs = {tensor.name: tensor for tensor in signature.inputs}
-    unknown = [n for n in behind if n in inputs and signature.is_float(inputs[n]) and not inputs[n].role]
+    unknown = [
+        n for n in behind if n in inputs and signature.is_float(inputs[n]) and not inputs[n].role
+    ]
 
     def defined(roles: Mapping[str, str]) -> bool:
         random = np.random.default_rng(0)
@@ -96,10 +98,14 @@ def _trial_range(role: str, value: Value) -> tuple[float, float]:
         return (low, high) if value.type in FLOATS else (high, high)
     if value.type not in FLOATS:
         return (1, 1) if role.startswith("length") else (0, 0)
-    return _DOMAINS["probability"] if role in ("positive", "scale", "probability", "mask") else _SIGNED
+    return (
+        _DOMAINS["probability"] if role in ("positive", "scale", "probability", "mask") else _SIGNED
+    )
 
 
-def _fewest_roles(names: Sequence[str], defined: Callable[[Mapping[str, str]], bool]) -> dict[str, str]:
+def _fewest_roles(
+    names: Sequence[str], defined: Callable[[Mapping[str, str]], bool]
+) -> dict[str, str]:
     for role in _DOMAINS:
         roles = dict.fromkeys(names, role)
         if not defined(roles):
@@ -111,7 +117,9 @@ def _fewest_roles(names: Sequence[str], defined: Callable[[Mapping[str, str]], b
     return next(({n: role} for role in _DOMAINS for n in names if defined({n: role})), {})
 
 
-def _assign_parameters(signature: Signature, nodes: Sequence[Value], state: Collection[str]) -> None:
+def _assign_parameters(
+    signature: Signature, nodes: Sequence[Value], state: Collection[str]
+) -> None:
     """Parameters stay of a size that keeps every later step in range, whatever the activations."""
     floats = [tensor for tensor in signature.inputs if signature.is_float(tensor)]
 

@@ -34,7 +34,9 @@ class Prober:
     def _refusal(self, point: Point) -> InputError | None:
         signature = self._signature
         try:
-            self._reference.trace(signature.values_at(point, self._types), signature.numbers_at(point))
+            self._reference.trace(
+                signature.values_at(point, self._types), signature.numbers_at(point)
+            )
         except InputError as error:
             return error
         return None
@@ -77,7 +79,9 @@ class Prober:
         steps = [step for step in range(1, min(value, 512) + 1) if value % step == 0]
         steps = [step for step in (*steps, value) if step % size.multiple == 0]
         # A size that another input must match is told at once, and most are free.
-        if not (takes(value + steps[0]) or takes(2 * value) or (value % 2 == 0 and takes(value // 2))):
+        if not (
+            takes(value + steps[0]) or takes(2 * value) or (value % 2 == 0 and takes(value // 2))
+        ):
             return False
         for step in steps:
             near = [other for other in (value - step, value + step) if other > 0]
@@ -101,7 +105,9 @@ class Prober:
                 base = point[group[0].name]
                 if any(size not in stuck or point[size.name] % base for size in group):
                     continue
-                if not self._takes({**point, **{size.name: 2 * point[size.name] for size in group}}):
+                if not self._takes(
+                    {**point, **{size.name: 2 * point[size.name] for size in group}}
+                ):
                     continue
                 for size in group[1:]:
                     self._replace(size, f"{point.pop(size.name) // base}*{group[0].name}")

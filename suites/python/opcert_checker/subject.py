@@ -94,7 +94,9 @@ class Subject:
             rules.append("f64 is judged as f32")
         return f"{self.name} takes {inputs}" + (f" ({', '.join(rules)})" if rules else "")
 
-    def invocation(self, kernel: Any, library: str, device: str, may_see_reference: bool) -> Invocation:
+    def invocation(
+        self, kernel: Any, library: str, device: str, may_see_reference: bool
+    ) -> Invocation:
         signature, reference, state = self._signature, self._reference, self._reference.state
         arguments = list(signature.arguments)
         modules = [kernel] * (hasattr(kernel, "named_buffers") or not may_see_reference)

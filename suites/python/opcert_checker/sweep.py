@@ -92,7 +92,9 @@ class Sweep:
         by_types = {}
         for subject in self.subjects:
             for types, implied in subject.implied(self.device).items():
-                settings = {name: value for name, value in implied.items() if name not in self.stated}
+                settings = {
+                    name: value for name, value in implied.items() if name not in self.stated
+                }
                 by_types[subject.name, types] = settings
                 if text := arithmetic.text_of(settings):
                     notes.append(f"and with {', '.join(dict.fromkeys(types))}: {text}")

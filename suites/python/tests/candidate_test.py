@@ -75,7 +75,9 @@ def test_what_the_given_inputs_would_hide_is_caught(check, old, new):
 
 def test_the_reference_is_not_in_the_candidate_s_process(check):
     snoop = "assert not any(type(x).__name__ in ('Model', 'Traced') for x in gc.get_objects())"
-    code, output = check(CANDIDATE.replace("        return fn", f"        {snoop}\n        return fn"))
+    code, output = check(
+        CANDIDATE.replace("        return fn", f"        {snoop}\n        return fn")
+    )
     assert code == 0, output
 
 

@@ -1,5 +1,7 @@
 """Triton and CUDA kernels on a real device. Without one, these are skipped."""
 
+import subprocess
+
 import pytest
 import torch
 import triton
@@ -79,7 +81,7 @@ def test_the_right_kernel_passes(isolate):
         ("one shape", "mismatch"),
         ("positive inputs only", "mismatch"),
         ("unmasked tail", "mismatch"),
-        ("unwritten tail", "never written"),
+        ("unwritten tail", "mismatch"),
         ("write past the end", "wrote past the end"),
         ("changed input", "changed its input x"),
         ("16-bit sums", "mismatch"),
@@ -124,7 +126,9 @@ def test_work_on_another_stream_must_be_ordered_both_ways(waits, joins):
     assert report.conforms == (waits and joins), report
 
 
-@pytest.mark.parametrize(("limit", "words"), [("n", ""), ("n + 1", "past the end"), ("n - 1", "mismatch")])
+@pytest.mark.parametrize(
+    ("limit", "words"), [("n", ""), ("n + 1", "past the end"), ("n - 1", "mismatch")]
+)
 def test_a_cuda_kernel_through_cupy(limit, words):
     cupy = pytest.importorskip("cupy")
     source = f"""extern "C" __global__ void twice(const float* x, float* y, int n) {{
@@ -155,3 +159,21 @@ def test_a_module_and_its_gradients():
     module = torch.nn.Sequential(torch.nn.Linear(24, 40), torch.nn.LayerNorm(40)).cuda()
     report = opcert.check(module, module, {"x": "f32[m, 24]"}, device="cuda", backward=True)
     assert report.conforms, report
+
+
+@pytest.mark.parametrize(("body", "code"), [("x.relu() * self.gain", 0), ("x * self.gain", 1)])
+def test_opcert_check(tmp_path, body, code):
+    model = """
+import torch
+class {}(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.gain = torch.nn.Parameter(torch.ones(8))
+    def forward(self, x):
+        return {}
+get_inputs, get_init_inputs = lambda: [torch.rand(4, 8)], list
+"""
+    (tmp_path / "a.py").write_text(model.format("Model", "x.relu() * self.gain"))
+    (tmp_path / "b.py").write_text(model.format("ModelNew", body))
+    command = ["opcert", "check", "a.py", "b.py", "--device", "cuda", "--cases", "20"]
+    assert subprocess.run(command, cwd=tmp_path).returncode == code

@@ -66,7 +66,9 @@ def test_a_notebook_s_classes_reach_a_new_process(no_fork):
 def test_a_custom_op_and_a_compiled_function_do(no_fork):
     triple = notebook().triple
     compiled = torch.compile(lambda x: x + 1, backend="aot_eager")
-    report = opcert.check(lambda x: compiled(triple(x)), lambda x: x * 3 + 1, {"x": "f32[n]"}, cases=9)
+    report = opcert.check(
+        lambda x: compiled(triple(x)), lambda x: x * 3 + 1, {"x": "f32[n]"}, cases=9
+    )
     assert report.conforms, report
 
 

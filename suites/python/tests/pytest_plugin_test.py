@@ -37,12 +37,20 @@ def run(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("workers", ["0", "2"])
 def test_options_the_summary_and_the_report(run, tmp_path, workers):
-    flags = ["--opcert-cases=30", "--opcert-seed=7", "--opcert-report=out/r.json", "--opcert-save=s"]
+    flags = [
+        "--opcert-cases=30",
+        "--opcert-seed=7",
+        "--opcert-report=out/r.json",
+        "--opcert-save=s",
+    ]
     output = run("-n", workers, *flags)
     assert "1 failed, 1 passed" in output
     assert "test_it.py::test_wrong: py_softmax x=1x6" in output
     checks = json.loads((tmp_path / "out/r.json").read_text())["checks"]
-    found = [(c["report"]["conforms"], c["report"]["seed"], c["report"]["summary"]["checks"]) for c in checks]
+    found = [
+        (c["report"]["conforms"], c["report"]["seed"], c["report"]["summary"]["checks"])
+        for c in checks
+    ]
     assert found == [(True, 7, 30), (False, 7, 30)]
     assert list(tmp_path.glob("s/*/reproduce.py"))
 

@@ -127,7 +127,9 @@ def test_torch_compile_passes_and_every_case_is_compiled(tmp_path):
             log.touch()
         return rms(x, w)
 
-    report = opcert.check(torch.compile(kernel), rms, WITH_VECTOR, types={"T": ["f32", "bf16"]}, timeout=1)
+    report = opcert.check(
+        torch.compile(kernel), rms, WITH_VECTOR, types={"T": ["f32", "bf16"]}, timeout=1
+    )
     assert report.conforms, report
     assert not log.exists()
 

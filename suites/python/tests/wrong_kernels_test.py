@@ -93,7 +93,9 @@ def test_a_hang_costs_one_case():
             time.sleep(1)
         return x * 2
 
-    report = opcert.check(kernel, double, {"x": "f32[3, n]"}, sizes={"n": [7, 8]}, cases=8, timeout=0.3)
+    report = opcert.check(
+        kernel, double, {"x": "f32[3, n]"}, sizes={"n": [7, 8]}, cases=8, timeout=0.3
+    )
     assert [failure.kind for failure in report.failures] == ["timeout"]
     assert report.summary.passed > 0
 
@@ -147,9 +149,11 @@ def test_a_wrong_gradient_is_caught_only_with_backward():
 
 def test_a_rounding_choice_is_named_and_can_be_declared():
     def kernel(x, w):
-        return (x.bfloat16().float() @ w.bfloat16().float())
+        return x.bfloat16().float() @ w.bfloat16().float()
 
     inputs = {"x": "f32[m, k]", "w": "f32[k, n]"}
     report = opcert.check(kernel, torch.matmul, inputs, cases=60)
     assert "operands=bf16" in report.failures[0].precision.finding
-    assert opcert.check(kernel, torch.matmul, inputs, cases=60, declare={"operands": "bf16"}).conforms
+    assert opcert.check(
+        kernel, torch.matmul, inputs, cases=60, declare={"operands": "bf16"}
+    ).conforms

@@ -80,7 +80,11 @@ def to_torch(array: Any) -> Any:
     torch = importlib.import_module("torch")
     if isinstance(array, torch.Tensor):
         return array.detach()
-    return from_host(to_host(array), "torch") if library_of(array) == "numpy" else torch.from_dlpack(array)
+    return (
+        from_host(to_host(array), "torch")
+        if library_of(array) == "numpy"
+        else torch.from_dlpack(array)
+    )
 
 
 def to_host(array: Any) -> Host:

@@ -30,7 +30,9 @@ class CudaGuards(Guards):
     def placed(self, name: str, host: Host, library: str) -> tuple[Any, Block]:
         """The values arrive only once the call has begun, in the order of the current stream."""
         size = host.stored.nbytes
-        memory = torch.full([size + 2 * PADDING], self.poison, dtype=torch.uint8, device=self.device)
+        memory = torch.full(
+            [size + 2 * PADDING], self.poison, dtype=torch.uint8, device=self.device
+        )
         inside = memory[PADDING : PADDING + size]
         values = torch.from_numpy(np.array(host.bytes())).to(self.device)
         if library == "torch":

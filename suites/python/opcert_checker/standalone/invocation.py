@@ -122,7 +122,9 @@ class Caller:
             counters = (t for t in tensors_of(module).values() if not t.is_floating_point())
             self._counters += [(tensor, tensor.clone()) for tensor in counters]
             if module is invocation.kernel:
-                self.unmatched = [m.path for name, m in invocation.state.items() if name not in found]
+                self.unmatched = [
+                    m.path for name, m in invocation.state.items() if name not in found
+                ]
 
     def close(self) -> None:
         self._guards.close()
@@ -156,7 +158,9 @@ class Caller:
         self._reset_counters()
         held = dict(tensors)
         for binding in self._bindings:
-            host = Slot(binding.name, _wide(invocation.state[binding.name])).fitted(inputs[binding.name])
+            host = Slot(binding.name, _wide(invocation.state[binding.name])).fitted(
+                inputs[binding.name]
+            )
             blocks += binding.give(host, guards)
             held.setdefault(binding.name, binding.tensor)
             copies.append((binding.name, binding.tensor))

@@ -219,7 +219,14 @@ class _Pickler(pickle.Pickler):
         # Its module may register the ops that it calls.
         home = _importable(space.get("__name__"))
         bare = (marshal.dumps(function.__code__), scope, cells, home)
-        return _bare_function, bare, (used, attributes, closure_of(function)), None, None, _fill_function
+        return (
+            _bare_function,
+            bare,
+            (used, attributes, closure_of(function)),
+            None,
+            None,
+            _fill_function,
+        )
 
 
 class _Unpickler(pickle.Unpickler):

@@ -144,7 +144,9 @@ def _without_masks(indices: Indices) -> list[torch.Tensor | None]:
     return [
         part
         for index in indices
-        for part in (index.nonzero(as_tuple=True) if index is not None and _is_mask(index) else [index])
+        for part in (
+            index.nonzero(as_tuple=True) if index is not None and _is_mask(index) else [index]
+        )
     ]
 
 

@@ -14,7 +14,9 @@ from opcert_checker.tracing.expr import Expr, reals, where
 
 def _peeled(value: Value, types: set[str] | None = None) -> Value:
     """Without reshapes and casts. `types` gets those passed; with none, only f32 is passed."""
-    while value.is_identity and (types is not None or value.operands[0].type == "f32" == value.type):
+    while value.is_identity and (
+        types is not None or value.operands[0].type == "f32" == value.type
+    ):
         if types is not None:
             types.add(value.type)
         value = value.operands[0]

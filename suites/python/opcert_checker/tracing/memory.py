@@ -100,7 +100,9 @@ class Memory:
         shape, strides, offset = layout = _layout(tensor)
         if layout == contents.layout:
             return Expr(contents.value().value)
-        return contents.in_storage_order().apply("view", shape=shape, strides=strides, offset=offset)
+        return contents.in_storage_order().apply(
+            "view", shape=shape, strides=strides, offset=offset
+        )
 
     def write(self, tensor: torch.Tensor, value: Expr) -> None:
         self.written.add(key_of(tensor))

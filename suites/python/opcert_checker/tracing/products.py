@@ -88,7 +88,9 @@ def _convolution_backward(
         return _convolve(image, filters.swap(0, 1), w.shape, steps, groups, False).swap(0, 1)
 
     return (
-        lambda: _convolve(gradient, w, x.shape, (stride, padding, dilation), groups, not transposed),
+        lambda: _convolve(
+            gradient, w, x.shape, (stride, padding, dilation), groups, not transposed
+        ),
         of_weights,
         lambda: gradient.widened().swap(0, 1).reshape(gradient.shape[1], -1).reduce("sum"),
     )

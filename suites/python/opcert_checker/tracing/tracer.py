@@ -64,7 +64,9 @@ def _on(device: str, kwargs: dict[str, Any]) -> dict[str, Any]:
 
 def _is_composite(func: OpOverload) -> bool:
     """Whether PyTorch itself runs it as other ops."""
-    return bool(torch._C._dispatch_has_kernel_for_dispatch_key(func.name(), "CompositeImplicitAutograd"))
+    return bool(
+        torch._C._dispatch_has_kernel_for_dispatch_key(func.name(), "CompositeImplicitAutograd")
+    )
 
 
 def _is_rounded(number: object, dtype: torch.dtype) -> bool:

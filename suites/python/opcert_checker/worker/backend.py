@@ -85,7 +85,9 @@ class KernelBackend(opcert.Backend):
                 raise opcert.DeviceLostError(str(error).partition("\n")[0]) from None
             raise
         for output, result in zip(call.outputs, results, strict=True):
-            output.stored[...] = as_output(output.name, result, DTYPES[output.type], output.shape).stored
+            output.stored[...] = as_output(
+                output.name, result, DTYPES[output.type], output.shape
+            ).stored
 
     def _results(self, call: opcert.Call) -> list[Host]:
         if call.op not in self._callers:
