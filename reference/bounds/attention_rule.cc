@@ -189,8 +189,10 @@ std::optional<Error> AttentionRule::Weigh(const AttentionRow& row, const WeightR
   };
   const double of_top = frame_.Reach(argument(rule.top)) + frame_.Reach(rescaling);
   const double tiny = std::max({arithmetic_.tiny, narrow.Tiny(), frame_.declared.operands.Tiny()});
-  const double lost =
-      std::max({arithmetic_.tiny, arithmetic_.Underflow(narrow), frame_.declared.operands.Tiny()});
+  // The definition's own conversion keeps subnormals.
+  const FloatFormat declared = frame_.declared.Narrowed(Intermediate::kProbabilities);
+  const double lost = std::max({arithmetic_.tiny, narrow.Ulp(0), arithmetic_.Underflow(declared),
+                                frame_.declared.operands.Tiny()});
   moved_.Reset(count);
   scaled_.Reset(count);
   total_shift_ = 0;

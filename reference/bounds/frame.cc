@@ -108,7 +108,21 @@ Errors Frame::Unstored(const Value& output) {
 }
 
 Errors Frame::Own(const Node* node) {
-  return Rounded(node, node->Bound(*this), SlotOf(node).stored_as);
+  const std::optional<ElementType> store = SlotOf(node).stored_as;
+  const bool narrows = IsFloat(node->type) && !FormatOf(node->type).Holds(declared.accumulator);
+  const Errors own = node->Bound(*this);
+  if (!narrows || store || node->OnlySelects() ||
+      std::ranges::none_of(node->operands, IsComputed)) {
+    return Rounded(node, own, store);
+  }
+  // Its operands' errors may move it anywhere between two values of its type.
+  const std::span<const double> values = Values(node);
+  Errors moved(values.size());
+  for (size_t i = 0; i < values.size(); ++i) {
+    const double half_ulp = std::isfinite(values[i]) ? FormatOf(node->type).Ulp(values[i]) / 2 : 0;
+    moved[i] = own.At(i, values[i]).Widened({.radius = values[i] == 0 ? 0 : half_ulp});
+  }
+  return Rounded(node, moved, store);
 }
 
 double Frame::GranuleOf(const Value& value) {

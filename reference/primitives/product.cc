@@ -1,5 +1,7 @@
 #include "reference/primitives/product.h"
 
+#include <utility>
+
 #include "reference/bounds/coherence.h"
 #include "reference/primitives/dequantize.h"
 #include "reference/primitives/elementwise.h"
@@ -159,6 +161,8 @@ class ProductNode::SumRule {
     const double magnitude = magnitudes_[i] + std::abs(bias) + carried.radius + least_magnitude_;
     if (!(carried.drift < 1e50)) return FromSum(y, carried);
     Spread spread = carried + Shared(i, dot);
+    // A factor of 0 hides every sign but this one that the other may be no number.
+    if (std::isnan(spread.variance)) return Error::Anything();
     const bool exact =
         carried.radius == 0 && !rewritten_ && arithmetic_.SumsExactly(facts_.granule, magnitude);
     const bool exact_parts = part_format_ == kF64 || (exact && PartsFit(magnitude));
@@ -174,6 +178,10 @@ class ProductNode::SumRule {
     // The bias may be added after the sum is rounded to the result's type.
     spread.radius = frame_.Reach(spread);
     Error error = arithmetic_.MayRound(Error::Around(dot, spread), dot, FormatOf(node_.type));
+    // Equal sums round alike, whatever bias each then gets.
+    if (std::abs(dot - std::exchange(last_dot_, dot)) <= 0x1p-40 * std::abs(dot)) {
+      error.drift += std::abs(RoundNearest(dot, FormatOf(node_.type)) - dot);
+    }
     error.low = std::min(error.low + bias, y);
     error.high = std::max(error.high + bias, y);
     return error;
@@ -277,6 +285,7 @@ class ProductNode::SumRule {
   std::span<const double> squares_;
   std::span<const double> weight_sums_;
   double least_magnitude_ = 0;
+  double last_dot_ = kNan;
   bool rewritten_ = frame_.MayBeRewritten(&node_);
   std::optional<Coherences> coherences_;
 };
@@ -301,7 +310,7 @@ Errors ProductNode::Bound(Frame& frame) const {
     if (!exact_bias) spread += (*biases)[channel].error.About(bias);
     if (!rule) {
       const double most = std::max(std::abs(y[i]), std::abs(y[i] - bias)) + spread.radius;
-      errors[i] = most <= INT32_MAX ? Error::Around(y[i], spread) : Error::Anything();
+      errors[i] = most <= INT32_MAX ? FromSum(y[i], spread) : Error::Anything();
     } else if (std::isinf(y[i]) && (carried || !exact_bias)) {
       // An inexact factor of an infinity may be 0.
       errors[i] = Error::Anything();

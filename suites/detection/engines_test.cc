@@ -105,6 +105,21 @@ TEST(FlashAttention, MayMergeItsPartsAtALargeScore) {
   EXPECT_EQ(outcome.verdict, Verdict::kPass) << outcome.message;
 }
 
+TEST(CorrectBackends, PassWhereEqualSumsRoundAlikeOrAnInfinityMeetsZero) {
+  for (const auto& [name, line] :
+       {std::pair(
+            "bias_after_rounding",
+            "conv_transpose2d type=f16 x=1x1x1x1 oc=570 k=2x1 act=relu6 data=constant seed=3"),
+        {"q8_0_activations",
+         "fully_connected x=2x1 oc=97 act=relu6 wtype=s8 special=inf seed=3"}}) {
+    const Variant variant = Open(std::string("correct:") + name);
+    WorkerLink link(variant);
+    Trial trial(ParseCase(line));
+    const Outcome outcome = Check(trial, link);
+    EXPECT_FALSE(outcome.Failed()) << outcome.message;
+  }
+}
+
 TEST(SymmetricWeights, AreSparedOnlyTheCasesThatHoldMinus128) {
   const auto verdict = [](const std::string& variant, const std::string& line) {
     const Variant opened = Open("correct:" + variant);

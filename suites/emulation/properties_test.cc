@@ -9,6 +9,7 @@
 #include "reference/program/file.h"
 #include "reference/program/program.h"
 #include "reference/program/region.h"
+#include "suites/emulation/campaign.h"
 #include "suites/emulation/dice.h"
 #include "suites/emulation/random_program.h"
 
@@ -66,6 +67,13 @@ TEST(RandomPrograms, UseEveryPrimitive) {
     for (const Node* node : program.Nodes()) unused.erase(node->Save().primitive);
   });
   EXPECT_THAT(unused, testing::IsEmpty());
+}
+
+// Overflows that meet a weight of 0, and a rounding that a whole row shares.
+TEST(RandomPrograms, RareOnesRaiseNoAlarm) {
+  for (const uint64_t index : {4914, 14718, 24104, 49586, 57983, 64306}) {
+    EXPECT_THAT(CheckRandomProgram(0, index).alarms, testing::IsEmpty());
+  }
 }
 
 TEST(RandomPrograms, LoadToTheSameValuesAndBounds) {

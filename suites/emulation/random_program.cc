@@ -126,7 +126,7 @@ class Composer {
   Value Partner(const Value& x) {
     if (dice_.OneIn(6)) return dice_.Among({2.0, 0.5, 0.1, -1.0, 3.0, 0.7978845608, 1e-3});
     for (int64_t tries = dice_.Between(0, 3); tries > 0; --tries) {
-      const Value earlier = Earlier();
+      Value earlier = Earlier();
       const auto fits = [](int64_t size, int64_t to) { return size == to || size == 1; };
       if (earlier.rank() <= x.rank() &&
           std::equal(earlier.shape().rbegin(), earlier.shape().rend(), x.shape().rbegin(), fits)) {

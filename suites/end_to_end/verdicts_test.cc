@@ -49,7 +49,8 @@ TEST_F(Verdicts, DiffFindsNothingBetweenARunAndItsMergedShards) {
   const std::string run =
       "run --backend faulty:pads_transposed --op conv2d --cases 200 --no-shrink --jobs 1 --json ";
   ASSERT_EQ(Opcert(run + "whole.json"), 1);
-  for (const std::string shard : {"1", "2", "3"}) Opcert(run + shard + " --shard " + shard + "/3");
+  for (const std::string shard : {"1", "2", "3"})
+    Opcert(fmt::format("{0}{1} --shard {1}/3", run, shard));
   ASSERT_EQ(Opcert("merge 1 2 3 --json r.json"), 1);
   ASSERT_GT(Saved().failures.size(), Saved("whole.json").failures.size());
   for (const char* reports : {"whole.json r.json", "r.json whole.json"}) {
@@ -60,7 +61,7 @@ TEST_F(Verdicts, DiffFindsNothingBetweenARunAndItsMergedShards) {
 
 TEST_F(Verdicts, DiffSeesOneFailureTakeThePlaceOfAnother) {
   for (const std::string features : {"3", "4"}) {
-    Save("list.txt", kSharp + "\nfully_connected x=1x2 oc=" + features + "\n");
+    Save("list.txt", fmt::format("{}\nfully_connected x=1x2 oc={}\n", kSharp, features));
     Opcert("run --backend ./broken.so:wrong --suite list.txt --no-shrink --json " + features);
   }
   EXPECT_EQ(Opcert("diff 3 4"), 1);

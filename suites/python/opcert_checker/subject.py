@@ -45,7 +45,7 @@ class Subject:
         self._point = Prober(signature, reference).settle()
         # By the types of the inputs, at small sizes.
         self._traced: dict[Types, Traced] = {}
-        refusals = {}
+        refusals: dict[tuple[str, str], str] = {}
         for choice in signature.type_choices():
             values = signature.values_at(self._point, choice)
             try:

@@ -75,3 +75,13 @@ def test_f64_inputs_are_never_rounded_silently():
     x = np.array([0.1])
     with pytest.raises(opcert.InputError, match="float64 values that float32 cannot hold"):
         opcert.assert_conforms(x * 2, lambda x: x * 2, x)
+
+
+def test_f16_attention_over_many_keys_is_conclusive():
+    def attend(q, k, v, size=64):
+        return torch.softmax(q @ k.mT / size**0.5, -1) @ v
+
+    inputs = [torch.randn(1, rows, 64).half() for rows in (16, 2048, 2048)]
+    opcert.assert_conforms(attend(*inputs), attend, *inputs)
+    with pytest.raises(AssertionError, match="precision"):
+        opcert.assert_conforms(attend(*inputs, 68), attend, *inputs)

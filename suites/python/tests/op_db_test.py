@@ -15,7 +15,7 @@ from opcert_checker.reference import Reference
 from opcert_checker.standalone import trees
 
 SAMPLES = 12
-# No function of their arguments; only for CUDA; or a rounding, which the oracle leaves to the bound.
+# No function of their arguments; only for CUDA; or a rounding, which the oracle leaves out.
 LEFT_OUT = ("empty", "new_empty", "jiterator", "half", "bfloat16")
 
 

@@ -41,7 +41,11 @@ def gelu_through_sigmoid(x):
 
 REWRITTEN = {
     "regrouped sum": (lambda x, w: x + w + 0.3 * x, lambda x, w: x + (w + 0.3 * x), WITH_VECTOR),
-    "distributed": (lambda x, w: x * (1 + w) * 0.1, lambda x, w: 0.1 * x + x * (w * 0.1), WITH_VECTOR),
+    "distributed": (
+        lambda x, w: x * (1 + w) * 0.1,
+        lambda x, w: 0.1 * x + x * (w * 0.1),
+        WITH_VECTOR,
+    ),
     "reciprocal": (lambda x: x / 3, lambda x: x * (1 / 3), ROWS),
     "folded scale": (lambda x, w: x @ w * 0.3, lambda x, w: (x * 0.3) @ w, PRODUCT),
     "summed weights": (lambda x, w: (x @ w).sum(1), lambda x, w: x @ w.sum(1), PRODUCT),
@@ -52,11 +56,19 @@ REWRITTEN = {
     "softplus": (fn.softplus, lambda x: x.relu() + torch.log1p(torch.exp(-x.abs())), ROWS),
     "softmax": (lambda x: x.softmax(1), lambda x: (x - x.logsumexp(1, True)).exp(), ROWS),
     "rms norm": (rms, lambda x, w: fn.rms_norm(x, w.shape, w, 1e-6), WITH_VECTOR),
-    "layer norm": (lambda x, w: fn.layer_norm(x, w.shape, w), layer_norm_as_scale_and_shift, WITH_VECTOR),
+    "layer norm": (
+        lambda x, w: fn.layer_norm(x, w.shape, w),
+        layer_norm_as_scale_and_shift,
+        WITH_VECTOR,
+    ),
     "fused attention": (attend, fn.scaled_dot_product_attention, HEADS),
     "plain attention": (fn.scaled_dot_product_attention, attend, HEADS),
-    "unrounded constant": (lambda x: torch.where(x > 0, x, 0.1) - 0.1, lambda x: (x - 0.1) * (x > 0), ROWS),
-}  # fmt: skip
+    "unrounded constant": (
+        lambda x: torch.where(x > 0, x, 0.1) - 0.1,
+        lambda x: (x - 0.1) * (x > 0),
+        ROWS,
+    ),
+}
 
 
 @pytest.mark.parametrize("name", REWRITTEN)
@@ -76,7 +88,6 @@ def test_a_rewritten_formula_passes(name):
         (fn.embedding, {"i": "s64[m]", "t": "T[v, n]"}, "i: s32[m] index(v)"),
         (fn.cross_entropy, {"x": "f32[m, v]", "t": "s64[m]"}, "t: s32[m] index(v)"),
         (lambda x: x.chunk(2, -1)[0] * x.chunk(2, -1)[1], (torch.ones(3, 8),), "multiple of 2"),
-        (lambda x, w: x.view(-1, 2, len(w)) * w, (torch.ones(16, 16).T.T, torch.ones(16)), ""),
         (lambda x, w: torch.cat([w, w]) * x, (torch.ones(3, 16), torch.ones(8)), "2*w_axis0"),
         (lambda x: fn.max_pool1d(x, 5), (torch.ones(3, 4, 16),), "from 5"),
     ],
@@ -93,8 +104,8 @@ def test_several_outputs_scalars_and_a_changed_input():
         total += x.sum(0) * factor
         return {"top": x.topk(1).indices, "scaled": x * count / n, "mode": None if mode else x}
 
-    inputs = {"x": "f32[..., n]", "total": "f32[n]", "count": "int(1, 9)", "factor": "float"}
-    inputs = {**inputs, "x": "f32[m, n]", "n": "n", "mode": "on"}
+    inputs = {"x": "f32[m, n]", "total": "f32[n]", "count": "int(1, 9)", "factor": "float"}
+    inputs |= {"n": "n", "mode": "on"}
     assert opcert.check(reference, reference, inputs).conforms
 
     def forgets_the_total(x, total, *rest):

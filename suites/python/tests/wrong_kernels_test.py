@@ -60,21 +60,33 @@ def crashes(x):
 
 FAULTS = {
     "zeros for tiny outputs": (torch.zeros_like, scaled, F32, "mismatch", ""),
-    "one shape": (lambda x: x.sum(1) / 64, lambda x: x.mean(1), (torch.ones(4, 64),), "mismatch", ""),
+    "one shape": (
+        lambda x: x.sum(1) / 64,
+        lambda x: x.mean(1),
+        (torch.ones(4, 64),),
+        "mismatch",
+        "",
+    ),
     "positive inputs only": (lambda x: x + 0, torch.relu, F32, "mismatch", ""),
     "unwritten tail": (leaves_the_tail, double, F32, "mismatch", ""),
     "read past the end": (reads_past_the_end, double, F32, "memory", "past the end of x"),
     "write past the end": (writes_past_the_end, double, F32, "memory", "wrote past the end of a"),
     "changed input": (lambda x: x.mul_(2), double, F32, "memory", "changed its input x"),
     "cached by shape": (cached_by(lambda x: x.shape), double, F32, "mismatch", ""),
-    "cached by address": (cached_by(lambda x: (x.shape, x.data_ptr())), double, F32, "mismatch", ""),
+    "cached by address": (
+        cached_by(lambda x: (x.shape, x.data_ptr())),
+        double,
+        F32,
+        "mismatch",
+        "",
+    ),
     "16-bit sums": (sums_in_bf16, lambda x: x.sum(1), {"x": "bf16[m, n]"}, "mismatch", ""),
     "swallowed NaN": (lambda x: torch.where(x > 0, x, 0), torch.relu, F32, "mismatch", "nan"),
     "crash": (crashes, double, F32, "crash", "signal 11"),
     "another type": (lambda x: (x * 2).half(), double, F32, "error", "y is float16"),
     "another shape": (lambda x: (x * 2).flatten(), double, F32, "error", "y has the shape"),
     "too few results": (double, lambda x: (x * 2, x + 1), F32, "error", "returns 1 tensor(s)"),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("name", FAULTS)

@@ -196,8 +196,8 @@ class Caller:
         if self._invocation.library != "torch":
             return contextlib.nullcontext()
         enabled = self._invocation.grad_enabled or bool(self._invocation.flow.seeds)
-        mode: contextlib.AbstractContextManager[Any]
-        mode = importlib.import_module("torch").set_grad_enabled(enabled)
+        torch = importlib.import_module("torch")
+        mode: contextlib.AbstractContextManager[Any] = torch.set_grad_enabled(enabled)
         return mode
 
     def _results(self, result: Any, held: Mapping[str, Any]) -> list[Any]:

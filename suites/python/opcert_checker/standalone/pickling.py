@@ -211,7 +211,9 @@ class _Pickler(pickle.Pickler):
     def _function(self, function: types.FunctionType) -> Any:
         """Made bare and filled later, since its globals and its closure may lead back to it."""
         space = function.__globals__
-        basics = {name: space[name] for name in ("__name__", "__package__") if name in space}
+        basics: dict[str, Any] = {
+            name: space[name] for name in ("__name__", "__package__") if name in space
+        }
         scope = self._scopes.setdefault(id(space), basics)
         used = {name: space[name] for name in names_in(function.__code__) if name in space}
         attributes = {name: getattr(function, name) for name in _FUNCTION_ATTRIBUTES}

@@ -20,7 +20,7 @@ class Member:
 
     @staticmethod
     def of(path: str, tensor: Any) -> "Member":
-        digest = hashlib.sha256(to_host(tensor.float()).bytes()).hexdigest()
+        digest = hashlib.sha256(to_host(tensor.float()).bytes().data).hexdigest()
         return Member(path, dtype_of(tensor), tuple(tensor.shape), digest)
 
 

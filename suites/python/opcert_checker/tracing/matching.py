@@ -1,7 +1,7 @@
 """Finds a softmax, a norm or attention that a reference spells out.
 
-Their own primitives admit the rewrites that kernels make, such as an online softmax, which a literal
-reading would not. Each function takes the operands of the last step, and gives None unless it fits.
+Their own primitives admit the rewrites that kernels make, such as an online softmax, which a
+literal reading would not. Each function takes the last step's operands, and may give None.
 """
 
 import math
@@ -171,7 +171,7 @@ def attention(weights: Expr, values: Expr) -> Expr | None:
     scores = _Scores(source.operands[0])
     if not scores.product or len(scores.product.operands) > 2:
         return None
-    if not weights.shape == scores.product.shape or weights.shape[-1] != source.shape[-1]:
+    if weights.shape != scores.product.shape or weights.shape[-1] != source.shape[-1]:
         return None
     # The kernels behind scaled_dot_product_attention narrow the weights to the values' type.
     narrowed.add(stored_type(values.value) if fused else "f32")

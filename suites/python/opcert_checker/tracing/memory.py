@@ -1,7 +1,7 @@
 """What each tensor holds during a trace.
 
-Traced tensors are uninitialized memory, which only stands for its value. Values are kept by storage,
-so PyTorch itself works out every view, and a write through one view shows in all the others.
+Traced tensors are uninitialized memory, which only stands for its value. Values are kept by
+storage, so PyTorch itself works out every view, and a write through one shows in all the others.
 """
 
 import math

@@ -126,7 +126,7 @@ def _sort(
 def _register_scan(name: str) -> None:
     @rule(name)
     def lowering(out: torch.Tensor, x: Expr, axis: int) -> Expr:
-        x, axis = along(*promoted(out, x), axis)
+        x, axis = along(promoted(out, x)[0], axis)
         return x.apply(name, axis=axis)
 
 

@@ -103,7 +103,7 @@ class _NoPeeking(TorchFunctionMode):
 
 class Tracer(TorchDispatchMode):
     def __init__(self) -> None:
-        super().__init__()  # type: ignore[no-untyped-call]
+        super().__init__()
         self._memory = Memory()
         self._made_here: dict[int, torch.Tensor] = {}
         self._open: list[OpOverload] = []
@@ -114,7 +114,7 @@ class Tracer(TorchDispatchMode):
         return False
 
     def input(self, value: Value, dtype: torch.dtype, shape: Sequence[int]) -> torch.Tensor:
-        with _disable_current_modes():  # type: ignore[no-untyped-call]
+        with _disable_current_modes():
             like = torch.empty(shape, dtype=dtype, device="meta")
             return self._memory.allocate(like, Expr(value).reshape(*shape))
 

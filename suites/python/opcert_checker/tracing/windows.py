@@ -23,7 +23,7 @@ def _sliding(axes: dict[str, Ints]) -> Taps:
             [p for p in range(i * stride - pad, size, dilation)[:kernel] if p >= 0]
             for i in range(output)
         ]
-        for size, kernel, output, stride, pad, dilation in zip(*map(axes.get, fields), strict=True)  # type: ignore[call-overload]
+        for size, kernel, output, stride, pad, dilation in zip(*map(axes.get, fields), strict=True)
     ]
 
 
