@@ -107,6 +107,7 @@ void BindPrograms(nb::module_& module) {
     std::vector<SizeSpec> sizes;
     ParseTensorPattern(text, sizes);
     std::vector<std::string> names;
+    names.reserve(sizes.size());
     for (SizeSpec& size : sizes) names.push_back(std::move(size.name));
     return names;
   });
