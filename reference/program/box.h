@@ -27,7 +27,7 @@ struct Box {
   // What an operand of this shape contributes, if it is broadcast to the boxed tensor.
   Box Unbroadcast(const Shape& operand) const;
 
-  auto operator<=>(const Box&) const = default;
+  auto operator<=>(const Box&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 // Row-major.
