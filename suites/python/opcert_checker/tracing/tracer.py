@@ -103,7 +103,7 @@ class _NoPeeking(TorchFunctionMode):
 
 class Tracer(TorchDispatchMode):
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self._memory = Memory()
         self._made_here: dict[int, torch.Tensor] = {}
         self._open: list[OpOverload] = []
