@@ -102,7 +102,8 @@ class Search {
         loosenings_(Loosenings(type)),
         deadline_(deadline) {
     for (size_t i = 0; i < samples_.size(); ++i) order_.push_back(i);
-    std::ranges::stable_partition(order_, [&](size_t i) { return samples_[i].failed; });
+    std::stable_partition(order_.begin(), order_.end(),
+                          [&](size_t i) { return samples_[i].failed; });
     for (const size_t i : order_) {
       if (samples_[i].failed && telling_.size() < kTellingFailures) telling_.push_back(i);
     }
