@@ -89,8 +89,9 @@ TEST_P(IsaTest, ExponentialIsWithinTwoUlpsDownToSubnormals) {
 
 TEST_P(IsaTest, GeluIsWithinAFewUlpsOfItsArgument) {
   constexpr int64_t kCount = 48001;
+  constexpr int64_t kMiddle = kCount / 2;
   std::vector<float> x(kCount);
-  for (int64_t i = 0; i < kCount; ++i) x[i] = static_cast<float>(i - kCount / 2) / 2000;
+  for (int64_t i = 0; i < kCount; ++i) x[i] = static_cast<float>(i - kMiddle) / 2000;
   const std::vector<float> bias(kCount);
   std::vector<float> y(kCount);
   isa_.bias_gelu(x.data(), bias.data(), kCount, y.data());

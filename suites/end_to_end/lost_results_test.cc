@@ -164,8 +164,10 @@ TEST_F(Results, AJobThatNeverLooksAtSignalsIsLeftBehind) {
   const auto run = [&] {
     CatchInterrupts();
     const auto cases = [](int64_t first, int64_t /*count*/) {
-      if (first == 1) std::raise(SIGTERM);
-      while (first == 1) pause();
+      if (first == 1) {
+        std::raise(SIGTERM);
+        while (true) pause();
+      }
       return std::vector{ParseCase(kFails)};
     };
     RunSuite({.sources = {{.count = 2, .cases = cases}}},
