@@ -17,12 +17,24 @@ namespace opcert {
 
 struct Vocabulary;
 
+// Which of an engine's paths the sizes aim at.
+enum class Reach : uint8_t {
+  kEdges,    // Tails: each size on its own, at or next to an edge.
+  kAligned,  // Fast paths: all are multiples of `side`.
+  kModel,    // Those of real models, on as many axes as `volume` has room for.
+  kDeep,     // Split sums: the reduced axis has `long_size`, and the others share `volume` with it.
+  kBroad,    // Large tiles and threads: all are large at once, as in a square with this `side`.
+};
+
 // How large a case may be.
 struct Budget {
   int64_t work = 0;       // Roughly, multiply-adds.
   int64_t long_size = 0;  // If set, one size takes this value, whatever the work.
+  Reach reach = Reach::kEdges;
+  int64_t side = 0;
+  int64_t volume = 0;  // If set, the product of the sizes follows this, and not `work`.
 
-  Budget Per(int64_t cost) const { return {work / cost, long_size}; }
+  Budget Per(int64_t cost) const { return {work / cost, long_size, reach, side, volume}; }
 };
 
 class Dice {

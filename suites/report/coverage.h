@@ -33,9 +33,34 @@ struct CoverageRow {
   bool operator==(const CoverageRow&) const = default;
 };
 
+// The numbers that stood in one place of a key, such as one axis of a shape.
+struct NumberRange {
+  double least = 0;
+  double median = 0;
+  double most = 0;
+  // In a shard's report: each distinct number, and how often it came.
+  std::vector<double> values;
+  std::vector<int64_t> counts;
+
+  bool operator==(const NumberRange&) const = default;
+};
+
+// What one key of an op was in some cases: words, or numbers of one length. With neither, the key
+// was never set.
+struct KeyRange {
+  std::string op;
+  std::string key;
+  int64_t cases = 0;
+  std::vector<std::string> words;
+  std::vector<NumberRange> numbers;
+
+  bool operator==(const KeyRange&) const = default;
+};
+
 struct Coverage {
   int64_t reference_cases = 0;    // Drawn per op to learn what is feasible.
   std::vector<CoverageRow> rows;  // By backend, op and implementation.
+  std::vector<KeyRange> ranges;   // By op, then in the order of its keys.
 
   bool operator==(const Coverage&) const = default;
 };

@@ -86,6 +86,29 @@ void Members(CoverageRow& r, Visit visit) {
 }
 
 template <class Visit>
+void Members(NumberRange& r, Visit visit) {
+  visit("least", r.least);
+  visit("median", r.median);
+  visit("most", r.most);
+  visit("values", r.values);
+  visit("counts", r.counts);
+}
+
+template <class Visit>
+void Members(KeyRange& r, Visit visit) {
+  visit("op", r.op);
+  visit("key", r.key);
+  visit("cases", r.cases);
+  visit("words", r.words);
+  visit("numbers", r.numbers);
+}
+
+template <class Visit>
+void Additions(Coverage& c, Visit visit) {
+  visit("ranges", c.ranges);
+}
+
+template <class Visit>
 void Members(Coverage& c, Visit visit) {
   visit("reference_cases", c.reference_cases);
   visit("rows", c.rows);
