@@ -17,9 +17,7 @@ void CheckLimits(const Signature& signature) {
                                  amount, what, amount - limit, limit,
                                  static_cast<double>(amount) / static_cast<double>(limit)));
   };
-  int64_t elements = signature.InputElements();
-  for (const TensorSpec& output : signature.outputs) elements += 4 * ElementCount(output.shape);
-  check(elements, kMaxElements, "elements, with each output counted 4 times");
+  check(signature.InputElements() + signature.OutputElements(), kMaxElements, "elements");
   check(signature.work, kMaxWork, "multiply-adds");
   throw InputError(fmt::format("the case is too large: it has {}", fmt::join(passed, "; and ")));
 }

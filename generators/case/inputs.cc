@@ -5,21 +5,25 @@
 namespace opcert {
 namespace {
 
+// The inputs of a case are held as doubles up to this many. Beyond, only its small ones are.
+constexpr int64_t kMostHeld = 1 << 19;
+constexpr int64_t kAlwaysHeld = 1 << 16;
+
 // Patterns hold no subnormals: those belong to special=subnormal.
-void RoundToNormal(Tensor& tensor) {
+void RoundToNormal(ElementType type, std::span<double> values) {
   // Patterns make whole numbers for integer types.
-  if (!IsFloat(tensor.type)) {
-    const double low = Lowest(tensor.type);
-    const double high = Highest(tensor.type);
-    for (double& value : tensor.values) value = std::min(std::max(value, low), high) + 0.0;
+  if (!IsFloat(type)) {
+    const double low = Lowest(type);
+    const double high = Highest(type);
+    for (double& value : values) value = std::min(std::max(value, low), high) + 0.0;
     return;
   }
-  const FloatFormat format = FormatOf(tensor.type);
+  const FloatFormat format = FormatOf(type);
   const double tiny = format.Tiny();
   const double largest = format.Largest();
   const int dropped = kF64.digits - format.digits;
   const uint64_t below_half = (uint64_t{1} << (dropped - 1)) - 1;
-  for (double& value : tensor.values) {
+  for (double& value : values) {
     const auto bits = std::bit_cast<uint64_t>(value);
     const auto rounded =
         std::bit_cast<double>((bits + below_half + (bits >> dropped & 1)) >> dropped << dropped);
@@ -33,29 +37,37 @@ void RoundToNormal(Tensor& tensor) {
 }
 
 void PlantSpecials(std::string_view special, Random random, Tensor& x) {
-  const int64_t count = std::ssize(x.values);
+  const int64_t count = ElementCount(x.shape);
   if (special == "subnormal") {
-    const FloatFormat format = FormatOf(x.type);
-    for (int64_t i = 0; i < (count + 1) / 2; ++i) {
-      const double steps = random.Whole(1, Pow2(format.digits - 1) - 1);
-      x.values[i] = random.WithSign(steps * format.Ulp(0));
-    }
-    return;
+    return Edit(x, [=, format = FormatOf(x.type)](double value, int64_t i) {
+      if (i >= (count + 1) / 2) return value;
+      Random from = random.After(2 * i);
+      const double steps = from.Whole(1, Pow2(format.digits - 1) - 1);
+      return from.WithSign(steps * format.Ulp(0));
+    });
   }
   // Few enough that most outputs stay finite.
-  for (int64_t planted = 0; planted <= count / 256; ++planted) {
-    const int64_t index = random.Between(0, count - 1);
-    x.values[index] = special == "nan" ? kNan : random.WithSign(kInfinity);
+  std::vector<Planting> plantings(count / 256 + 1);
+  for (Planting& planting : plantings) {
+    planting.index = random.Between(0, count - 1);
+    planting.value = special == "nan" ? kNan : random.WithSign(kInfinity);
   }
+  Plant(x, std::move(plantings));
 }
 
 Inputs Generate(const CaseKind& kind, const Params& params, const Signature& signature) {
+  const bool hold_all = signature.InputElements() <= kMostHeld;
   Inputs inputs;
   for (const TensorSpec& spec : signature.inputs) {
-    inputs.tensors.push_back({spec, std::vector<double>(ElementCount(spec.shape))});
+    inputs.tensors.push_back(
+        BlankTensor(spec, hold_all || ElementCount(spec.shape) <= kAlwaysHeld));
   }
   kind.generator.fill(params, signature, inputs);
-  for (Tensor& tensor : inputs.tensors) RoundToNormal(tensor);
+  for (Tensor& tensor : inputs.tensors) {
+    EditParts(tensor, [type = tensor.type](int64_t /*first*/, std::span<double> part) {
+      RoundToNormal(type, part);
+    });
+  }
   if (params.Has("special")) {
     const std::vector<size_t> takers = InputsForSpecials(kind, signature);
     const int64_t taker = StreamOf(params, "special input").Between(0, std::ssize(takers) - 1);
@@ -73,7 +85,11 @@ Inputs MakeInputs(const Case& test, const Signature& signature) {
   for (const auto& [name, values] : test.values) {
     Tensor* tensor = inputs.Find(name);
     if (!tensor) continue;
-    tensor->values = values.size() == 1 ? std::vector(tensor->values.size(), values[0]) : values;
+    if (values.size() == 1) {
+      FillConstant(*tensor, values[0]);
+    } else {
+      *tensor = {TensorSpec(*tensor), values};
+    }
     inputs.random_signs = false;
   }
   return inputs;
@@ -83,7 +99,7 @@ Inputs MakeSecondInputs(const Case& test, const Params& params, const Signature&
                         const Inputs& first) {
   Inputs inputs = Generate(*test.kind, params, signature);
   for (Tensor& tensor : inputs.tensors) {
-    if (tensor.constant) tensor.values = first[tensor.name].values;
+    if (tensor.constant) tensor = first[tensor.name];
   }
   inputs.random_signs = inputs.random_signs && first.random_signs;
   return inputs;

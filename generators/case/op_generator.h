@@ -51,7 +51,8 @@ struct OpGenerator {
   std::function<void(Dice& dice, Budget budget, Params& params)> draw;
   // Sets the data keys to something that can expose a fault in that case.
   std::function<void(Dice& dice, const Signature& signature, Params& params)> draw_data;
-  // Fills zeroed inputs. Values are rounded to their types afterwards.
+  // Fills zeroed inputs, by the steps of data/filling.h. Values are rounded to their types
+  // afterwards.
   std::function<void(const Params& params, const Signature& signature, Inputs& inputs)> fill;
   // Beyond flags and words, which are features by themselves.
   std::function<void(const Params& params, const Signature& signature, Features& features)>

@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <memory>
 #include <vector>
+
+#include "generators/data/filling.h"
 
 namespace opcert {
 namespace {
@@ -26,6 +29,9 @@ struct Deal {
     return (key / (run * columns) * run + key % run) * parts / places;
   }
 
+  // How many of this many columns the key feeds.
+  int64_t Fed(int64_t key, int64_t width) const { return (width - Column(key) - 1) / columns + 1; }
+
   int64_t run;
   int64_t columns;  // Any further ones take the same keys again.
   int64_t places;   // For keys, in one column.
@@ -45,27 +51,33 @@ void FillEveryKey(double scale, Random random, Tensor& x, Tensor& key, Tensor& v
   const double unit = 1 / std::sqrt(scale);
   const double noise =
       unit * std::sqrt(3 * kNoiseDeviation / std::sqrt(static_cast<double>(depth)));
-  const auto fill_row = [&](Tensor& tensor, int64_t row, double first, int64_t part, double mark) {
-    double* features = &tensor.values[row * depth];
-    features[0] = first * unit;
-    if (deal.parts > 1) features[1 + part] = mark * unit;
-    for (int64_t d = planned; d < depth; ++d) features[d] = random.Real(-noise, noise);
-  };
-  std::vector<double> scores(deal.columns);
-  std::vector<double> signs(width);
-  for (int64_t head = 0; head < key.shape[0] * key.shape[1]; ++head) {
-    for (double& score : scores) score = random.Real(-kColumnReach, kColumnReach);
-    for (double& sign : signs) sign = random.WithSign(1);
-    for (int64_t query = 0; query < queries; ++query) {
-      fill_row(x, head * queries + query, random.WithSign(1), query % deal.parts, 1);
-    }
-    for (int64_t j = 0; j < keys; ++j) {
-      fill_row(key, head * keys + j, scores[deal.Column(j)], deal.Part(j), kFavour);
-      for (int64_t column = deal.Column(j); column < width; column += deal.columns) {
-        value.values[(head * keys + j) * width + column] = signs[column] * random.Real(1, 2);
-      }
-    }
-  }
+  // Each head draws its columns' scores, then their signs, then each query, then each key.
+  const int64_t noisy = depth - planned;
+  const int64_t first_query = deal.columns + width;
+  const auto starts = std::make_shared<Shape>(1, first_query + queries * (1 + noisy));
+  for (int64_t j = 0; j < keys; ++j) starts->push_back(starts->back() + noisy + deal.Fed(j, width));
+  const auto head = [=](int64_t number) { return random.After(number * starts->back()); };
+
+  EditRows(x, LastAxis(x), [=](double /*zero*/, int64_t row, int64_t d) {
+    const int64_t query = row % queries;
+    Random from = head(row / queries).After(first_query + query * (1 + noisy));
+    if (d >= planned) return from.After(1 + d - planned).Real(-noise, noise);
+    return d == 0 ? from.WithSign(1) * unit : d == 1 + query % deal.parts ? unit : 0;
+  });
+  EditRows(key, LastAxis(key), [=](double /*zero*/, int64_t row, int64_t d) {
+    const int64_t j = row % keys;
+    const Random from = head(row / keys);
+    if (d >= planned) return from.After((*starts)[j] + d - planned).Real(-noise, noise);
+    if (d == 0) return from.After(deal.Column(j)).Real(-kColumnReach, kColumnReach) * unit;
+    return d == 1 + deal.Part(j) ? kFavour * unit : 0;
+  });
+  EditRows(value, LastAxis(value), [=](double /*zero*/, int64_t row, int64_t column) {
+    const int64_t j = row % keys;
+    if (column % deal.columns != deal.Column(j)) return 0.0;
+    const Random from = head(row / keys);
+    return from.After(deal.columns + column).WithSign(1) *
+           from.After((*starts)[j] + noisy + column / deal.columns).Real(1, 2);
+  });
 }
 
 }  // namespace opcert

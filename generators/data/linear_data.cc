@@ -22,18 +22,16 @@ struct Operands {
 };
 
 void Scale(double factor, Tensor& tensor) {
-  for (double& value : tensor.values) value *= factor;
+  Edit(tensor, [factor](double value, int64_t /*index*/) { return value * factor; });
 }
 
 // Thins the weights until a row has at most `most` of them. Each row keeps other positions.
 void Thin(double most, Tensor& w) {
   const RowView rows(w);
   const auto period = static_cast<int64_t>(std::ceil(static_cast<double>(rows.Length()) / most));
-  for (int64_t row = 0; period > 1 && row < rows.Rows(); ++row) {
-    for (int64_t k = 0; k < rows.Length(); ++k) {
-      if ((rows.Length() - 1 - k + row) % period != 0) w.values[rows.Index(row, k)] = 0;
-    }
-  }
+  EditRows(w, rows, [period, last = rows.Length() - 1](double value, int64_t row, int64_t k) {
+    return (last - k + row) % period == 0 ? value : 0;
+  });
 }
 
 // Returns the step of the outputs.
@@ -53,52 +51,45 @@ double FillSmallIntegers(double cap, double terms, bool relu6, Operands& o) {
 void FillOneHot(Tensor& hot, Random& hot_random, Tensor& full, Random& full_random) {
   const double power = Pow2(static_cast<int>(hot_random.Between(-2, 1)));
   const RowView rows(hot);
-  for (int64_t row = 0; row < rows.Rows(); ++row) {
-    const int64_t index = rows.Index(row, hot_random.Between(0, rows.Length() - 1));
-    hot.values[index] = hot_random.WithSign(power);
-  }
-  FillWith(full, [&] { return full_random.WithSign(full_random.Real(1, 2)); });
+  EditRows(hot, rows, [=, last = rows.Length() - 1](double /*zero*/, int64_t row, int64_t k) {
+    Random from = hot_random.After(2 * row);
+    return k == from.Between(0, last) ? from.WithSign(power) : 0;
+  });
+  FillWith(full, full_random, [=](Random& from) { return from.WithSign(from.Real(1, 2)); });
 }
 
 // Two products that nearly cancel, each exact in f32 and in no 16-bit type.
 void FillTwoHot(Operands& o) {
   const double ulp = Pow2(1 - std::min(o.digits, kF16.digits));
-  const auto mantissa = [&](Random& random) { return 1 + ulp * random.Whole(1, 1 / ulp - 1); };
-  const RowView x_rows(o.x);
-  for (int64_t row = 0; row < x_rows.Rows(); ++row) {
-    const double value = mantissa(o.x_random);
-    for (int64_t k = 0; k < x_rows.Length(); ++k) {
-      o.x.values[x_rows.Index(row, k)] = k % 2 ? value - ulp : value;
-    }
-  }
-  const RowView w_rows(o.w);
+  const auto mantissa = [ulp](Random random) { return 1 + ulp * random.Whole(1, 1 / ulp - 1); };
+  EditRows(o.x, RowView(o.x), [=, start = o.x_random](double /*zero*/, int64_t row, int64_t k) {
+    return mantissa(start.After(row)) - (k % 2 ? ulp : 0);
+  });
+  const RowView rows(o.w);
   const bool filter = o.w.reduced_axes >> 2 == 0b11;
   const int64_t next_channel = filter ? o.w.shape[2] * o.w.shape[3] : 1;
-  for (int64_t row = 0; row < w_rows.Rows(); ++row) {
-    const double value = mantissa(o.w_random);
-    const int64_t k =
-        o.w_random.Between(0, std::max<int64_t>(0, w_rows.Length() - next_channel - 1));
-    o.w.values[w_rows.Index(row, k)] = value;
-    if (k + next_channel < w_rows.Length())
-      o.w.values[w_rows.Index(row, k + next_channel)] = -value;
-  }
+  const int64_t last = std::max<int64_t>(0, rows.Length() - next_channel - 1);
+  EditRows(o.w, rows, [=, start = o.w_random](double /*zero*/, int64_t row, int64_t k) {
+    const int64_t beyond = k - start.After(2 * row + 1).Between(0, last);
+    if (beyond != 0 && beyond != next_channel) return 0.0;
+    return mantissa(start.After(2 * row)) * (beyond == 0 ? 1 : -1);
+  });
 }
 
 void FillForRounding(double terms, Operands& o) {
   const double limit = Pow2(std::min(o.digits, kF16.digits));
   const double largest = std::max(1.0, std::floor(std::sqrt(12 * limit / terms)));
-  FillWith(o.x, [&] { return o.x_random.Whole(1, largest); });
-  FillWith(o.w, [&] { return o.w_random.Whole(1, largest); });
+  FillWith(o.x, o.x_random, [=](Random& from) { return from.Whole(1, largest); });
+  FillWith(o.w, o.w_random, [=](Random& from) { return from.Whole(1, largest); });
 }
 
 void FillCancelling(double scale, Operands& o) {
-  FillWith(o.x, [&] { return o.x_random.Real(0.875, 1.125); });
+  FillWith(o.x, o.x_random, [=](Random& from) { return from.Real(0.875, 1.125); });
   const RowView rows(o.w);
-  for (int64_t row = 0; row < rows.Rows(); ++row) {
-    for (int64_t k = 0; k < rows.Length(); ++k) {
-      o.w.values[rows.Index(row, k)] = (k % 2 ? -scale : scale) * o.w_random.Real(0.875, 1.125);
-    }
-  }
+  EditRows(o.w, rows,
+           [scale, start = o.w_random, length = rows.Length()](double, int64_t row, int64_t k) {
+             return (k % 2 ? -scale : scale) * start.After(row * length + k).Real(0.875, 1.125);
+           });
 }
 
 // Weights are scaled so that outputs spread over both clamps of ReLU6.
@@ -119,16 +110,15 @@ void FillRealOperands(std::string_view pattern, double terms, Operands& o) {
 // Zeroes blocks of `block` output channels at one position, and now and then a whole row of them.
 void Sparsify(int64_t block, int64_t percent, Random random, Tensor& w) {
   const RowView rows(w);
-  for (int64_t first = 0; first < rows.Rows(); first += block) {
-    const bool empty = first > 0 && random.OneIn(8);
-    const int64_t kept = random.Between(0, rows.Length() - 1);
-    for (int64_t k = 0; k < rows.Length(); ++k) {
-      const bool dropped = random.Between(0, 99) < percent && (k != kept || percent == 100);
-      for (int64_t row = first; row < std::min(first + block, rows.Rows()); ++row) {
-        if (dropped || (empty && percent > 0)) w.values[rows.Index(row, k)] = 0;
-      }
-    }
-  }
+  EditRows(w, rows, [=, length = rows.Length()](double value, int64_t row, int64_t k) {
+    // The first block is never empty, and takes one draw less.
+    const int64_t before = row / block;
+    Random from = random.After(before == 0 ? 0 : before * (length + 2) - 1);
+    const bool empty = before > 0 && from.OneIn(8);
+    const int64_t kept = from.Between(0, length - 1);
+    const bool dropped = from.After(k).Between(0, 99) < percent && (k != kept || percent == 100);
+    return dropped || (empty && percent > 0) ? 0 : value;
+  });
 }
 
 }  // namespace
@@ -142,7 +132,7 @@ void FillFloatLinear(const Params& params, double terms, Inputs& inputs) {
   const std::string_view pattern = params.Word("data");
   const std::string_view act = params.Word("act");
   Operands o(params, inputs);
-  Tensor no_bias;
+  Tensor no_bias = BlankTensor({}, true);
   Tensor& bias = inputs.Find("bias") ? *inputs.Find("bias") : no_bias;
   Random bias_random = StreamOf(params, "bias");
   if (pattern == "ints" || pattern == "unit_ints") {
@@ -160,7 +150,7 @@ void FillFloatLinear(const Params& params, double terms, Inputs& inputs) {
   } else {
     FillRealOperands(pattern, terms, o);
     const bool lifted = act.starts_with("relu");  // So that most outputs are not clamped.
-    FillWith(bias, [&] { return bias_random.Real(-1, lifted ? 4 : 1); });
+    FillWith(bias, bias_random, [=](Random& from) { return from.Real(-1, lifted ? 4 : 1); });
     inputs.random_signs = pattern == "uniform";
   }
   if (params.Has("sparse") && params.Int("sparse") > 0) {

@@ -19,41 +19,38 @@ Schema QuantizationKeys(std::string_view tensor) {
 }
 
 void FillNonzeroIntegers(double largest, Random& random, Tensor& tensor) {
-  FillWith(tensor, [&] { return random.WithSign(random.Whole(1, largest)); });
+  FillWith(tensor, random, [=](Random& from) { return from.WithSign(from.Whole(1, largest)); });
 }
 
 void ZeroRows(double zero, Random& random, Tensor& tensor) {
-  TensorSpec spec = tensor;
-  if (spec.reduced_axes == 0) spec.reduced_axes = 1U << (spec.shape.size() - 1);
-  const RowView rows(spec);
-  for (int64_t row = 1; row < rows.Rows(); ++row) {
-    if (!random.OneIn(3)) continue;
-    for (int64_t k = 0; k < rows.Length(); ++k) tensor.values[rows.Index(row, k)] = zero;
-  }
+  const RowView rows = tensor.reduced_axes == 0 ? LastAxis(tensor) : RowView(tensor);
+  EditRows(tensor, rows, [zero, start = random](double value, int64_t row, int64_t /*position*/) {
+    return row > 0 && start.After(row - 1).OneIn(3) ? zero : value;
+  });
+  random = random.After(rows.Rows() - 1);
 }
 
 void FillFloats(std::string_view pattern, double scale, Random& random, Tensor& tensor) {
   if (pattern == "ints") {
     FillNonzeroIntegers(7, random, tensor);
   } else if (pattern == "positive") {
-    FillWith(tensor, [&] { return random.Real(0, scale); });
+    FillWith(tensor, random, [=](Random& from) { return from.Real(0, scale); });
   } else if (pattern == "negative") {
-    FillWith(tensor, [&] { return -random.Real(0, scale); });
+    FillWith(tensor, random, [=](Random& from) { return -from.Real(0, scale); });
   } else if (pattern == "constant") {
-    const double value = random.Real(scale / 4, scale);
-    FillWith(tensor, [&] { return value; });
+    FillConstant(tensor, random.Real(scale / 4, scale));
   } else if (pattern == "wide") {
     const int64_t reach = FormatOf(tensor.type).Largest() <= kF16.Largest() ? 4 : 12;
-    FillWith(tensor, [&] {
-      const double power = Pow2(static_cast<int>(random.Between(-reach, reach)));
-      return random.WithSign(random.Real(0.5, 1) * power * scale);
+    FillWith(tensor, random, [=](Random& from) {
+      const double power = Pow2(static_cast<int>(from.Between(-reach, reach)));
+      return from.WithSign(from.Real(0.5, 1) * power * scale);
     });
   } else if (pattern == "offset") {
-    FillWith(tensor, [&] { return random.Real(63, 65) * scale; });
+    FillWith(tensor, random, [=](Random& from) { return from.Real(63, 65) * scale; });
   } else if (pattern == "extremes") {
-    FillWith(tensor, [&] { return random.WithSign(scale); });
+    FillWith(tensor, random, [=](Random& from) { return from.WithSign(scale); });
   } else {
-    FillWith(tensor, [&] { return random.Real(-scale, scale); });
+    FillWith(tensor, random, [=](Random& from) { return from.Real(-scale, scale); });
     if (pattern == "zero_rows") ZeroRows(0, random, tensor);
   }
 }
@@ -64,26 +61,29 @@ void FillQuantized(std::string_view pattern, double zero_point, double limit, Ra
   const double high = std::min(Highest(tensor.type), limit);
   const double zero = std::clamp(zero_point, low, high);
   if (pattern == "ints" || pattern == "ties") {
-    FillWith(tensor, [&] {
-      const double step = random.WithSign(random.Whole(1, 3));
+    FillWith(tensor, random, [=](Random& from) {
+      const double step = from.WithSign(from.Whole(1, 3));
       return std::clamp(zero + step < low || zero + step > high ? zero - step : zero + step, low,
                         high);
     });
   } else if (pattern == "positive") {
-    FillWith(tensor, [&] { return random.Whole(std::max(low, std::min(zero, high - 7)), high); });
-  } else if (pattern == "negative") {
-    FillWith(tensor, [&] { return random.Whole(low, std::min(high, std::max(zero, low + 7))); });
-  } else if (pattern == "constant") {
-    const double value = random.Whole(low, high);
-    FillWith(tensor, [&] { return value; });
-  } else if (pattern == "extremes") {
-    bool top = random.OneIn(2);
-    FillWith(tensor, [&] {
-      top = top != random.OneIn(6);
-      return top ? high : low;
+    FillWith(tensor, random, [=](Random& from) {
+      return from.Whole(std::max(low, std::min(zero, high - 7)), high);
     });
+  } else if (pattern == "negative") {
+    FillWith(tensor, random, [=](Random& from) {
+      return from.Whole(low, std::min(high, std::max(zero, low + 7)));
+    });
+  } else if (pattern == "constant") {
+    FillConstant(tensor, random.Whole(low, high));
+  } else if (pattern == "extremes") {
+    const auto next = [=, top = random.OneIn(2)](Random& from, std::span<double> one) mutable {
+      top = top != from.OneIn(6);
+      one[0] = top ? high : low;
+    };
+    FillInOrder(tensor, random, 1, next);
   } else {
-    FillWith(tensor, [&] { return random.Whole(low, high); });
+    FillWith(tensor, random, [=](Random& from) { return from.Whole(low, high); });
     if (pattern == "zero_rows") ZeroRows(zero, random, tensor);
   }
 }

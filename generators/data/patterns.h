@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "generators/data/random.h"
+#include "generators/data/filling.h"
 #include "reference/op/params.h"
 #include "reference/tensor/tensor.h"
 
@@ -18,11 +18,6 @@ Schema QuantizationKeys(std::string_view tensor);
 
 inline Random StreamOf(const Params& params, std::string_view name) {
   return {static_cast<uint64_t>(params.Int("seed")), name};
-}
-
-template <class Make>
-void FillWith(Tensor& tensor, Make make) {
-  for (double& value : tensor.values) value = make();
 }
 
 // Values of about the size of `scale`. A pattern that is not a shared one gives `uniform`.

@@ -11,11 +11,13 @@ struct Moments {
 
 Moments MomentsAbout(double zero_point, const Tensor& tensor) {
   Moments sums;
-  for (const double value : tensor.values) {
-    sums.mean += value - zero_point;
-    sums.mean_square += (value - zero_point) * (value - zero_point);
-  }
-  const auto count = static_cast<double>(tensor.values.size());
+  tensor.ForEachPart([&](std::span<const double> part) {
+    for (const double value : part) {
+      sums.mean += value - zero_point;
+      sums.mean_square += (value - zero_point) * (value - zero_point);
+    }
+  });
+  const auto count = static_cast<double>(ElementCount(tensor.shape));
   return {sums.mean / count, sums.mean_square / count};
 }
 
@@ -33,11 +35,11 @@ double Limit(const Params& params, std::string_view key) {
 
 // The first scale is `first`; the others lie up to eight times below it, or twice above.
 void FillScales(double first, bool powers_of_two, Random& random, Tensor& scales) {
-  FillWith(scales, [&] {
-    const double power = Pow2(static_cast<int>(random.Between(powers_of_two ? -2 : -3, 0)));
-    return first * power * (powers_of_two ? 1 : random.Real(1, 2));
+  FillWith(scales, random, [=](Random& from) {
+    const double power = Pow2(static_cast<int>(from.Between(powers_of_two ? -2 : -3, 0)));
+    return first * power * (powers_of_two ? 1 : from.Real(1, 2));
   });
-  scales.values[0] = first;
+  Plant(scales, {{0, first}});
 }
 
 }  // namespace
@@ -67,8 +69,9 @@ void FillWeightOnlyLinear(const Params& params, double terms, Inputs& inputs) {
   FillQuantized(pattern == "extremes" ? pattern : "uniform", middle, Limit(params, "wmax"), random,
                 w);
   const double reach = params.Word("asym") == "zero_point" ? half_range / 2 : 0;
-  FillWith(*inputs.Find("w_zero_point"),
-           [&] { return random.Whole(middle - std::floor(reach), middle + std::floor(reach)); });
+  FillWith(*inputs.Find("w_zero_point"), random, [=](Random& from) {
+    return from.Whole(middle - std::floor(reach), middle + std::floor(reach));
+  });
 
   const Moments weights = {0, half_range * half_range / 3};
   const double size = std::max(DotSize(terms, MomentsAbout(0, x), weights), 1.0);
@@ -77,14 +80,15 @@ void FillWeightOnlyLinear(const Params& params, double terms, Inputs& inputs) {
   const double first = ScaleOf(params, "w", exact ? PowerOfTwoBelow(automatic) : automatic);
   FillScales(first, exact, random, scales);
   if (Tensor* offsets = inputs.Find("w_offset")) {
-    for (size_t i = 0; i < scales.values.size(); ++i) {
-      const double steps = random.Real(-half_range / 2, half_range / 2);
-      offsets->values[i] = scales.values[i] * (exact ? std::floor(steps) : steps);
-    }
+    Edit(*offsets, [=](double /*zero*/, int64_t i) {
+      const double steps = random.After(i).Real(-half_range / 2, half_range / 2);
+      return ElementOf(scales, i) * (exact ? std::floor(steps) : steps);
+    });
   }
   if (Tensor* bias = inputs.Find("bias")) {
     Random bias_random = StreamOf(params, "bias");
-    FillWith(*bias, [&] { return exact ? bias_random.Whole(-1, 3) : bias_random.Real(-1, 3); });
+    FillWith(*bias, bias_random,
+             [=](Random& from) { return exact ? from.Whole(-1, 3) : from.Real(-1, 3); });
   }
 }
 
@@ -102,11 +106,10 @@ void FillIntegerLinear(const Params& params, double terms, Inputs& inputs) {
   FillQuantized(pattern, w_zero, Limit(params, "wmax"), random, w);
   inputs.Find("x_zero_point")->values = {x_zero};
   inputs.Find("y_zero_point")->values = {ZeroPointOf(params, "y", x.type)};
-  std::vector<double>& w_zeros = inputs.Find("w_zero_point")->values;
-  for (size_t i = 0; i < w_zeros.size(); ++i) {
-    const double step = w_zero == Middle(w.type) ? 0 : static_cast<double>(i % 3);
-    w_zeros[i] = std::min(w_zero + step, Highest(w.type));
-  }
+  Edit(*inputs.Find("w_zero_point"), [w_zero, type = w.type](double /*zero*/, int64_t i) {
+    const double step = w_zero == Middle(type) ? 0 : static_cast<double>(i % 3);
+    return std::min(w_zero + step, Highest(type));
+  });
 
   const double size =
       std::max(DotSize(terms, MomentsAbout(x_zero, x), MomentsAbout(w_zero, w)), 1.0);
@@ -123,7 +126,7 @@ void FillIntegerLinear(const Params& params, double terms, Inputs& inputs) {
   if (Tensor* bias = inputs.Find("bias")) {
     Random bias_random = StreamOf(params, "bias");
     const double reach = std::min(std::ceil(size / 2), 0x1p28);
-    FillWith(*bias, [&] { return bias_random.Whole(-reach, reach); });
+    FillWith(*bias, bias_random, [=](Random& from) { return from.Whole(-reach, reach); });
   }
 }
 

@@ -21,9 +21,11 @@ constexpr uint64_t Hash(std::string_view text) {
   return hash;
 }
 
-// Maps 64 random bits onto low..high, a range of at most 2^32 values.
+// Maps 64 random bits onto low..high, a range of any size, of which it reaches 2^32 values.
 constexpr int64_t Spread(uint64_t bits, int64_t low, int64_t high) {
-  return low + static_cast<int64_t>((bits >> 32) * static_cast<uint64_t>(high - low + 1) >> 32);
+  const auto size = static_cast<uint64_t>(high - low + 1);
+  return low + static_cast<int64_t>((bits >> 32) * (size >> 32) +
+                                    ((bits >> 32) * (size & UINT32_MAX) >> 32));
 }
 
 // Draw at most once per expression: C++ leaves the order of operands open.
@@ -42,6 +44,14 @@ class Random {
   }
   double WithSign(double magnitude) {
     return std::bit_cast<double>(std::bit_cast<uint64_t>(magnitude) ^ Next() >> 63 << 63);
+  }
+
+  int64_t Drawn() const { return static_cast<int64_t>(counter_); }
+  // The stream as it will be, in no time.
+  Random After(int64_t draws) const {
+    Random later = *this;
+    later.counter_ += draws;
+    return later;
   }
 
  private:

@@ -58,14 +58,16 @@ double Bell(Random& random) {
 }
 
 void FillActivations(std::string_view pattern, Random& random, Tensor& tensor) {
-  if (pattern == "normal") return FillWith(tensor, [&] { return Bell(random); });
+  if (pattern == "normal") return FillWith(tensor, random, Bell);
   FillFloats(pattern, ScaleOfPattern(pattern), random, tensor);
   if (pattern != "outliers") return;
   const int64_t length = tensor.shape.back();
-  for (int64_t start = 0; start < std::ssize(tensor.values); start += length) {
+  std::vector<Planting> outliers;
+  for (int64_t start = 0; start < ElementCount(tensor.shape); start += length) {
     const int64_t position = random.OneIn(3) ? length - 1 : random.Between(0, length - 1);
-    tensor.values[start + position] = random.WithSign(random.Real(32, 64));
+    outliers.push_back({start + position, random.WithSign(random.Real(32, 64))});
   }
+  Plant(tensor, std::move(outliers));
 }
 
 // Parameters share the patterns whose point is the sum of all terms, and are ordinary in the rest.
@@ -76,43 +78,47 @@ std::string_view ParameterPattern(std::string_view pattern) {
 // Near 1, and never so near 0 that it would hide what it multiplies.
 void FillGains(std::string_view pattern, Random& random, Tensor& tensor) {
   if (pattern == "ints") return FillNonzeroIntegers(3, random, tensor);
-  FillWith(tensor, [&] {
-    const double gain = random.Real(0.5, 1.5);
-    return pattern == "uniform" ? random.WithSign(gain) : gain;
+  const bool signs = pattern == "uniform";
+  FillWith(tensor, random, [=](Random& from) {
+    const double gain = from.Real(0.5, 1.5);
+    return signs ? from.WithSign(gain) : gain;
   });
 }
 
 void FillScales(std::string_view pattern, Random& random, Tensor& tensor) {
-  FillWith(tensor, [&] {
-    const double power = Pow2(static_cast<int>(random.Between(-6, 1)));
-    return pattern == "ints" ? power : power * random.Real(0.5, 1);
+  const bool exact = pattern == "ints";
+  FillWith(tensor, random, [=](Random& from) {
+    const double power = Pow2(static_cast<int>(from.Between(-6, 1)));
+    return exact ? power : power * from.Real(0.5, 1);
   });
 }
 
 void FillBetween(std::string_view pattern, Domain domain, bool whole, Random& random,
                  Tensor& tensor) {
-  const auto any = [&] {
-    if (whole) return random.Whole(domain.low, domain.high);
+  const auto any = [=, exact = pattern == "ints"](Random& from) {
+    if (whole) return from.Whole(domain.low, domain.high);
     // Sixteenths of the range are exact, if its ends are.
-    const double share = pattern == "ints" ? random.Whole(1, 15) / 16 : random.Real(0, 1);
+    const double share = exact ? from.Whole(1, 15) / 16 : from.Real(0, 1);
     return domain.low + (domain.high - domain.low) * share;
   };
-  const double first = any();
-  FillWith(tensor, [&] {
-    if (pattern == "constant") return first;
-    const bool at_end = pattern == "extremes" || (whole && random.OneIn(16));
-    return !at_end ? any() : random.OneIn(2) ? domain.low : domain.high;
+  const double first = any(random);
+  if (pattern == "constant") return FillConstant(tensor, first);
+  FillWith(tensor, random, [=, extremes = pattern == "extremes"](Random& from) {
+    const bool at_end = extremes || (whole && from.OneIn(16));
+    return !at_end ? any(from) : from.OneIn(2) ? domain.low : domain.high;
   });
 }
 
 void FillMask(std::string_view pattern, Random& random, Tensor& tensor) {
   const bool full = pattern == "positive" || pattern == "constant";
-  FillWith(tensor, [&] { return full || random.OneIn(4) == (pattern == "negative") ? 1 : 0; });
+  const bool sparse = pattern == "negative";
+  FillWith(tensor, random, [=](Random& from) { return full || from.OneIn(4) == sparse ? 1 : 0; });
   if (pattern == "zero_rows") ZeroRows(0, random, tensor);
 }
 
 // The start of a shuffle of all indices, of which only those that moved are kept.
 void FillUnique(Domain domain, Random& random, Tensor& tensor) {
+  tensor = BlankTensor(tensor, true);
   std::unordered_map<int64_t, int64_t> moved;
   const auto at = [&](int64_t place) { return moved.try_emplace(place, place).first->second; };
   for (int64_t i = 0; i < std::ssize(tensor.values); ++i) {
@@ -156,7 +162,7 @@ void Fill(InputRole role, Domain domain, std::string_view pattern, int64_t reduc
     FillActivations(pattern, random, tensor);
   }
   if (role != InputRole::kPositive) return;
-  for (double& value : tensor.values) value = value == 0 ? 1 : std::abs(value);
+  Edit(tensor, [](double value, int64_t /*index*/) { return value == 0 ? 1 : std::abs(value); });
 }
 
 }  // namespace
@@ -190,7 +196,10 @@ void FillByRole(const SymbolicOp& op, const Params& params, const Signature& sig
     const Domain domain = DomainOf(input, sizes, tensor.type);
     Random random = StreamOf(params, tensor.name);
     Fill(input.role, domain, params.Word("data"), signature.reduction, random, tensor);
-    for (double& value : tensor.values) value = std::clamp(value, domain.low, domain.high);
+    if (std::isinf(domain.low)) continue;
+    Edit(tensor, [domain](double value, int64_t /*index*/) {
+      return std::clamp(value, domain.low, domain.high);
+    });
   }
 }
 

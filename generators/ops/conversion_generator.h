@@ -17,21 +17,4 @@ inline void DrawConversion(Dice& dice, Budget budget, std::string_view float_key
   params.SetWord("layout", DrawLayout(dice));
 }
 
-// Fills the scales and zero points of the tensor x or y. Channels after the first vary.
-inline void FillChannelQuantization(const Params& params, std::string_view tensor, ElementType type,
-                                    bool powers_of_two, Inputs& inputs) {
-  Random random = StreamOf(params, "scale");
-  Tensor& scales = inputs.tensors[1];
-  Tensor& zero_points = inputs.tensors[2];
-  FillWith(scales, [&] {
-    const double power = Pow2(static_cast<int>(random.Between(-8, 2)));
-    return power * (powers_of_two ? 1 : random.Real(1, 2));
-  });
-  scales.values[0] = ScaleOf(params, tensor, scales.values[0]);
-  const double zero_point = ZeroPointOf(params, tensor, type);
-  const double reach = zero_point == Middle(type) ? 0 : 20;
-  FillWith(zero_points, [&] { return RoundTo(type, zero_point + random.Whole(-reach, reach)); });
-  zero_points.values[0] = zero_point;
-}
-
 }  // namespace opcert

@@ -1,3 +1,4 @@
+#include "generators/data/op_data.h"
 #include "generators/ops/conversion_generator.h"
 #include "generators/ops/traits.h"
 
@@ -10,18 +11,6 @@ void DrawData(Dice& dice, const Signature& /*signature*/, Params& params) {
   DrawZeroPoint(dice, "xzero", params.Type(), params);
 }
 
-void Fill(const Params& params, const Signature& /*signature*/, Inputs& inputs) {
-  const std::string_view pattern = params.Word("data");
-  Tensor& x = inputs.tensors[0];
-  FillChannelQuantization(params, "x", x.type, pattern == "ints", inputs);
-  if (pattern == "rounding") {
-    // With 11-bit scales the products are exact in f32, and too wide for a 16-bit output.
-    for (double& scale : inputs.tensors[1].values) scale = RoundNearest(scale, kTf32);
-  }
-  Random random = StreamOf(params, "x");
-  FillQuantized(pattern, inputs.tensors[2].values[0], kInfinity, random, x);
-}
-
 }  // namespace
 
 OpGenerator DequantizeGenerator() {
@@ -29,7 +18,7 @@ OpGenerator DequantizeGenerator() {
                            [](Dice& dice, Budget budget, Params& params) {
                              DrawConversion(dice, budget, "ytype", "type", params);
                            },
-                           DrawData, Fill, AddElementwiseFeatures});
+                           DrawData, FillDequantize, AddElementwiseFeatures});
 }
 
 }  // namespace opcert

@@ -1,7 +1,8 @@
-// Data for the ops that normalize runs of consecutive elements.
+// What to try for the ops that normalize runs of consecutive elements.
 #pragma once
 
 #include "generators/case/op_generator.h"
+#include "generators/data/op_data.h"
 
 namespace opcert {
 
@@ -9,7 +10,6 @@ Schema NormalizationDataKeys();
 // Sets type, eps and affine.
 void DrawNormalizationKeys(Dice& dice, Params& params);
 void DrawNormalizationData(Dice& dice, const Signature& signature, Params& params);
-void FillNormalization(const Params& params, const Signature& signature, Inputs& inputs);
 void AddNormalizationFeatures(const Params& params, const Signature& signature, Features& features);
 
 // The generator of an op that normalizes over the axes from `axis` on.

@@ -1,5 +1,6 @@
 #include "generators/ops/pooling_generator.h"
 
+#include "generators/data/op_data.h"
 #include "generators/data/patterns.h"
 #include "generators/ops/common_draws.h"
 #include "generators/ops/traits.h"
@@ -39,36 +40,6 @@ void Draw(Dice& dice, Budget budget, Params& params) {
   (dice.Chance(12) ? DrawGlobal : DrawSliding)(dice, budget, params);
 }
 
-void Fill(const Params& params, const Signature& signature, Inputs& inputs) {
-  Tensor& x = inputs.tensors[0];
-  Random random = StreamOf(params, "x");
-  const std::string_view pattern = params.Word("data");
-  if (!IsFloat(x.type)) {
-    const double zero_point = ZeroPointOf(params, "x", x.type);
-    FillQuantized(pattern, zero_point, kInfinity, random, x);
-    inputs.Find("x_scale")->values = {ScaleOf(params, "x", random.Real(0x1p-7, 0x1p-3))};
-    inputs.Find("x_zero_point")->values = {zero_point};
-    return;
-  }
-  const double exact_limit = Pow2(FormatOf(x.type).digits);
-  if (pattern == "ints") {
-    const double room = std::floor(exact_limit / static_cast<double>(signature.reduction));
-    FillNonzeroIntegers(std::clamp(room, 1.0, 31.0), random, x);
-  } else if (pattern == "rounding") {
-    const double top = std::min(exact_limit, 2048.0);
-    FillWith(x, [&] { return random.Whole(top / 2, top); });
-  } else if (pattern == "lowest") {
-    // Below anything that stands in for minus infinity.
-    FillWith(x, [&] { return Lowest(x.type) * random.Real(0.5, 1); });
-  } else if (pattern == "large") {
-    // Three of these leave f16's range.
-    const double sign = random.WithSign(1);
-    FillWith(x, [&] { return sign * random.Real(24'000, 60'000); });
-  } else {
-    FillFloats(pattern, 1, random, x);
-  }
-}
-
 void AddFeatures(const Params& params, const Signature& signature, Features& features) {
   const Window window = WindowOf(params);
   const auto overhangs = [](const WindowAxis& axis) {
@@ -95,7 +66,7 @@ OpGenerator PoolingGenerator(std::string_view op,
                              void (*draw_data)(Dice&, const Signature&, Params&)) {
   return WithWindow(WithQuantization(
       {op, Schema{DataKey({"rounding", "large", "lowest"})} + QuantizationKeys("x"), Draw,
-       draw_data, Fill, AddFeatures, Simpler, SpoilWindow}));
+       draw_data, FillPooling, AddFeatures, Simpler, SpoilWindow}));
 }
 
 }  // namespace opcert

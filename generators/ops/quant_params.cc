@@ -1,3 +1,4 @@
+#include "generators/data/op_data.h"
 #include "generators/data/patterns.h"
 #include "generators/ops/common_draws.h"
 
@@ -22,19 +23,6 @@ void DrawData(Dice& dice, const Signature& /*signature*/, Params& params) {
                                                     {1, "zeros"}}));
 }
 
-void Fill(const Params& params, const Signature& /*signature*/, Inputs& inputs) {
-  const std::string_view pattern = params.Word("data");
-  if (pattern == "zeros") return;
-  Tensor& x = inputs.tensors[0];
-  Random random = StreamOf(params, "x");
-  FillFloats(pattern, 1, random, x);
-  if (pattern != "edge_peaks") return;
-  // Only the extremes matter, so these sit where a loop's head or tail would miss them.
-  const double sign = random.WithSign(1);
-  x.values.front() = sign * random.Real(2, 8);
-  x.values.back() = -sign * random.Real(2, 8);
-}
-
 }  // namespace
 
 OpGenerator QuantParamsGenerator() {
@@ -44,7 +32,7 @@ OpGenerator QuantParamsGenerator() {
           .data_keys = {DataKey({"edge_peaks", "zeros"})},
           .draw = Draw,
           .draw_data = DrawData,
-          .fill = Fill,
+          .fill = FillQuantParams,
           .features = AddElementwiseFeatures,
           .tensors = {{"y_scale", TensorRole::kScale}},
           .fields = {{ShapeKey("y"), first_output}}};

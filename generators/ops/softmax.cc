@@ -1,3 +1,4 @@
+#include "generators/data/op_data.h"
 #include "generators/data/patterns.h"
 #include "generators/ops/common_draws.h"
 
@@ -29,31 +30,6 @@ void DrawData(Dice& dice, const Signature& signature, Params& params) {
                                                     {12, "peaked"}}));
 }
 
-void Fill(const Params& params, const Signature& /*signature*/, Inputs& inputs) {
-  const std::string_view pattern = params.Word("data");
-  Tensor& x = inputs.tensors[0];
-  Random random = StreamOf(params, "x");
-  if (pattern == "very_negative") {
-    FillWith(x, [&] { return random.Real(-1004, -996); });
-    return;
-  }
-  FillFloats(pattern, pattern == "large" ? 1000 : 4, random, x);
-  const RowView rows(x);
-  const int64_t length = rows.Length();
-  for (int64_t row = 0; row < rows.Rows(); ++row) {
-    // A maximum that misses the peak overflows; one that keeps growing forces rescaling.
-    if (pattern == "peaked") {
-      const int64_t position = random.OneIn(2) ? length - 1 : random.Between(0, length - 1);
-      x.values[rows.Index(row, position)] += 100;
-      x.values[rows.Index(row, random.Between(0, length - 1))] = 100;
-    }
-    for (int64_t k = 0; pattern == "rising" && k < length; ++k) {
-      double& value = x.values[rows.Index(row, k)];
-      value = value / 8 + static_cast<double>(k - length) / 4;
-    }
-  }
-}
-
 void AddFeatures(const Params& params, const Signature& signature, Features& features) {
   const Shape& x = params.Ints("x");
   const int64_t axis = (params.Int("axis") + std::ssize(x)) % std::ssize(x);
@@ -73,7 +49,7 @@ void AddFeatures(const Params& params, const Signature& signature, Features& fea
 OpGenerator SoftmaxGenerator() {
   return {"softmax",     {DataKey({"large", "very_negative", "rising", "peaked"})},
           Draw,          DrawData,
-          Fill,          AddFeatures,
+          FillSoftmax,   AddFeatures,
           AddSimplerAxes};
 }
 

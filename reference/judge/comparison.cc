@@ -43,6 +43,8 @@ StatisticTest Nearest(const Statistics& statistics, const StatisticLimits& limit
   return statistics.upward < 0 ? StatisticTest::kDownward : StatisticTest::kUpward;
 }
 
+}  // namespace
+
 Comparison Measure(std::span<const double> expected, const Tolerance& tolerance,
                    std::span<const double> actual, double poison) {
   Comparison result;
@@ -71,8 +73,6 @@ Comparison Measure(std::span<const double> expected, const Tolerance& tolerance,
   }
   return result;
 }
-
-}  // namespace
 
 Comparison Compare(const Expectation& expectation, size_t output, const Tolerance& tolerance,
                    std::span<const double> actual, double poison) {

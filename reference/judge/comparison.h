@@ -22,6 +22,10 @@ struct Comparison {
   std::optional<Tolerance> widened;
 };
 
+// Compare's first step, which confirms nothing and needs only the oracle's values.
+Comparison Measure(std::span<const double> expected, const Tolerance& tolerance,
+                   std::span<const double> actual, double poison);
+
 // `poison` is what an unwritten element holds. It fails in any interval short of Anything, unless
 // the right value is near it. Throws std::logic_error if the oracle contradicts its multiprecision
 // self.

@@ -172,6 +172,7 @@ Discernment Discern(const Expectation& expectation, std::span<const TensorSpec> 
       ++cancelled;
       continue;
     }
+    result.cancels = outputs.size() == 1 && check.Cancels();
     const Sensitivity sensitivity = check.Measure();
     result.sensitivity = result.sensitivity.Weakest(sensitivity);
     if (sensitivity.checked < kLeastCheckedShare) {

@@ -29,6 +29,7 @@ struct Discernment {
   Sensitivity sensitivity;  // Of the weakest output.
   std::string doubt;        // Why the check is inconclusive; empty if it is not.
   bool trivial = false;     // A kernel that ignored its activations would be right.
+  bool cancels = false;     // So would zeros, for a lone output whose terms cancel.
 };
 
 // Takes one spec and one tolerance for each output.

@@ -48,10 +48,18 @@ int64_t Signature::InputElements() const {
   return count;
 }
 
+int64_t Signature::OutputElements() const {
+  int64_t count = 0;
+  for (const TensorSpec& output : outputs) count += ElementCount(output.shape);
+  return count;
+}
+
 bool Signature::WithinLimits() const {
-  int64_t count = InputElements();
-  for (const TensorSpec& output : outputs) count += 4 * ElementCount(output.shape);
-  return count <= kMaxElements && work <= kMaxWork;
+  return InputElements() + OutputElements() <= kMaxElements && work <= kMaxWork;
+}
+
+bool Signature::FitsWhole() const {
+  return InputElements() + 4 * OutputElements() <= kMaxWholeElements && work <= kMaxWholeWork;
 }
 
 std::vector<std::string_view> ImageAxes(size_t rank) {

@@ -18,9 +18,13 @@ namespace opcert {
 
 using Attributes = std::vector<std::pair<std::string_view, Setting>>;
 
-// Inputs, plus outputs counted four times for their tolerances, may have this many elements.
-inline constexpr int64_t kMaxElements = int64_t{1} << 28;
-inline constexpr int64_t kMaxWork = int64_t{1} << 37;
+// Of a case, in all its tensors.
+inline constexpr int64_t kMaxElements = int64_t{1} << 34;
+inline constexpr int64_t kMaxWork = int64_t{1} << 45;
+// Up to these, with outputs counted four times for their tolerances, the oracle can hold a case at
+// once, and every element is judged.
+inline constexpr int64_t kMaxWholeElements = int64_t{1} << 28;
+inline constexpr int64_t kMaxWholeWork = int64_t{1} << 37;
 
 struct Signature {
   std::vector<TensorSpec> inputs;
@@ -57,7 +61,9 @@ struct Signature {
 
   const TensorSpec* FindInput(std::string_view name) const;
   int64_t InputElements() const;
+  int64_t OutputElements() const;
   bool WithinLimits() const;
+  bool FitsWhole() const;
 };
 
 // batch, channel, and as many of plane, row and column as the rank has room for.

@@ -61,6 +61,13 @@ class ConvolutionNode : public ProductNode {
     return record;
   }
   int64_t Reduction() const override { return channels_ * taps_; }
+  std::optional<size_t> WeightChannelAxis() const override {
+    if (options_.groups > 1) return std::nullopt;
+    return options_.transposed ? 1 : 0;
+  }
+  Value Of(Outputs others) const override {
+    return Apply<ConvolutionNode>(std::move(others), options_);
+  }
 
   // The image stays whole, because a transform's error depends on all of it.
   Value Region(const Box& box, Slicer& slicer) const override {

@@ -55,7 +55,7 @@ Value Indices(Shape shape, const Shape& numbers) {
 }
 
 Value Iota(int64_t count) {
-  Check(0 < count && count <= kMaxElements, "Iota cannot count {} elements", count);
+  Check(0 < count && count <= kMaxWholeElements, "Iota cannot count {} elements", count);
   Shape numbers(count);
   std::iota(numbers.begin(), numbers.end(), 0);
   return Indices({count}, numbers);

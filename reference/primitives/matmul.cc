@@ -52,6 +52,10 @@ class MatMulNode : public ProductNode {
             {{"transpose_x", int64_t{transpose_x_}}, {"transpose_w", int64_t{transpose_w_}}}};
   }
   int64_t Reduction() const override { return x_.reduced; }
+  std::optional<size_t> WeightChannelAxis() const override { return w_.free_axis; }
+  Value Of(Outputs others) const override {
+    return Apply<MatMulNode>(std::move(others), transpose_x_, transpose_w_);
+  }
 
   Value Region(const Box& box, Slicer& slicer) const override {
     const size_t rows = batch_.size();
@@ -69,7 +73,7 @@ class MatMulNode : public ProductNode {
     if (HasBias()) {
       parts.push_back(slicer(operands[2], {{box.start[columns]}, {box.shape[columns]}}));
     }
-    return Apply<MatMulNode>(parts, transpose_x_, transpose_w_);
+    return Of(parts);
   }
 
  private:

@@ -23,7 +23,15 @@ struct ProductFacts {
 class ProductNode : public Node {
  public:
   int64_t Work() const override { return Product({ElementCount(shape), Reduction()}); }
+  int64_t Price() const override { return Work() + Product({512, ElementCount(shape)}); }
   std::string_view Rule() const override { return "dot product"; }
+
+  // The axis of the result that the bias runs along.
+  size_t ChannelAxis() const { return bias_axis_; }
+  // The axis of w that those channels run along, if all of them meet the same elements of x.
+  virtual std::optional<size_t> WeightChannelAxis() const = 0;
+  // The same product of other operands.
+  virtual Value Of(Outputs others) const = 0;
 
   void Compute(const Arguments<double>& in, std::span<double> out) const final;
   // The plain loops, which are the definition.

@@ -31,14 +31,21 @@ class InputNode : public Primitive<InputNode> {
   bool OnlySelects() const override { return true; }
 
   std::span<const double> Borrow(const Inputs& inputs) const override {
-    return shape == whole_ ? Given(inputs) : std::span<const double>();
+    return shape == whole_ ? Given(inputs).values : std::span<const double>();
   }
 
   template <class T>
   void Define(const Arguments<T>& in, std::span<T> out) const {
-    const Shape strides = DenseStrides(whole_);
-    const double* first = &Given(in.inputs)[OffsetOf(start_, strides)];
-    Walk<1>(shape, {strides}, [&](int64_t i, const auto& at) { out[i] = first[at[0]]; });
+    if constexpr (std::is_same_v<T, double>) {
+      const Tensor& given = Given(in.inputs);
+      ForEachRun(whole_, {start_, shape}, [&](int64_t to, int64_t from, int64_t count) {
+        given.Read(from, out.subspan(to, count));
+      });
+    } else {
+      std::vector<double> values(out.size());
+      Define<double>({.inputs = in.inputs}, values);
+      std::ranges::copy(values, out.begin());
+    }
   }
 
   // Flushed numbers compare equal to each other and to zero, so any of them may stand for another.
@@ -67,11 +74,11 @@ class InputNode : public Primitive<InputNode> {
   }
 
  private:
-  std::span<const double> Given(const Inputs& inputs) const {
+  const Tensor& Given(const Inputs& inputs) const {
     const Tensor* tensor = inputs.Find(name_);
     Check(tensor && tensor->type == type && tensor->shape == whole_,
           "the program's input {} is missing, or has another type or shape", name_);
-    return tensor->values;
+    return *tensor;
   }
 
   std::string name_;

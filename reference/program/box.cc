@@ -1,6 +1,7 @@
 #include "reference/program/box.h"
 
 #include <numeric>
+#include <utility>
 
 #include "reference/program/node.h"
 
@@ -15,6 +16,19 @@ Box Box::Unbroadcast(const Shape& operand) const {
     box.shape[axis] = shape[lead + axis];
   }
   return box;
+}
+
+void ForEachRun(const Shape& whole, const Box& box,
+                const std::function<void(int64_t, int64_t, int64_t)>& visit) {
+  const Shape strides = DenseStrides(whole);
+  Shape outer = box.shape;
+  int64_t length = 1;
+  for (size_t axis = outer.size(); axis-- > 0 && length == strides[axis];) {
+    length *= std::exchange(outer[axis], 1);
+  }
+  const int64_t first = OffsetOf(box.start, strides);
+  Walk<1>(outer, {strides},
+          [&](int64_t run, const auto& at) { visit(run * length, first + at[0], length); });
 }
 
 Shape DenseStrides(const Shape& shape) {

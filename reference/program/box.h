@@ -30,6 +30,11 @@ struct Box {
   auto operator<=>(const Box&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
+// Calls visit(index in the box, index in the whole, count) for each run of the box that is unbroken
+// in a tensor of this shape.
+void ForEachRun(const Shape& whole, const Box& box,
+                const std::function<void(int64_t, int64_t, int64_t)>& visit);
+
 // Row-major.
 Shape DenseStrides(const Shape& shape);
 // Dense strides that read `from` as if it had the shape `to`.

@@ -39,6 +39,11 @@ class Node {
   virtual Record Save() const = 0;
   // Roughly, multiply-adds.
   virtual int64_t Work() const { return ElementCount(shape); }
+  // The time that its value and its bound take, in multiply-adds of a large matrix product.
+  virtual int64_t Price() const {
+    if (IsIdentity()) return 0;
+    return Product({OnlySelects() ? 64 : 128, ElementCount(shape)}) + Product({8, Work()});
+  }
   // The most terms that meet in one element.
   virtual int64_t Reduction() const { return 1; }
   // As docs/tolerances.md names it, or empty if the node only passes its operands' errors on.

@@ -10,25 +10,84 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little);
 
+constexpr int64_t kPart = 2048;
+
+// Elements that follow each other in logical order, and lie `step` apart in memory.
+struct Run {
+  int64_t logical;
+  int64_t stored;
+  int64_t step;
+  int64_t count;
+};
+
+// A tensor with channels inside its pixels, as slabs of pixels times lanes.
+struct Interleaving {
+  explicit Interleaving(const TensorSpec& spec)
+      : channels(spec.shape[1]),
+        pixels(ElementCount(std::span(spec.shape).subspan(2))),
+        lanes(spec.layout == Layout::kNc4hw4 ? 4 : channels),
+        slabs((channels + lanes - 1) / lanes) {}
+
+  int64_t channels;
+  int64_t pixels;
+  int64_t lanes;
+  int64_t slabs;  // Of one image.
+};
+
+template <class Visit>
+void ForEachLogicalRun(const TensorSpec& spec, int64_t first, int64_t count, Visit visit) {
+  if (spec.layout == Layout::kNchw) return visit(Run{first, first, 1, count});
+  const Interleaving of(spec);
+  int64_t image = first / of.pixels / of.channels;
+  int64_t channel = first / of.pixels % of.channels;
+  for (int64_t pixel = first % of.pixels, end = first + count; first < end; pixel = 0) {
+    const int64_t slab = image * of.slabs + channel / of.lanes;
+    const int64_t length = std::min(of.pixels - pixel, end - first);
+    visit(Run{first, (slab * of.pixels + pixel) * of.lanes + channel % of.lanes, of.lanes, length});
+    first += length;
+    if (++channel == of.channels) channel = 0, ++image;
+  }
+}
+
+// Padding lanes are left out.
+template <class Visit>
+void ForEachStoredRun(const TensorSpec& spec, int64_t first, int64_t count, Visit visit) {
+  if (spec.layout == Layout::kNchw) return visit(Run{first, first, 1, count});
+  const Interleaving of(spec);
+  const int64_t size = of.pixels * of.lanes;
+  for (int64_t slab = first / size; slab * size < first + count; ++slab) {
+    const int64_t begin = std::max<int64_t>(first - slab * size, 0);
+    const int64_t end = std::min(first + count - slab * size, size);
+    for (int64_t at = begin; at < std::min(end, begin + of.lanes); ++at) {
+      const int64_t channel = slab % of.slabs * of.lanes + at % of.lanes;
+      if (channel >= of.channels) continue;
+      visit(Run{(slab / of.slabs * of.channels + channel) * of.pixels + at / of.lanes,
+                slab * size + at, of.lanes, (end - at + of.lanes - 1) / of.lanes});
+    }
+  }
+}
+
 // Calls visit(logical index, stored index) for every element.
 template <class Visit>
 void ForEachElement(const TensorSpec& spec, Visit visit) {
-  if (spec.layout == Layout::kNchw) {
-    const int64_t count = ElementCount(spec.shape);
-    for (int64_t i = 0; i < count; ++i) visit(i, i);
-    return;
-  }
-  const Shape strides = Strides(spec);
-  const int64_t pixels = ElementCount(std::span(spec.shape).subspan(2));
-  const bool blocked = spec.layout == Layout::kNc4hw4;
-  const int64_t step = blocked ? 4 : spec.shape[1];
-  int64_t logical = 0;
-  for (int64_t n = 0; n < spec.shape[0]; ++n) {
-    for (int64_t c = 0; c < spec.shape[1]; ++c) {
-      const int64_t start = n * strides[0] + (blocked ? c / 4 * strides[1] + c % 4 : c);
-      for (int64_t pixel = 0; pixel < pixels; ++pixel) visit(logical++, start + pixel * step);
+  ForEachLogicalRun(spec, 0, ElementCount(spec.shape), [&](const Run& run) {
+    for (int64_t i = 0; i < run.count; ++i) visit(run.logical + i, run.stored + i * run.step);
+  });
+}
+
+// The same runs, with their values at hand, and counted from the first stored element.
+template <class Visit>
+void ForEachRunOfValues(const Tensor& tensor, int64_t first, int64_t count, Visit visit) {
+  std::vector<double> made(tensor.InMemory() ? 0 : kPart);
+  ForEachStoredRun(tensor, first, count, [&](Run run) {
+    run.stored -= first;
+    if (tensor.InMemory()) return visit(run, &tensor.values[run.logical]);
+    for (int64_t done = 0; done < run.count; done += kPart) {
+      const int64_t length = std::min(kPart, run.count - done);
+      tensor.Read(run.logical + done, std::span(made).first(length));
+      visit(Run{0, run.stored + done * run.step, run.step, length}, made.data());
     }
-  }
+  });
 }
 
 template <ElementType kType>
@@ -98,42 +157,62 @@ std::vector<double> ToLogicalOrder(const TensorSpec& spec, std::span<const doubl
   return logical;
 }
 
-std::string Pack(const Tensor& tensor) {
-  std::string packed(StoredBytes(tensor), '\0');
-  char* const bytes = packed.data();
-  const double* const values = tensor.values.data();
-  if (const Encoding encoding = tensor.type; encoding.bits == 4) {
-    ForEachElement(tensor, [&](int64_t logical, int64_t stored) {
-      const uint32_t nibble = (Encode(encoding, values[logical]) & 15) << (stored % 2 * 4);
-      bytes[stored / 2] = static_cast<char>(bytes[stored / 2] | nibble);
+void PackPart(const Tensor& tensor, int64_t first_byte, std::span<char> out) {
+  const Encoding encoding = tensor.type;
+  const int64_t first = first_byte * 8 / encoding.bits;
+  const int64_t count =
+      std::min(std::ssize(out) * 8 / encoding.bits, ElementCount(StoredShape(tensor)) - first);
+  char* const bytes = out.data();
+  if (encoding.bits == 4 || tensor.layout == Layout::kNc4hw4) std::ranges::fill(out, 0);
+  if (encoding.bits == 4) {
+    return ForEachRunOfValues(tensor, first, count, [&](const Run& run, const double* values) {
+      for (int64_t i = 0, at = run.stored; i < run.count; ++i, at += run.step) {
+        const uint32_t nibble = (Encode(encoding, values[i]) & 15) << (at % 2 * 4);
+        bytes[at / 2] = static_cast<char>(bytes[at / 2] | nibble);
+      }
     });
-    return packed;
   }
   WithWord(tensor.type, [&]<class Word>(auto type, Word /*size*/) {
-    ForEachElement(tensor, [=](int64_t logical, int64_t stored) {
+    ForEachRunOfValues(tensor, first, count, [=](Run run, const double* values) {
       constexpr Encoding kEncoding = decltype(type)::value;
-      const auto word = static_cast<Word>(Encode(kEncoding, values[logical]));
-      std::memcpy(bytes + stored * sizeof word, &word, sizeof word);
+      for (int64_t i = 0; i < run.count; ++i) {
+        const auto word = static_cast<Word>(Encode(kEncoding, values[i]));
+        std::memcpy(bytes + (run.stored + i * run.step) * sizeof word, &word, sizeof word);
+      }
     });
   });
+}
+
+std::string Pack(const Tensor& tensor) {
+  std::string packed(StoredBytes(tensor), '\0');
+  PackPart(tensor, 0, packed);
   return packed;
+}
+
+void UnpackPart(const TensorSpec& spec, std::string_view bytes, int64_t first,
+                std::span<double> out) {
+  const auto each = [&](auto read) {
+    ForEachLogicalRun(spec, first, std::ssize(out), [&](Run run) {
+      double* const values = &out[run.logical - first];
+      for (int64_t i = 0; i < run.count; ++i) values[i] = read(run.stored + i * run.step);
+    });
+  };
+  if (const Encoding encoding = spec.type; encoding.bits == 4) {
+    return each([&](int64_t at) { return Decode(encoding, bytes[at / 2] >> (at % 2 * 4) & 15); });
+  }
+  WithWord(spec.type, [&]<class Word>(auto type, Word /*size*/) {
+    each([bytes](int64_t at) {
+      Word word;
+      std::memcpy(&word, &bytes[at * sizeof word], sizeof word);
+      constexpr Encoding kEncoding = decltype(type)::value;
+      return Decode(kEncoding, word);
+    });
+  });
 }
 
 std::vector<double> Unpack(const TensorSpec& spec, std::string_view bytes) {
   std::vector<double> values(ElementCount(spec.shape));
-  if (const Encoding encoding = spec.type; encoding.bits == 4) {
-    ForEachElement(spec, [&](int64_t logical, int64_t stored) {
-      values[logical] = Decode(encoding, bytes[stored / 2] >> (stored % 2 * 4) & 15);
-    });
-    return values;
-  }
-  WithWord(spec.type, [&](auto type, auto word) {
-    ForEachElement(spec, [&](int64_t logical, int64_t stored) {
-      std::memcpy(&word, &bytes[stored * sizeof word], sizeof word);
-      constexpr Encoding kEncoding = decltype(type)::value;
-      values[logical] = Decode(kEncoding, word);
-    });
-  });
+  UnpackPart(spec, bytes, 0, values);
   return values;
 }
 

@@ -24,5 +24,10 @@ std::vector<double> ToLogicalOrder(const TensorSpec& spec, std::span<const doubl
 
 std::string Pack(const Tensor& tensor);
 std::vector<double> Unpack(const TensorSpec& spec, std::string_view bytes);
+// Any part of what Pack gives. It starts and ends at an element. Any thread may call it.
+void PackPart(const Tensor& tensor, int64_t first_byte, std::span<char> out);
+// The elements of what Unpack gives, from `first` on.
+void UnpackPart(const TensorSpec& spec, std::string_view bytes, int64_t first,
+                std::span<double> out);
 
 }  // namespace opcert

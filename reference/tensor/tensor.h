@@ -2,7 +2,9 @@
 // how a backend gets them (see layout.h).
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -27,8 +29,17 @@ struct TensorSpec {
   bool operator==(const TensorSpec&) const = default;
 };
 
+// A large one holds no elements, and makes those that are asked for.
 struct Tensor : TensorSpec {
+  bool InMemory() const { return !source; }
+  // The elements from `first` on. Any thread may call it.
+  void Read(int64_t first, std::span<double> out) const;
+  std::vector<double> All() const;
+  // Calls visit(elements) for all of them, in order, a part at a time.
+  void ForEachPart(const std::function<void(std::span<const double>)>& visit) const;
+
   std::vector<double> values;
+  std::function<void(int64_t first, std::span<double> out)> source;  // In place of the values.
 };
 
 // Saturates far below overflow, so that absurd sizes can be compared with limits. Sizes below 1
@@ -45,13 +56,35 @@ class RowView {
  public:
   explicit RowView(const TensorSpec& spec);
 
-  int64_t Rows() const { return std::ssize(row_starts_); }
-  int64_t Length() const { return std::ssize(steps_); }
-  int64_t Index(int64_t row, int64_t position) const { return row_starts_[row] + steps_[position]; }
+  int64_t Rows() const { return rows_; }
+  int64_t Length() const { return length_; }
+  int64_t Index(int64_t row, int64_t position) const;
+
+  // Calls visit(i, row, position) for the elements first + i.
+  template <class Visit>
+  void ForEach(int64_t first, int64_t count, Visit visit) const {
+    const Axis inner = axes_.front();
+    for (int64_t i = 0; i < count;) {
+      auto [row, position] = Locate(first + i);
+      int64_t& moving = inner.reduced ? position : row;
+      for (const int64_t end = std::min(count, i + inner.size - (first + i) % inner.size); i < end;
+           ++i, ++moving) {
+        visit(i, row, position);
+      }
+    }
+  }
 
  private:
-  std::vector<int64_t> row_starts_{0};
-  std::vector<int64_t> steps_{0};
+  struct Axis {
+    int64_t size;
+    bool reduced;
+  };
+
+  std::pair<int64_t, int64_t> Locate(int64_t index) const;
+
+  std::vector<Axis> axes_;  // Innermost first, with neighbours of one kind merged.
+  int64_t rows_ = 1;
+  int64_t length_ = 1;
 };
 
 // The inputs of one run of an op.

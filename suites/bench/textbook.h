@@ -12,8 +12,8 @@ template <class T>
 class Textbook {
  public:
   explicit Textbook(const Stage& stage)
-      : x_(stage.inputs["x"].values.begin(), stage.inputs["x"].values.end()),
-        w_(stage.inputs["w"].values.begin(), stage.inputs["w"].values.end()),
+      : x_(Converted(stage.inputs["x"])),
+        w_(Converted(stage.inputs["w"])),
         images_(stage.inputs["x"].shape[0]),
         filters_(stage.params.Int("oc")),
         channels_(stage.inputs["w"].shape[1]) {
@@ -39,6 +39,11 @@ class Textbook {
   }
 
  private:
+  static std::vector<T> Converted(const Tensor& tensor) {
+    const std::vector<double> values = tensor.All();
+    return {values.begin(), values.end()};
+  }
+
   T Sum(int64_t plane, int64_t f, int64_t row, int64_t column) const {
     const WindowAxis& r = window_.rows;
     const WindowAxis& c = window_.columns;

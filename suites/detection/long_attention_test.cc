@@ -17,9 +17,9 @@ constexpr int64_t kBlock = 16;
 // One query's sums over all keys, from which those of a block can be taken out.
 class Row {
  public:
-  Row(const Inputs& inputs, int64_t query) : values_(inputs["value"].values), sums_(kHeadSize) {
+  Row(const Inputs& inputs, int64_t query) : values_(inputs["value"].All()), sums_(kHeadSize) {
     const double* q = &inputs["x"].values[query * kHeadSize];
-    const std::vector<double>& keys = inputs["key"].values;
+    const std::vector<double> keys = inputs["key"].All();
     for (int64_t key = 0; key * kHeadSize < std::ssize(keys); ++key) {
       const double dot = std::inner_product(q, q + kHeadSize, &keys[key * kHeadSize], 0.0);
       weights_.push_back(std::exp(dot / std::sqrt(kHeadSize)));
@@ -44,7 +44,7 @@ class Row {
   }
 
  private:
-  const std::vector<double>& values_;
+  std::vector<double> values_;
   std::vector<double> weights_;
   std::vector<double> sums_;
   double total_ = 0;

@@ -24,7 +24,7 @@ Peer Mnn() {
   return {"MNN", Everything,
           [](const Setting& s, Random& random, Tensor& tensor) {
             const double top = tensor.name == "w" && s.op.starts_with("conv") ? 0.001 : 1;
-            FillWith(tensor, [&] { return random.Real(0, top); });
+            FillWith(tensor, random, [=](Random& from) { return from.Real(0, top); });
           },
           [](const Setting& s, const Compared& c) {
             const double share = s.Integer() ? 0.2 : s.Narrow() ? 0.1 : 1e-3;
@@ -48,7 +48,7 @@ Peer Ncnn() {
 Peer Mace() {
   return {"MACE", [](const Setting& s) { return s.op == "fully_connected"; },
           [](const Setting&, Random& random, Tensor& tensor) {
-            FillWith(tensor, [&] { return std::abs(Normal(random)); });
+            FillWith(tensor, random, [=](Random& from) { return std::abs(Normal(from)); });
           },
           [](const Setting& s, const Compared& c) {
             if (s.Integer()) {
@@ -79,7 +79,7 @@ Peer Ggml() {
 Peer PyTorch() {
   return {"PyTorch", Floats,
           [](const Setting&, Random& random, Tensor& tensor) {
-            FillWith(tensor, [&] { return Normal(random); });
+            FillWith(tensor, random, [=](Random& from) { return Normal(from); });
           },
           [](const Setting& s, const Compared& c) {
             const double t = !s.Narrow() ? 1.3e-6 : s.type == ElementType::kF16 ? 1e-3 : 1.6e-2;
@@ -98,8 +98,9 @@ Peer OneDnn() {
             const double top = s.Narrow() ? 4 : 32;
             // Sparse enough for every partial sum to be exact in f32.
             const double density = Pow2(24) / (top * top * static_cast<double>(s.terms));
-            FillWith(tensor,
-                     [&] { return random.Real(0, 1) < density ? random.Whole(-top, top) : 0; });
+            FillInOrder(tensor, random, 1, [=](Random& from, std::span<double> one) {
+              one[0] = from.Real(0, 1) < density ? from.Whole(-top, top) : 0;
+            });
           },
           [](const Setting& s, const Compared& c) {
             double limit = 0;

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "generators/data/random.h"
+#include "generators/data/filling.h"
 #include "suites/runner/trial.h"
 
 namespace opcert::detection {

@@ -45,6 +45,7 @@ Case WithPeerData(const Case& shape, const Peer& peer, const Setting& setting) {
     const bool operand =
         name == "x" || name == "w" || name == "bias" || name == "key" || name == "value";
     if (!operand || !IsFloat(tensor.type)) continue;
+    tensor = BlankTensor(tensor, true);
     peer.fill(setting, random, tensor);
     test.values[std::string(name)] = std::move(tensor.values);
   }

@@ -46,7 +46,7 @@ Case LoadFolder(const fs::path& folder) {
     const fs::path path = FileOf(folder, "", input.name);
     if (!fs::exists(path)) continue;
     std::vector<double> values = ReadTensor(path, input);
-    if (!SameValues(values, input.values)) test.values[std::string(input.name)] = std::move(values);
+    if (!SameValues(values, input.All())) test.values[std::string(input.name)] = std::move(values);
   }
   for (const TensorSpec& output : signature.outputs) {
     const fs::path path = FileOf(folder, "golden_", output.name);
@@ -98,7 +98,7 @@ void ExportCase(const Case& test, const Declarations& declared, const fs::path& 
   const std::vector<Tolerance>& tolerances = stage.Allow(declared).tolerances;
   MakeDirectories(folder);
   for (const Tensor& input : stage.inputs.tensors) {
-    WriteNpy(FileOf(folder, "", input.name), Stored(input, input.values), input.type);
+    WriteNpy(FileOf(folder, "", input.name), Stored(input, input.All()), input.type);
   }
   for (size_t output = 0; output < tolerances.size(); ++output) {
     const TensorSpec& spec = stage.signature.outputs[output];

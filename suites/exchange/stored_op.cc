@@ -61,7 +61,7 @@ OpSpec SpecOf(const StoredOp& op) {
 Case CaseOf(const CaseKind& kind, const Inputs& inputs) {
   Case test(kind);
   test.params.Set(inputs.tensors.at(0).name, inputs.tensors[0].shape);
-  for (const Tensor& input : inputs.tensors) test.values[std::string(input.name)] = input.values;
+  for (const Tensor& input : inputs.tensors) test.values[std::string(input.name)] = input.All();
   return test;
 }
 

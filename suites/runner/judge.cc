@@ -60,8 +60,12 @@ std::optional<Outcome> OutsideDeclaredRange(const Trial& trial, const Declaratio
     for (const Stage& stage : trial.stages) {
       const Tensor* tensor = stage.inputs.Find(name);
       if (!tensor) continue;
-      const auto [low, high] = std::minmax_element(tensor->values.begin(), tensor->values.end());
-      if (*low >= range.first && *high <= range.second) continue;
+      bool inside = true;
+      tensor->ForEachPart([&, &range = range](std::span<const double> part) {
+        const auto [low, high] = std::minmax_element(part.begin(), part.end());
+        inside = inside && *low >= range.first && *high <= range.second;
+      });
+      if (inside) continue;
       return Outcome{.verdict = Verdict::kUnsupported,
                      .message = fmt::format("{} is outside its declared range, {} to {}", name,
                                             range.first, range.second)};

@@ -17,6 +17,8 @@ namespace opcert {
 
 // The byte of poison=huge.
 inline constexpr uint8_t kHugePoison = 0x7B;
+// Of each buffer of a case that must be refused.
+inline constexpr int64_t kDummyBytes = 1 << 16;
 
 // What one set of declarations allows.
 struct Allowance {
@@ -78,6 +80,7 @@ class Trial {
   const Case test;
   std::list<Stage> stages;
   uint32_t timed_runs = 0;
+  int64_t threads = 1;  // For making its inputs and judging it, if it is large.
 };
 
 }  // namespace opcert
