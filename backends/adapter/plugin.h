@@ -6,11 +6,13 @@
 //     std::unique_ptr<Kernel> Create(const kernels::Problem&, const opcert_call&);
 //   };
 //   Kernel has Run(const kernels::Problem&, const opcert_call&), and may have a Reshape like it.
+//   A Session with a member kCopiesViews gets dense, separate tensors, whatever the call has.
 #pragma once
 
 #include <memory>
 #include <string_view>
 
+#include "backends/adapter/dense_call.h"
 #include "backends/adapter/read_problem.h"
 
 namespace opcert::adapter {
@@ -52,9 +54,22 @@ class Plugin {
  private:
   struct Op {
     Session& session;
+    DenseConstants constants;
     kernels::Problem problem;
     decltype(std::declval<Session&>().Create(problem, opcert_call{})) kernel;
   };
+
+  // Calls step(call) with the tensors that the session's kernels can take.
+  template <class Step>
+  static void Present(Op& op, const opcert_call& call, bool runs, Step step) {
+    if constexpr (requires { Session::kCopiesViews; }) {
+      const DenseCall dense(call, op.constants);
+      step(dense.Call());
+      if (runs) dense.ScatterOutputs();
+    } else {
+      step(call);
+    }
+  }
 
   static opcert_status List(opcert_host* host) {
     return Guarded(host, [&] { Session::ListVariants(*host); });
@@ -68,8 +83,11 @@ class Plugin {
 
   static opcert_status Create(void* session, const opcert_call* call, void** created) {
     return Guarded(call->host, [&] {
-      auto op = std::make_unique<Op>(Op{*static_cast<Session*>(session), ReadProblem(*call)});
-      op->kernel = op->session.Create(op->problem, *call);
+      auto op = std::make_unique<Op>(Op{*static_cast<Session*>(session)});
+      Present(*op, *call, false, [&](const opcert_call& given) {
+        op->problem = ReadProblem(given);
+        op->kernel = op->session.Create(op->problem, given);
+      });
       *created = op.release();
     });
   }
@@ -77,20 +95,24 @@ class Plugin {
   static opcert_status Reshape(void* created, const opcert_call* call) {
     return Guarded(call->host, [&] {
       Op& op = *static_cast<Op*>(created);
-      op.problem = ReadProblem(*call);
-      if constexpr (requires { op.kernel->Reshape(op.problem, *call); }) {
-        op.kernel->Reshape(op.problem, *call);
-      } else {
-        op.kernel = op.session.Create(op.problem, *call);
-      }
+      Present(op, *call, false, [&](const opcert_call& given) {
+        op.problem = ReadProblem(given);
+        if constexpr (requires { op.kernel->Reshape(op.problem, given); }) {
+          op.kernel->Reshape(op.problem, given);
+        } else {
+          op.kernel = op.session.Create(op.problem, given);
+        }
+      });
     });
   }
 
   static opcert_status Run(void* created, const opcert_call* call) {
     return Guarded(call->host, [&] {
       Op& op = *static_cast<Op*>(created);
-      BindBuffers(*call, op.problem);
-      op.kernel->Run(op.problem, *call);
+      Present(op, *call, true, [&](const opcert_call& given) {
+        BindBuffers(given, op.problem);
+        op.kernel->Run(op.problem, given);
+      });
     });
   }
 

@@ -54,6 +54,8 @@ class DeclaringKernel {
 
 class Session {
  public:
+  static constexpr bool kCopiesViews = true;
+
   static void ListVariants(opcert_host& host) {
     for (const std::string& name : cpu::IsaNames()) host.add_variant(&host, name.c_str(), nullptr);
     host.add_variant(&host, kThreads.data(), nullptr);
@@ -64,6 +66,7 @@ class Session {
       : engine_(variant == kThreads || variant == kWinograd ? cpu::IsaNames().at(0) : variant,
                 variant == kThreads ? ThreadCount() : 1, variant == kWinograd) {
     const std::pair<const char*, std::string> declarations[] = {
+        {"accepts", "strides,far_strides,aliasing"},
         {"nonfinite", "propagate"},
         {"subnormals", "preserve"},
         {"requantization", "float_even"},

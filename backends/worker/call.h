@@ -1,26 +1,35 @@
 // One step of a request, laid out as the C structs that a backend reads.
 #pragma once
 
-#include "backends/worker/protocol.h"
+#include "backends/worker/geometry.h"
 
 namespace opcert::worker {
 
 // Points into the request, which must outlive it. Tensors start without data.
 class Call {
  public:
-  Call(const Request& request, const Step& step, opcert_host& host) {
+  Call(const Request& request, const Step& step, const std::vector<Extent>& extents,
+       opcert_host& host) {
     for (const WireAttribute& from : step.attributes) {
       attributes_.push_back({sizeof(opcert_attribute), from.name.c_str(),
                              static_cast<int32_t>(from.ints.size()), from.ints.data(), from.real,
                              from.word.c_str()});
     }
-    for (const auto* list : {&step.inputs, &step.outputs}) {
-      for (const WireTensor& from : *list) {
-        tensors.push_back({sizeof(opcert_tensor), from.name.c_str(), from.type, from.layout,
-                           from.constant, static_cast<int32_t>(from.shape.size()),
-                           from.shape.data(), from.strides.data(), nullptr,
-                           static_cast<size_t>(from.bytes)});
-      }
+    for (size_t i = 0; i < step.TensorCount(); ++i) {
+      const WireTensor& from = step.Tensor(i);
+      tensors.push_back({.size = sizeof(opcert_tensor),
+                         .name = from.name.c_str(),
+                         .type = from.type,
+                         .layout = from.layout,
+                         .constant = from.constant,
+                         .rank = static_cast<int32_t>(from.shape.size()),
+                         .shape = from.shape.data(),
+                         .strides = from.strides.data(),
+                         .bytes = static_cast<size_t>(extents[i].geometry.Span()),
+                         .view = from.view,
+                         .buffer = static_cast<int32_t>(extents[i].owner),
+                         .buffer_offset = static_cast<size_t>(extents[i].offset),
+                         .buffer_bytes = static_cast<size_t>(extents[i].buffer_bytes)});
     }
     for (const opcert_attribute& attribute : attributes_) attribute_pointers_.push_back(&attribute);
     for (const opcert_tensor& tensor : tensors) tensor_pointers_.push_back(&tensor);

@@ -3,13 +3,14 @@
 
 #include "backends/worker/call.h"
 #include "backends/worker/host.h"
+#include "backends/worker/step_memory.h"
 
 namespace opcert::worker {
 
 class Execution {
  public:
   Execution(const opcert_backend& backend, void* session, const Settings& declarations, Host& host,
-            const Request& request);
+            const Request& request, Stream* stream);
   Execution(const Execution&) = delete;
   Execution& operator=(const Execution&) = delete;
   ~Execution();
@@ -17,14 +18,13 @@ class Execution {
   Reply Run();
 
  private:
-  opcert_status RunStep(const Step& step, StepResult& result);
+  opcert_status RunStep(size_t index, StepResult& result);
   opcert_status Prepare(const Step& step, const opcert_call& call);
-  // `status`, or a memory fault if an input no longer holds what was put there.
-  opcert_status CheckInputs(const Step& step, const Call& call, opcert_status status);
-  opcert_status RunChecked(const Step& step, Call& call, std::vector<std::string>& outputs);
+  // `status`, or a memory fault if an input or a gap no longer holds what was put there.
+  opcert_status CheckTensors(opcert_status status);
+  opcert_status RunChecked(const opcert_call& call);
   opcert_status Time(const opcert_call& call, StepResult& result);
   void Destroy();
-  char* Place(const WireTensor& tensor, bool input);
   // Checks and frees the scratch that a callback took.
   template <class Callback>
   opcert_status Invoke(Callback callback);
@@ -33,9 +33,7 @@ class Execution {
   void* session_;
   Host& host_;
   const Request& request_;
-  size_t alignment_;
-  size_t over_read_;
-  std::vector<char*> constants_;  // By input; null for the others.
+  StepMemory tensors_;
   void* op_ = nullptr;
   bool created_ = false;
 };

@@ -1,6 +1,7 @@
 #include "backends/worker/guarded_memory.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <bit>
@@ -22,11 +23,23 @@ const char* FindOther(const char* begin, size_t bytes, uint8_t value) {
   return std::find_if(begin, begin + bytes, [&](char c) { return c != byte; });
 }
 
+size_t PageBytes() { return static_cast<size_t>(sysconf(_SC_PAGESIZE)); }
+char* PageStart(char* address) {
+  return address - reinterpret_cast<uintptr_t>(address) % PageBytes();
+}
+
 }  // namespace
 
 GuardedMemory::~GuardedMemory() {
   Release(0);
   for (const Mapping mapping : pool_) Unmap(mapping);
+}
+
+GuardedMemory::Mapping GuardedMemory::MapGuards(size_t bytes) {
+  void* base =
+      mmap(nullptr, bytes + 2 * kGuardBytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (base == MAP_FAILED) throw std::bad_alloc();
+  return {static_cast<char*>(base) + kGuardBytes, bytes};
 }
 
 GuardedMemory::Mapping GuardedMemory::Map(size_t bytes) {
@@ -40,10 +53,7 @@ GuardedMemory::Mapping GuardedMemory::Map(size_t bytes) {
     pool_.erase(std::next(pooled).base());
     return mapping;
   }
-  void* base =
-      mmap(nullptr, bytes + 2 * kGuardBytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (base == MAP_FAILED) throw std::bad_alloc();
-  const Mapping mapping = {static_cast<char*>(base) + kGuardBytes, bytes};
+  const Mapping mapping = MapGuards(bytes);
   if (mprotect(mapping.begin, bytes, PROT_READ | PROT_WRITE) != 0) {
     Unmap(mapping);
     throw std::bad_alloc();
@@ -57,19 +67,43 @@ void GuardedMemory::Unmap(Mapping mapping) {
 
 char* GuardedMemory::Allocate(const Spec& spec) {
   if (spec.bytes > SIZE_MAX / 4) throw std::bad_alloc();
-  const Mapping mapping = Map(spec.bytes + spec.over_read + spec.alignment + spec.skew + 64);
+  const auto bytes = static_cast<size_t>(spec.bytes);
+  const Mapping mapping = Map(bytes + spec.over_read + spec.alignment + spec.skew + 64);
   size_t offset = spec.skew;
   if (!spec.guard_before) {
-    const size_t last = mapping.bytes - spec.over_read - spec.bytes - spec.skew;
+    const size_t last = mapping.bytes - spec.over_read - bytes - spec.skew;
     offset += last - last % spec.alignment;
   }
   const Buffer& buffer = live_.emplace_back(
-      Buffer{mapping, mapping.begin + offset, spec.bytes, std::min(offset, kCanaryBytes),
-             std::min(mapping.bytes - offset - spec.bytes, kCanaryBytes + spec.over_read),
-             spec.canary, std::string(spec.name)});
+      Buffer{mapping, mapping.begin + offset, bytes, std::min(offset, kCanaryBytes),
+             std::min(mapping.bytes - offset - bytes, kCanaryBytes + spec.over_read), spec.canary,
+             std::string(spec.name)});
   std::memset(buffer.data - buffer.canary_before, spec.canary, buffer.canary_before);
   std::memset(buffer.data + buffer.bytes, spec.canary, buffer.canary_after);
   return buffer.data;
+}
+
+char* GuardedMemory::Reserve(const Spec& spec, uint64_t before) {
+  if (before + spec.bytes > SIZE_MAX / 4) throw std::bad_alloc();
+  const auto bytes = static_cast<size_t>(spec.bytes);
+  const size_t offset = (before / kGuardBytes + 1) * kGuardBytes + spec.skew;
+  // Too large to be pooled with the mappings that have memory.
+  const Mapping mapping = MapGuards(offset + bytes + spec.over_read + kLargestPooled);
+  live_.push_back({mapping, mapping.begin + offset, bytes, 0, 0, 0, std::string(spec.name)});
+  return live_.back().data;
+}
+
+std::span<char> GuardedMemory::Open(char* begin, size_t bytes) {
+  const std::span<char> pages(PageStart(begin), PageStart(begin + bytes - 1) + PageBytes());
+  if (mprotect(pages.data(), pages.size(), PROT_READ | PROT_WRITE) != 0) throw std::bad_alloc();
+  return pages;
+}
+
+bool GuardedMemory::GiveBack(char* begin, size_t bytes) {
+  // A pooled mapping keeps its pages, which a driver may have pinned.
+  if (bytes <= kLargestPooled) return false;
+  char* first = PageStart(begin - 1) + PageBytes();
+  return madvise(first, PageStart(begin + bytes) - first, MADV_DONTNEED) == 0;
 }
 
 void GuardedMemory::Release(size_t keep) {

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,7 +17,7 @@ class GuardedMemory {
  public:
   struct Spec {
     std::string_view name;
-    size_t bytes = 0;
+    uint64_t bytes = 0;
     size_t alignment = 1;
     size_t skew = 0;       // The address is this much past a multiple of the alignment.
     size_t over_read = 0;  // Readable bytes after the end.
@@ -31,6 +32,12 @@ class GuardedMemory {
 
   // Throws std::bad_alloc.
   char* Allocate(const Spec& spec);
+  // A buffer of addresses alone, all of them guards, with `before` more bytes of guard before it.
+  // Throws std::bad_alloc, as does Open, which gives memory to the pages round part of one.
+  char* Reserve(const Spec& spec, uint64_t before);
+  static std::span<char> Open(char* begin, size_t bytes);
+  // Frees the whole pages in part of a buffer, which then read as zero. False if it is too small.
+  static bool GiveBack(char* begin, size_t bytes);
   size_t LiveCount() const { return live_.size(); }
   // Frees every buffer but the first `keep`.
   void Release(size_t keep);
@@ -58,6 +65,7 @@ class GuardedMemory {
     std::string name;
   };
 
+  static Mapping MapGuards(size_t bytes);
   Mapping Map(size_t bytes);
   static void Unmap(Mapping mapping);
 

@@ -3,6 +3,9 @@
 // The harness sends Hello and gets Welcome. It then sends any number of Requests without waiting,
 // and gets one Reply for each. A worker that dies ends with Death, perhaps after a Fault.
 // Once the harness hangs up, the worker closes the backend and sends Closed.
+//
+// A streamed Request carries no data, and nothing follows it until its Reply. The worker asks for
+// each part of an input with Pull, and gets an InputPart. It sends the outputs as OutputParts.
 #pragma once
 
 #include <opcert/backend.h>
@@ -15,13 +18,33 @@
 namespace opcert::worker {
 
 inline constexpr uint32_t kProtocolVersion = 1;
+// Within a version, messages only gain members and tags. Release 1 has revision 0.
+inline constexpr uint32_t kProtocolRevision = 1;
 
-enum class Tag : uint32_t { kHello, kWelcome, kRequest, kReply, kFault, kDeath, kClosed, kBusy };
+enum class Tag : uint32_t {
+  kHello,
+  kWelcome,
+  kRequest,
+  kReply,
+  kFault,
+  kDeath,
+  kClosed,
+  kBusy,
+  kPull,
+  kInputPart,
+  kOutputPart,
+};
 
 // Lists a message's members for wire.h.
 #define OPCERT_FIELDS(...)                        \
   auto Fields() { return std::tie(__VA_ARGS__); } \
   auto Fields() const { return std::tie(__VA_ARGS__); }
+
+// The same for the members of revision 1, which follow all the others in a frame. An older reader
+// ignores them, and they keep their defaults where an older writer left them out.
+#define OPCERT_ADDED_FIELDS(...)                       \
+  auto AddedFields() { return std::tie(__VA_ARGS__); } \
+  auto AddedFields() const { return std::tie(__VA_ARGS__); }
 
 struct Setting {
   std::string name;
@@ -50,7 +73,9 @@ struct Welcome {
   std::string name;
   Settings variants;  // Each with its environment.
   Settings declarations;
+  uint32_t revision = 0;
   OPCERT_FIELDS(version, status, reason, name, variants, declarations)
+  OPCERT_ADDED_FIELDS(revision)
 };
 
 struct WireTensor {
@@ -60,9 +85,15 @@ struct WireTensor {
   bool constant = false;
   std::vector<int64_t> shape;
   std::vector<int64_t> strides;
-  uint64_t bytes = 0;
-  std::string data;  // Empty for outputs, dummies, and constants after the first step.
+  uint64_t bytes = 0;  // Of the dense data, whatever the strides.
+  std::string data;    // Empty for outputs, dummies, and constants that an earlier step has given.
+  bool view = false;   // Its strides are not dense, or it is only part of its buffer.
+  bool far = false;    // Only the slices of its outermost axis have memory behind them.
+  // An earlier tensor of the step, whose buffer this one shares. At one offset, they are the same.
+  int32_t buffer = -1;
+  uint64_t offset = 0;  // In elements, from the start of the buffer.
   OPCERT_FIELDS(name, type, layout, constant, shape, strides, bytes, data)
+  OPCERT_ADDED_FIELDS(view, far, buffer, offset)
 };
 
 struct WireAttribute {
@@ -75,11 +106,20 @@ struct WireAttribute {
 
 // One set of inputs for the created op.
 struct Step {
+  // The inputs, then the outputs.
+  size_t TensorCount() const { return inputs.size() + outputs.size(); }
+  const WireTensor& Tensor(size_t i) const {
+    return i < inputs.size() ? inputs[i] : outputs[i - inputs.size()];
+  }
+
   bool reshape = false;
   std::vector<WireAttribute> attributes;
   std::vector<WireTensor> inputs;
   std::vector<WireTensor> outputs;
+  bool same_buffers = false;  // As the step before, whose shapes it then has.
+  bool recreate = false;      // The op is destroyed, and created with new constants.
   OPCERT_FIELDS(reshape, attributes, inputs, outputs)
+  OPCERT_ADDED_FIELDS(same_buffers, recreate)
 };
 
 struct Placement {
@@ -91,12 +131,42 @@ struct Placement {
 
 struct Request {
   static constexpr Tag kTag = Tag::kRequest;
+
+  uint64_t TensorBytes() const {
+    uint64_t bytes = 0;
+    for (const Step& step : steps) {
+      for (size_t i = 0; i < step.TensorCount(); ++i) bytes += step.Tensor(i).bytes;
+    }
+    return bytes;
+  }
+
   std::string op;
   Placement placement;
   uint32_t repeat = 1;
   uint32_t timed_runs = 0;  // Further runs of each step, back to back and unchecked.
   std::vector<Step> steps;
+  bool streamed = false;
   OPCERT_FIELDS(op, placement, repeat, timed_runs, steps)
+  OPCERT_ADDED_FIELDS(streamed)
+};
+
+// Asks for part of an input's dense data. The payload of the InputPart is those bytes alone.
+struct Pull {
+  static constexpr Tag kTag = Tag::kPull;
+  uint32_t step = 0;
+  uint32_t input = 0;
+  uint64_t first = 0;  // A multiple of 64.
+  uint64_t bytes = 0;
+};
+
+// The next part of an output's dense data, which the Reply then leaves empty.
+struct OutputPart {
+  static constexpr Tag kTag = Tag::kOutputPart;
+  uint32_t step = 0;
+  uint32_t output = 0;
+  bool changed = false;  // It belongs to StepResult::changed_outputs.
+  std::string data;
+  OPCERT_FIELDS(step, output, changed, data)
 };
 
 struct StepResult {

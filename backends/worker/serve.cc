@@ -52,6 +52,30 @@ bool Receive(std::FILE* in, Message& message) {
   return true;
 }
 
+struct HungUp {};
+
+class PipeStream : public Stream {
+ public:
+  PipeStream(std::FILE* in, int out) : in_(in), out_(out) {}
+
+  void Read(const Pull& pull, std::span<char> into) override {
+    FrameHeader header;
+    if (!Send(out_, pull) || std::fread(&header, sizeof header, 1, in_) != 1 ||
+        header.tag != Tag::kInputPart || header.length != into.size() ||
+        std::fread(into.data(), 1, into.size(), in_) != into.size()) {
+      throw HungUp();
+    }
+  }
+
+  void Write(const OutputPart& part) override {
+    if (!Send(out_, part)) throw HungUp();
+  }
+
+ private:
+  std::FILE* in_;
+  int out_;
+};
+
 // A signal handler takes no argument of ours, so this one piece of state is global.
 struct {
   const GuardedMemory* memory = nullptr;
@@ -80,15 +104,6 @@ void WatchGuards(const GuardedMemory& memory, int out) {
   sigaction(SIGSEGV, &action, &fault_watch.previous);
 }
 
-uint64_t TensorBytes(const Request& request) {
-  uint64_t bytes = 0;
-  for (const Step& step : request.steps) {
-    for (const WireTensor& tensor : step.inputs) bytes += tensor.bytes;
-    for (const WireTensor& tensor : step.outputs) bytes += tensor.bytes;
-  }
-  return bytes;
-}
-
 void ServeRequests(std::FILE* requests, int out, Loader load) {
   std::setvbuf(requests, nullptr, _IOFBF, size_t{1} << 16);
   Hello hello;
@@ -98,10 +113,16 @@ void ServeRequests(std::FILE* requests, int out, Loader load) {
   WatchGuards(session.Memory(), out);
   if (!Send(out, session.Greeting()) || session.Greeting().status != OPCERT_OK) return;
   bool last_was_large = false;
+  PipeStream stream(requests, out);
   for (Request request; Receive(requests, request);) {
-    const bool large = TensorBytes(request) > kLargeCaseBytes;
-    // The inputs are freed before the reply is framed.
-    Reply reply = session.Execute(std::exchange(request, {}));
+    const bool large = request.TensorBytes() > kLargeCaseBytes;
+    Reply reply;
+    try {
+      // The inputs are freed before the reply is framed.
+      reply = session.Execute(std::exchange(request, {}), &stream);
+    } catch (const HungUp&) {
+      return;
+    }
     if (!Send(out, std::exchange(reply, {}))) return;
     // A lone large case gives its pages back, while a series of them reuses its own.
     if (large == std::exchange(last_was_large, large)) continue;

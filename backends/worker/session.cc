@@ -32,6 +32,7 @@ const opcert_backend* LoadSharedLibrary(const char* plugin) {
 }
 
 Session::Session(const Hello& hello, Loader load) : host_(hello.device) {
+  welcome_.revision = kProtocolRevision;
   welcome_.status = Start(hello, load);
   welcome_.reason = host_.reason;
   welcome_.variants = host_.variants;
@@ -68,8 +69,8 @@ Session::~Session() {
   if (opened_ && backend_.close) backend_.close(session_);
 }
 
-Reply Session::Execute(const Request& request) {
-  return Execution(backend_, session_, welcome_.declarations, host_, request).Run();
+Reply Session::Execute(const Request& request, Stream* stream) {
+  return Execution(backend_, session_, welcome_.declarations, host_, request, stream).Run();
 }
 
 }  // namespace opcert::worker

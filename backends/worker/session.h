@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backends/worker/host.h"
+#include "backends/worker/step_memory.h"
 
 namespace opcert::worker {
 
@@ -19,7 +20,8 @@ class Session {
 
   const Welcome& Greeting() const { return welcome_; }
   GuardedMemory& Memory() { return host_.memory; }
-  Reply Execute(const Request& request);
+  // `stream` is needed for a streamed request.
+  Reply Execute(const Request& request, Stream* stream);
 
  private:
   opcert_status Start(const Hello& hello, Loader load);

@@ -62,10 +62,24 @@ void Get(std::string_view& in, T& value) {
   }
 }
 
+// Calls visit(member) for each added member, at any depth.
+template <class T, class Visit>
+void ForEachAdded(T& value, const Visit& visit) {
+  if constexpr (requires { value.Fields(); }) {
+    std::apply([&](auto&... fields) { (ForEachAdded(fields, visit), ...); }, value.Fields());
+    if constexpr (requires { value.AddedFields(); }) {
+      std::apply([&](auto&... fields) { (visit(fields), ...); }, value.AddedFields());
+    }
+  } else if constexpr (requires { value.front().Fields(); }) {
+    for (auto& item : value) ForEachAdded(item, visit);
+  }
+}
+
 template <class Message>
 std::string Frame(const Message& message) {
   std::string frame(sizeof(FrameHeader), '\0');
   Put(message, frame);
+  ForEachAdded(message, [&](const auto& field) { Put(field, frame); });
   const FrameHeader header{.tag = Message::kTag, .length = frame.size() - sizeof(FrameHeader)};
   std::memcpy(frame.data(), &header, sizeof header);
   return frame;
@@ -76,6 +90,7 @@ template <class Message>
 Message Unframe(std::string_view payload) {
   Message message;
   Get(payload, message);
+  if (!payload.empty()) ForEachAdded(message, [&](auto& field) { Get(payload, field); });
   return message;
 }
 

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "generators/views/shared_values.h"
+#include "generators/views/view_keys.h"
 #include "reference/input_error.h"
 
 namespace opcert {
@@ -28,6 +30,11 @@ void CheckSecondRun(const Case& test, const Signature& first) {
   const Signature second = test.Definition().describe(*params);
   if (!second.Valid()) throw InputError("with the then_ keys, " + second.complaint);
   CheckLimits(second);
+  if (test.params.Has("reuse") &&
+      (second.inputs != first.inputs || second.outputs != first.outputs)) {
+    throw InputError("reuse keeps the buffers, so the then_ keys cannot change their shapes");
+  }
+  PlacesOf(*test.kind, *params, second);
   for (const TensorSpec& input : first.inputs) {
     const TensorSpec* later = second.FindInput(input.name);
     if (!later || (input.constant && later->shape != input.shape)) {
@@ -104,7 +111,7 @@ ElementType Case::WeightType() const {
 
 std::optional<Params> Case::SecondRun() const {
   std::optional<Params> second;
-  if (params.Int("rerun")) second = params;
+  if (params.Int("rerun") || params.Has("reuse")) second = params;
   for (const Key& key : kind->keys) {
     if (!key.name.starts_with(kThen) || params.IsDefault(key)) continue;
     if (!second) second = params;
@@ -123,10 +130,12 @@ void Validate(Case& test) {
   const Signature signature = test.Describe();
   if (test.ExpectsRefusal()) {
     if (signature.Valid()) throw InputError("expect=invalid, but the case breaks no rule");
+    if (HasViews(*test.kind, test.params)) throw InputError("expect=invalid takes no views");
     return;
   }
   if (!signature.Valid()) throw InputError(signature.complaint);
   CheckLimits(signature);
+  const std::vector<Place> places = PlacesOf(*test.kind, test.params, signature);
   CheckSecondRun(test, signature);
   const OpGenerator& generator = test.kind->generator;
   if (generator.check) generator.check(test.params, signature);
@@ -141,6 +150,7 @@ void Validate(Case& test) {
     CheckValues(signature, name, traits, values);
     if (traits.check) traits.check(test.params, TensorNamed(signature, name), values);
   }
+  CheckSharedValues(test, signature, places);
 }
 
 bool Runnable(Case& test) {
@@ -168,10 +178,10 @@ Features FeaturesOf(const Case& test, const Signature& signature) {
   const bool reshaped = std::any_of(
       params.Keys().begin(), params.Keys().end(),
       [&](const Key& key) { return key.name.starts_with(kThen) && !params.IsDefault(key); });
-  features.push_back({"runs", reshaped                   ? "reshaped"
-                              : params.Int("rerun")      ? "new inputs"
-                              : params.Int("repeat") > 1 ? "repeated"
-                                                         : "one"});
+  features.push_back({"runs", reshaped                                     ? "reshaped"
+                              : params.Int("rerun") || params.Has("reuse") ? "new inputs"
+                              : params.Int("repeat") > 1                   ? "repeated"
+                                                                           : "one"});
   features.push_back({"misaligned", YesNo(params.Int("misalign") != 0)});
   if (signature.Valid()) test.kind->generator.features(params, signature, features);
   return features;

@@ -1,6 +1,7 @@
 #include "generators/case/inputs.h"
 
 #include "generators/data/patterns.h"
+#include "generators/views/shared_values.h"
 
 namespace opcert {
 namespace {
@@ -92,6 +93,7 @@ Inputs MakeInputs(const Case& test, const Signature& signature) {
     }
     inputs.random_signs = false;
   }
+  ShareValues(signature, PlacesOf(*test.kind, test.params, signature), inputs);
   return inputs;
 }
 
@@ -99,8 +101,9 @@ Inputs MakeSecondInputs(const Case& test, const Params& params, const Signature&
                         const Inputs& first) {
   Inputs inputs = Generate(*test.kind, params, signature);
   for (Tensor& tensor : inputs.tensors) {
-    if (tensor.constant) tensor = first[tensor.name];
+    if (tensor.constant && params.Word("reuse") != "constants") tensor = first[tensor.name];
   }
+  ShareValues(signature, PlacesOf(*test.kind, params, signature), inputs);
   inputs.random_signs = inputs.random_signs && first.random_signs;
   return inputs;
 }

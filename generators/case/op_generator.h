@@ -42,6 +42,19 @@ struct Field {
   std::function<Setting(const Signature& signature)> value;
 };
 
+// A tensor that a case may give as a view.
+struct Viewable {
+  enum class Kind : uint8_t {
+    kDistinct,    // An input whose elements must each have their own place.
+    kInput,       // It may be broadcast too.
+    kActivation,  // It may also be an earlier activation, or hold an output.
+    kOutput,
+  };
+
+  std::string name;
+  Kind kind = Kind::kActivation;
+};
+
 // With the roles of its keys, this is all that generic code knows of an op.
 struct OpGenerator {
   std::string_view op;
@@ -66,6 +79,10 @@ struct OpGenerator {
   // The inputs and outputs that are more than data.
   std::vector<TensorTraits> tensors;
   std::vector<Field> fields;
+  // In the order of the signature.
+  std::vector<Viewable> views;
+  // Whether engines write this case's outputs over its inputs. Null if they never do.
+  std::function<bool(const Params& params, const Signature& signature)> works_in_place;
 
   TensorTraits TraitsOf(std::string_view tensor) const {
     const auto found = std::ranges::find(tensors, tensor, &TensorTraits::name);

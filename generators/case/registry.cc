@@ -8,6 +8,7 @@
 
 #include "generators/case/op_generator.h"
 #include "generators/generic/generic_generator.h"
+#include "generators/views/view_keys.h"
 #include "reference/input_error.h"
 #include "reference/ops/built_in.h"
 
@@ -26,7 +27,8 @@ Schema RunKeys(const Op& op) {
                  WordKey("poison", {"nan", "huge"}),
                  IntKey("misalign", 0, 0, 15),
                  IntKey("repeat", 1, 1, 10000),
-                 FlagKey("rerun", false)};
+                 FlagKey("rerun", false),
+                 OptionalWordKey("reuse", {"buffers", "constants"})};
   for (const Key& key : op.keys) {
     if (!key.resizable) continue;
     keys.push_back({.name = std::string(kThen) + key.name,
@@ -94,7 +96,7 @@ class Registry {
   }
 
   const CaseKind& Add(Op op, OpGenerator generator, const OpSpec* spec) {
-    Schema keys = op.keys + generator.data_keys + RunKeys(op);
+    Schema keys = op.keys + generator.data_keys + RunKeys(op) + ViewKeys(generator.views);
     for (const Key& key : keys) {
       if (std::ranges::count(keys, key.name, &Key::name) > 1) {
         throw InputError(fmt::format("the op {} would have two keys named {}", op.name, key.name));

@@ -101,6 +101,8 @@ void DrawDataAndRun(SweepMode mode, Dice& dice, Case& test) {
     params.SetInt("rerun", 1);
   } else if (dice.Chance(6 * boost)) {
     DrawSecondShape(dice, test);
+  } else if (dice.Admits("reuse") && dice.Chance(5 * boost)) {
+    params.SetWord("reuse", dice.WeightedWord("reuse", {{3, "buffers"}, {1, "constants"}}));
   }
   if (mode == SweepMode::kSpecial && IsFloat(test.MainType())) {
     params.SetWord("special", dice.PickWord("special", {"nan", "inf", "subnormal"}));

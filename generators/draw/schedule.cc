@@ -66,7 +66,7 @@ Budget BudgetAt(int64_t position, SweepMode mode, Dice& dice) {
 rc::Gen<Case> Cases(const Sweep& sweep, Budget budget) {
   return [&sweep, budget](rc::Random random, int /*size*/) {
     Dice dice(random, sweep.vocabulary);
-    return rc::shrinkable::just(DrawCase(*sweep.kind, sweep.mode, budget, dice));
+    return rc::shrinkable::just(DrawViewCase(*sweep.kind, sweep.mode, sweep.views, budget, dice));
   };
 }
 
@@ -80,7 +80,8 @@ Features CrossedFeatures(const Sweep& sweep, const Case& test) {
 
 rc::Random RandomFor(const Sweep& sweep, int64_t block) {
   return {rc::Random::Key{sweep.seed, Hash(sweep.suite) + static_cast<uint64_t>(sweep.mode),
-                          Hash(sweep.kind->op->name), static_cast<uint64_t>(block)}};
+                          Hash(sweep.kind->op->name) + static_cast<uint64_t>(sweep.views),
+                          static_cast<uint64_t>(block)}};
 }
 
 }  // namespace
@@ -117,7 +118,7 @@ void DrawUnscheduled(const Sweep& sweep, int64_t count,
   Dice dice(random, sweep.vocabulary);
   for (int64_t i = 0; i < count; ++i) {
     const Budget own = budget ? *budget : DrawBudget(dice, sweep.mode);
-    if (!visit(DrawCase(*sweep.kind, sweep.mode, own, dice))) return;
+    if (!visit(DrawViewCase(*sweep.kind, sweep.mode, sweep.views, own, dice))) return;
   }
 }
 

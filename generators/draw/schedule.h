@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "generators/draw/draw.h"
+#include "generators/views/draw_views.h"
 
 namespace opcert {
 
@@ -22,6 +23,7 @@ struct Sweep {
   uint64_t seed = 0;
   std::string suite;
   const Vocabulary* vocabulary = nullptr;  // If set, all that may be drawn.
+  Views views = Views::kNone;
 };
 
 // The first `count` cases of a block.

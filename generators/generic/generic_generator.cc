@@ -6,6 +6,7 @@
 
 #include "generators/generic/generic_data.h"
 #include "generators/generic/generic_draw.h"
+#include "generators/views/in_place.h"
 
 namespace opcert {
 namespace {
@@ -89,6 +90,33 @@ std::vector<TensorTraits> TraitsOf(const std::shared_ptr<const SymbolicOp>& op) 
   return all;
 }
 
+std::vector<Viewable> ViewsOf(const SymbolicOp& op) {
+  using enum Viewable::Kind;
+  const OpSpec& spec = op.Spec();
+  std::vector<Viewable> views;
+  const auto add = [&](const std::string& name, Viewable::Kind kind) {
+    if (std::ranges::count(spec.dense, name) > 0) return;
+    views.push_back({name, std::ranges::count(spec.overwritten, name) > 0 ? kDistinct : kind});
+  };
+  for (const SymbolicOp::Input& input : op.Tensors()) {
+    // Repeating values along an axis would take these out of their domains.
+    const bool joint = input.role == InputRole::kUnique || input.role == InputRole::kProbability;
+    const bool activation = input.role == InputRole::kActivation && !input.constant;
+    add(input.name, activation ? kActivation : joint ? kDistinct : kInput);
+  }
+  for (const std::string& name : spec.derived_inputs) add(name, kInput);
+  for (const std::string& name : spec.outputs) add(name, kOutput);
+  return views;
+}
+
+decltype(OpGenerator::works_in_place) InPlaceRule(const std::shared_ptr<const SymbolicOp>& op) {
+  const std::vector<Viewable> views = ViewsOf(*op);
+  if (views.empty() || views.back().kind != Viewable::Kind::kOutput) return nullptr;
+  return [op](const Params& params, const Signature& signature) {
+    return WorksRowByRow(op->Define(params, Operands(signature)));
+  };
+}
+
 }  // namespace
 
 OpGenerator GenericGenerator(const std::shared_ptr<const SymbolicOp>& op) {
@@ -102,7 +130,9 @@ OpGenerator GenericGenerator(const std::shared_ptr<const SymbolicOp>& op) {
           .features = std::bind_front(&FeatureMaker::Add, std::make_shared<const FeatureMaker>(op)),
           .simpler = [op](const Params& params,
                           std::vector<Params>& steps) { AddSmallerSizes(*op, params, steps); },
-          .tensors = TraitsOf(op)};
+          .tensors = TraitsOf(op),
+          .views = ViewsOf(*op),
+          .works_in_place = InPlaceRule(op)};
 }
 
 }  // namespace opcert

@@ -110,7 +110,12 @@ OpGenerator AttentionGenerator() {
           .simpler = Simpler,
           .spoil = Spoil,
           .fields = {SizeField("kv_heads", "key", 1), SizeField("keys", "key", 2),
-                     SizeField("vdim", "value", 3)}};
+                     SizeField("vdim", "value", 3)},
+          .views = {{"x"},
+                    {"key"},
+                    {"value"},
+                    {"mask", Viewable::Kind::kInput},
+                    {"y", Viewable::Kind::kOutput}}};
 }
 
 }  // namespace opcert

@@ -14,11 +14,12 @@ void DrawData(Dice& dice, const Signature& /*signature*/, Params& params) {
 }  // namespace
 
 OpGenerator DequantizeGenerator() {
-  return WithQuantization({"dequantize", Schema{DataKey({"rounding"})} + QuantizationKeys("x"),
-                           [](Dice& dice, Budget budget, Params& params) {
-                             DrawConversion(dice, budget, "ytype", "type", params);
-                           },
-                           DrawData, FillDequantize, AddElementwiseFeatures});
+  return WithViews(
+      WithQuantization({"dequantize", Schema{DataKey({"rounding"})} + QuantizationKeys("x"),
+                        [](Dice& dice, Budget budget, Params& params) {
+                          DrawConversion(dice, budget, "ytype", "type", params);
+                        },
+                        DrawData, FillDequantize, AddElementwiseFeatures}));
 }
 
 }  // namespace opcert

@@ -64,9 +64,9 @@ void Simpler(const Params& params, std::vector<Params>& steps) {
 
 OpGenerator PoolingGenerator(std::string_view op,
                              void (*draw_data)(Dice&, const Signature&, Params&)) {
-  return WithWindow(WithQuantization(
+  return WithViews(WithWindow(WithQuantization(
       {op, Schema{DataKey({"rounding", "large", "lowest"})} + QuantizationKeys("x"), Draw,
-       draw_data, FillPooling, AddFeatures, Simpler, SpoilWindow}));
+       draw_data, FillPooling, AddFeatures, Simpler, SpoilWindow})));
 }
 
 }  // namespace opcert

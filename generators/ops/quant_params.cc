@@ -35,7 +35,8 @@ OpGenerator QuantParamsGenerator() {
           .fill = FillQuantParams,
           .features = AddElementwiseFeatures,
           .tensors = {{"y_scale", TensorRole::kScale}},
-          .fields = {{ShapeKey("y"), first_output}}};
+          .fields = {{ShapeKey("y"), first_output}},
+          .views = {{"x"}}};
 }
 
 }  // namespace opcert

@@ -16,11 +16,11 @@ void DrawData(Dice& dice, const Signature& /*signature*/, Params& params) {
 }  // namespace
 
 OpGenerator QuantizeGenerator() {
-  return WithQuantization({"quantize", Schema{DataKey({"ties"})} + QuantizationKeys("y"),
-                           [](Dice& dice, Budget budget, Params& params) {
-                             DrawConversion(dice, budget, "type", "ytype", params);
-                           },
-                           DrawData, FillQuantize, AddElementwiseFeatures});
+  return WithViews(WithQuantization({"quantize", Schema{DataKey({"ties"})} + QuantizationKeys("y"),
+                                     [](Dice& dice, Budget budget, Params& params) {
+                                       DrawConversion(dice, budget, "type", "ytype", params);
+                                     },
+                                     DrawData, FillQuantize, AddElementwiseFeatures}));
 }
 
 }  // namespace opcert

@@ -1,6 +1,7 @@
 #include "generators/data/op_data.h"
 #include "generators/data/patterns.h"
 #include "generators/ops/common_draws.h"
+#include "generators/ops/traits.h"
 
 namespace opcert {
 namespace {
@@ -47,10 +48,13 @@ void AddFeatures(const Params& params, const Signature& signature, Features& fea
 }  // namespace
 
 OpGenerator SoftmaxGenerator() {
-  return {"softmax",     {DataKey({"large", "very_negative", "rising", "peaked"})},
-          Draw,          DrawData,
-          FillSoftmax,   AddFeatures,
-          AddSimplerAxes};
+  return WithViewsInPlace({"softmax",
+                           {DataKey({"large", "very_negative", "rising", "peaked"})},
+                           Draw,
+                           DrawData,
+                           FillSoftmax,
+                           AddFeatures,
+                           AddSimplerAxes});
 }
 
 }  // namespace opcert

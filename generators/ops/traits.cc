@@ -54,7 +54,8 @@ OpGenerator WithWeights(OpGenerator generator) {
   generator.fields.push_back(WeightField(QuantizedWeightKeys().front(), [](const TensorSpec& w) {
     return std::string(Name(w.type));
   }));
-  return WithQuantization(std::move(generator));
+  return WithViews(WithQuantization(std::move(generator)),
+                   {{"w"}, {"bias", Viewable::Kind::kInput}});
 }
 
 OpGenerator WithWindow(OpGenerator generator) {
@@ -67,7 +68,20 @@ OpGenerator WithWindow(OpGenerator generator) {
 
 OpGenerator WithShift(OpGenerator generator) {
   generator.tensors.push_back({"beta", TensorRole::kAddend});
+  return WithViewsInPlace(std::move(generator),
+                          {{"gamma", Viewable::Kind::kInput}, {"beta", Viewable::Kind::kInput}});
+}
+
+OpGenerator WithViews(OpGenerator generator, std::vector<Viewable> others) {
+  generator.views = std::move(others);
+  generator.views.insert(generator.views.begin(), {"x"});
+  generator.views.push_back({"y", Viewable::Kind::kOutput});
   return generator;
+}
+
+OpGenerator WithViewsInPlace(OpGenerator generator, std::vector<Viewable> others) {
+  generator.works_in_place = [](const Params&, const Signature&) { return true; };
+  return WithViews(std::move(generator), std::move(others));
 }
 
 }  // namespace opcert

@@ -11,7 +11,11 @@ OpGenerator WithQuantization(OpGenerator generator);
 OpGenerator WithWeights(OpGenerator generator);
 // For an op with WindowKeys().
 OpGenerator WithWindow(OpGenerator generator);
-// For an op with beta.
+// For a norm, with gamma and beta.
 OpGenerator WithShift(OpGenerator generator);
+// For an op whose x and y may be views, and so may these other inputs, which come after x.
+OpGenerator WithViews(OpGenerator generator, std::vector<Viewable> others = {});
+// The same for one that engines run in place.
+OpGenerator WithViewsInPlace(OpGenerator generator, std::vector<Viewable> others = {});
 
 }  // namespace opcert

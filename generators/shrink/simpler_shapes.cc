@@ -1,4 +1,5 @@
 #include "generators/shrink/shrink.h"
+#include "generators/views/view_keys.h"
 #include "reference/input_error.h"
 
 namespace opcert {
@@ -24,6 +25,11 @@ void AddResets(const Params& params, std::vector<Params>& steps) {
   for (auto key = params.Keys().rbegin(); key != params.Keys().rend(); ++key) {
     if (key->required || params.IsDefault(*key) || key->name == "expect") continue;
     steps.emplace_back(params).Reset(key->name);
+    if (key->name == "reuse") {
+      steps.push_back(Params(steps.back()));
+      steps.back().SetInt("rerun", 1);
+      steps.emplace_back(params).SetWord(key->name, key->words.front());
+    }
     if (key->name.starts_with(kThen)) {
       Params& second_alone = steps.emplace_back(params);
       second_alone.Set(key->name.substr(kThen.size()), params[*key]);
@@ -107,6 +113,7 @@ std::vector<Case> SimplerShapes(const Case& test) {
   const Signature signature = test.Describe();
   std::vector<Params> steps;
   AddResets(test.params, steps);
+  AddPlainerViews(*test.kind, test.params, steps);
   if (test.kind->generator.simpler) test.kind->generator.simpler(test.params, steps);
   for (const Key& key : test.kind->keys) AddSmallerNumbers(test.params, key, steps);
   if (signature.Valid()) AddFlattened(test.params, steps);

@@ -1,5 +1,6 @@
 #include "generators/case/inputs.h"
 #include "generators/shrink/shrink.h"
+#include "generators/views/shared_values.h"
 
 namespace opcert {
 namespace {
@@ -64,6 +65,8 @@ void AddPlainerTensors(const Case& test, const Tensor& tensor, std::vector<Case>
 std::vector<Case> SimplerValues(const Case& test) {
   const Signature signature = test.Describe();
   if (!signature.Valid() || signature.InputElements() > kMaxInlineElements) return {};
+  // Values that are shared could change only all together.
+  if (SharesValues(signature, PlacesOf(*test.kind, test.params, signature))) return {};
   const Inputs inputs = MakeInputs(test, signature);
   std::vector<Case> steps;
   const bool inlined = std::all_of(inputs.tensors.begin(), inputs.tensors.end(),

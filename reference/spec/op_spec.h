@@ -85,6 +85,9 @@ struct OpSpec {
   // Further activations, whose types and shapes are those of the definition's `Input`s of these
   // names, as for the gradient of an output. They come after `inputs`.
   std::vector<std::string> derived_inputs = {};
+  // Tensors that the kernel never gets as views, and inputs that it writes to.
+  std::vector<std::string> dense = {};
+  std::vector<std::string> overwritten = {};
   // Throws InputError for a case that the op does not take. Called from several threads.
   std::function<Outputs(const OpArguments& in)> define;
 };

@@ -153,7 +153,7 @@ Contest Hold(const Suite& suite, int64_t most, int64_t step, const std::vector<V
   std::vector<WorkerLink> links(variants.begin(), variants.end());
   int64_t number = 0;
   for (const Source& source : suite.sources) {
-    if (source.requirement) continue;  // The peers bring their own data.
+    if (!source.IsFor({})) continue;  // The peers bring their own data.
     const int64_t stride = (source.count + most - 1) / most * step;
     for (int64_t first = 0; first < source.count; first += source.block) {
       int64_t position = first;

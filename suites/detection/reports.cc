@@ -100,6 +100,8 @@ using Trio = std::array<const Variant*, 3>;
 std::optional<Trio> ChooseTrio(const CaseKind& kind, const std::vector<Checks>& failures) {
   std::vector<Checks> ranked;
   for (Checks checks : failures) {
+    // The trio runs in this process, which a stray access to a far view would end.
+    if (!checks.empty() && checks[0].variant->claims.opt_ins.Accepts(kFarStrides)) continue;
     std::erase_if(checks, [&](const FailedCheck& check) {
       return check.op != &kind || check.kind != FailureKind::kMismatch ||
              check.variant->claims.arithmetic != Declarations();

@@ -97,7 +97,7 @@ std::vector<std::vector<FailedCheck>> Failures(const Suite& suite,
         std::vector<size_t> owners;
         for (size_t v = 0; v < variants.size() && source.generated; ++v) {
           if (!Concerns(*variants[v], source.kind->op->name)) continue;
-          if (!source.IsFor(variants[v]->claims.arithmetic)) continue;
+          if (!source.IsFor(variants[v]->claims)) continue;
           runners.push_back({WorkerLink(*variants[v]), &earliest[v]});
           owners.push_back(v);
         }

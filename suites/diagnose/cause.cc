@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "generators/case/case_line.h"
+#include "generators/views/view_keys.h"
 #include "reference/input_error.h"
 
 namespace opcert {
@@ -103,6 +104,10 @@ void AddKeys(const Case& shrunk, Cause& cause) {
   }
   if (!shrunk.ExpectsRefusal() && shrunk.SecondRun()) cause.route.insert("second run");
   if (params.Int("misalign") != 0) cause.route.insert("misaligned");
+  if (params.Has("reuse")) cause.route.insert("same address");
+  for (const Key& key : ViewKeysOf(*shrunk.kind)) {
+    if (!params.IsDefault(key)) cause.route.insert(key.name);
+  }
 }
 
 bool Finite(const Cause& cause) { return cause.symptom != Symptom::kNotFinite; }

@@ -15,10 +15,10 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kGenericFolders[] = {
-    "generators/case",   "generators/data", "generators/draw", "generators/generic",
-    "generators/shrink", "suites/certify",  "suites/cli",      "suites/coverage",
-    "suites/diagnose",   "suites/exchange", "suites/plan",     "suites/report",
-    "suites/run",        "suites/runner"};
+    "generators/case",   "generators/data",  "generators/draw", "generators/generic",
+    "generators/shrink", "generators/views", "suites/certify",  "suites/cli",
+    "suites/coverage",   "suites/diagnose",  "suites/exchange", "suites/plan",
+    "suites/report",     "suites/run",       "suites/runner"};
 
 // Parts of an op's definition, and the record of a release.
 constexpr const char* kExemptFiles[] = {"linear_data.cc", "abi_1.cc", "_test.cc"};

@@ -35,8 +35,6 @@ void AddSoftcap(worker::Step& step) { step.attributes.push_back({.name = "softca
 TEST(OptIn, NamesWhatAbi1HadNot) {
   using worker::Step;
   EXPECT_THAT(FeaturesAfter([](Step&) {}), IsEmpty());
-  EXPECT_THAT(FeaturesAfter([](Step& s) { s.inputs[0].strides[0] += 4; }), ElementsAre("strides"));
-  EXPECT_THAT(FeaturesAfter([](Step& s) { s.outputs[0].name = "x"; }), ElementsAre("aliasing"));
   EXPECT_THAT(FeaturesAfter(AddSoftcap), ElementsAre("fully_connected.softcap"));
   EXPECT_THAT(FeaturesAfter([](Step& s) { s.attributes.push_back({"softcap", {0}}); }), IsEmpty());
   EXPECT_THAT(FeaturesAfter([](Step& s) { s.attributes.back().word = "gelu"; }),
@@ -51,8 +49,23 @@ TEST(OptIn, ANewOpNeedsItOnlyForFeaturesOfAnyOp) {
   worker::Request request = Changed(AddSoftcap);
   request.op = "a_later_op";
   EXPECT_THAT(NewFeaturesOf(request), IsEmpty());
-  request.steps[0].outputs[0].strides[0] += 1;
-  EXPECT_THAT(NewFeaturesOf(request), ElementsAre("strides"));
+  request.steps[0].outputs[0].view = true;
+  EXPECT_THAT(NewFeaturesOf(request), ElementsAre("outer_strides"));
+}
+
+TEST(OptIn, NamesEachKindOfView) {
+  const auto features = [](const std::string& keys) {
+    return NewFeaturesOf(Trial(ParseCase("add_rms_norm x=3x4 " + keys)).Request());
+  };
+  EXPECT_THAT(features("view_x=4,1 reuse=constants"), IsEmpty());
+  EXPECT_THAT(features("view_x=offset"), ElementsAre("outer_strides"));
+  EXPECT_THAT(features("view_x=packed view_residual=packed"), ElementsAre("outer_strides"));
+  EXPECT_THAT(features("view_y=transposed"), ElementsAre("strides"));
+  EXPECT_THAT(features("view_x=far31"), ElementsAre("far_strides"));
+  EXPECT_THAT(features("view_x=4000000000,2"), ElementsAre("far_strides", "strides"));
+  EXPECT_THAT(features("view_residual=x"), ElementsAre("aliasing"));
+  EXPECT_THAT(features("view_x=packed view_residual=packed view_sum=residual"),
+              ElementsAre("aliasing", "outer_strides"));
 }
 
 TEST(OptIn, EachFeatureMustBeAccepted) {

@@ -6,6 +6,7 @@
 #include "suites/plan/suite_file.h"
 #include "suites/report/files.h"
 #include "suites/runner/installation.h"
+#include "suites/runner/variant.h"
 
 namespace opcert {
 namespace {
@@ -87,6 +88,10 @@ void Read(const File& file, const SuiteOptions& options, Suite& suite) {
 }
 
 }  // namespace
+
+bool Source::IsFor(const Claims& claims) const {
+  return (!requirement || claims.arithmetic.*requirement) && claims.opt_ins.AcceptsAll(features);
+}
 
 Source ListedSource(std::vector<Case> cases) {
   const auto shared = std::make_shared<const std::vector<Case>>(std::move(cases));

@@ -11,6 +11,8 @@
 
 namespace opcert {
 
+struct Claims;
+
 struct Source {
   int64_t count = 0;
   int64_t block = 1;               // Cases are asked for in blocks of this many.
@@ -20,8 +22,10 @@ struct Source {
   std::function<std::vector<Case>(int64_t first, int64_t count)> cases;
   // If set, only a variant that declares this in `open` runs the cases.
   bool Declarations::*requirement = nullptr;
+  // Likewise, only one that accepts these features.
+  std::vector<std::string_view> features;
 
-  bool IsFor(const Declarations& declared) const { return !requirement || declared.*requirement; }
+  bool IsFor(const Claims& claims) const;
 };
 
 Source ListedSource(std::vector<Case> cases);

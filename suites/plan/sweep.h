@@ -17,6 +17,7 @@ struct SweepPlan {
   SweepMode mode = SweepMode::kPlain;
   int64_t cases = 0;  // Of each op.
   int64_t special_percent = 0;
+  int64_t view_percent = 0;
 };
 
 void AddSweeps(const SweepPlan& plan, Suite& suite);

@@ -5,7 +5,7 @@ namespace opcert {
 
 void ReadSweep(const toml::table& table, const std::string& name, const SuiteOptions& options,
                Suite& suite) {
-  CheckKeys(table, {"ops", "cases", "mode", "special_percent"});
+  CheckKeys(table, {"ops", "cases", "mode", "special_percent", "view_percent"});
   SweepPlan plan{.name = name, .seed = options.seed};
   ForEachText(table, "ops",
               [&](const std::string& op) { plan.kinds.push_back(&FindCaseKind(op)); });
@@ -16,6 +16,8 @@ void ReadSweep(const toml::table& table, const std::string& name, const SuiteOpt
   plan.cases = options.cases.value_or(CountIn(table, "cases", 2000));
   plan.special_percent = CountIn(table, "special_percent", 0);
   if (plan.special_percent > 100) throw InputError("special_percent may be at most 100");
+  plan.view_percent = CountIn(table, "view_percent", 0);
+  if (plan.view_percent > 100) throw InputError("view_percent may be at most 100");
   AddSweeps(plan, suite);
 }
 

@@ -27,6 +27,12 @@ class Value:
     @property
     def identity(self) -> int: ...
 
+class Run:
+    numbers: dict[str, float]
+    poison: int
+    views: dict[str, tuple[str, list[int], int]]
+    same_memory: bool
+
 class Channel:
     def serve(self, backend_address: int, /) -> None: ...
     def report_busy(self) -> None: ...

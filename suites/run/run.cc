@@ -188,7 +188,7 @@ class Runner {
   };
 
   bool Takes(const Variant& variant, const Source& source, int64_t position) const {
-    if (!source.IsFor(variant.claims.arithmetic)) return false;
+    if (!source.IsFor(variant.claims)) return false;
     return !source.generated || options_.full_sweeps ||
            static_cast<double>(position) * 100 <
                static_cast<double>(source.count) * variant.claims.sweep_percent;

@@ -8,7 +8,6 @@
 
 #include "reference/input_error.h"
 #include "reference/op/params.h"
-#include "reference/tensor/layout.h"
 #include "suites/runner/abi_1.h"
 
 namespace opcert {
@@ -23,24 +22,41 @@ bool AnyTensor(const Step& step, Predicate holds) {
          std::any_of(step.outputs.begin(), step.outputs.end(), holds);
 }
 
-bool HasStridedView(const Step& step) {
-  return AnyTensor(step, [](const WireTensor& tensor) {
-    return tensor.strides !=
-           Strides({.shape = tensor.shape, .layout = static_cast<Layout>(tensor.layout)});
-  });
+bool HasDenseRows(const WireTensor& tensor) {
+  return tensor.strides[tensor.layout == OPCERT_NHWC ? 1 : tensor.strides.size() - 1] == 1;
 }
 
-// Tensors go by name, so an output that bears an input's name is that input.
+bool HasStridedRows(const Step& step) {
+  return AnyTensor(step, [](const WireTensor& t) { return t.view && !HasDenseRows(t); });
+}
+
+bool HasOuterStrides(const Step& step) {
+  return AnyTensor(step, [](const WireTensor& t) { return t.view && !t.far && HasDenseRows(t); });
+}
+
+bool HasFarView(const Step& step) {
+  return AnyTensor(step, [](const WireTensor& tensor) { return tensor.far; });
+}
+
+// The slices of a fused buffer share no element.
 bool HasAliasedBuffer(const Step& step) {
-  const auto same_name = [](const WireTensor& a, const WireTensor& b) { return a.name == b.name; };
-  return std::find_first_of(step.outputs.begin(), step.outputs.end(), step.inputs.begin(),
-                            step.inputs.end(), same_name) != step.outputs.end();
+  for (size_t i = 0; i < step.TensorCount(); ++i) {
+    const WireTensor& tensor = step.Tensor(i);
+    for (int32_t j = tensor.buffer; j >= 0 && j < static_cast<int32_t>(i); ++j) {
+      const WireTensor& other = step.Tensor(j);
+      const bool shared = j == tensor.buffer || other.buffer == tensor.buffer;
+      if (shared && other.offset == tensor.offset) return true;
+    }
+  }
+  return false;
 }
 
 // Features of any op. New types, tensors, attributes and words need no row: abi_1.h tells them.
 constexpr std::pair<std::string_view, bool (*)(const Step&)> kFeatures[] = {
-    {"strides", HasStridedView},
-    {"aliasing", HasAliasedBuffer},
+    {kStrides, HasStridedRows},
+    {kOuterStrides, HasOuterStrides},
+    {kFarStrides, HasFarView},
+    {kAliasing, HasAliasedBuffer},
 };
 
 constexpr std::string_view kTypeScope = "type";
@@ -113,13 +129,28 @@ void OptIns::Add(std::string_view list) {
   }
 }
 
+bool OptIns::Accepts(std::string_view feature) const {
+  const std::string name(feature);
+  const auto matches = [&](const std::string& pattern) {
+    return fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+  };
+  return std::any_of(patterns_.begin(), patterns_.end(), matches) ||
+         (feature == kOuterStrides && Accepts(kStrides));
+}
+
+bool OptIns::AcceptsAll(std::span<const std::string_view> features) const {
+  return std::all_of(features.begin(), features.end(),
+                     [&](std::string_view feature) { return Accepts(feature); });
+}
+
 std::string OptIns::Refusal(std::span<const std::string> features) const {
   std::vector<std::string_view> missing;
   for (const std::string& feature : features) {
-    const auto matches = [&](const std::string& pattern) {
-      return fnmatch(pattern.c_str(), feature.c_str(), 0) == 0;
-    };
-    if (std::none_of(patterns_.begin(), patterns_.end(), matches)) missing.emplace_back(feature);
+    // Whoever has neither is told of the wider one.
+    const std::string_view name = feature == kOuterStrides ? kStrides : feature;
+    if (!Accepts(feature) && std::count(missing.begin(), missing.end(), name) == 0) {
+      missing.push_back(name);
+    }
   }
   if (missing.empty()) return "";
   return fmt::format("not sent, since the backend does not declare {}={}", kOptInDeclaration,

@@ -1,6 +1,7 @@
-// What a worker is sent for a trial.
+#include "suites/runner/request.h"
+
+#include "generators/views/places.h"
 #include "reference/tensor/layout.h"
-#include "suites/runner/trial.h"
 
 namespace opcert {
 namespace {
@@ -32,6 +33,14 @@ void FillDummy(TensorRole role, worker::WireTensor& tensor) {
   tensor.data = Pack({{.shape = {count}}, std::vector<double>(count, 1)});
 }
 
+void PutInPlace(const Place& place, worker::WireTensor& tensor) {
+  tensor.strides = place.strides;
+  tensor.view = place.view;
+  tensor.far = place.far;
+  tensor.buffer = place.buffer ? static_cast<int32_t>(*place.buffer) : -1;
+  tensor.offset = place.offset;
+}
+
 worker::Step StepOf(const CaseKind& kind, const Stage& stage, const Stage& first) {
   const Op& op = *kind.op;
   const bool dummy = !stage.signature.Valid();
@@ -47,34 +56,60 @@ worker::Step StepOf(const CaseKind& kind, const Stage& stage, const Stage& first
     if (const auto* real = std::get_if<double>(&value)) attribute.real = *real;
     if (const auto* word = std::get_if<std::string>(&value)) attribute.word = *word;
   }
-  for (const TensorSpec& spec : stage.signature.inputs) {
-    worker::WireTensor& tensor = step.inputs.emplace_back(Describe(spec, dummy));
-    if (dummy) {
-      FillDummy(kind.generator.TraitsOf(spec.name).role, tensor);
-    } else if (!spec.constant || &stage == &first) {
-      tensor.data = Pack(stage.inputs[spec.name]);
-    }
-  }
+  for (const TensorSpec& spec : stage.signature.inputs)
+    step.inputs.push_back(Describe(spec, dummy));
   for (const TensorSpec& spec : stage.signature.outputs) {
     step.outputs.push_back(Describe(spec, dummy));
+  }
+  const std::vector<Place> places = PlacesOf(kind, stage.params, stage.signature);
+  for (size_t i = 0; i < places.size(); ++i) {
+    const size_t inputs = step.inputs.size();
+    PutInPlace(places[i], i < inputs ? step.inputs[i] : step.outputs[i - inputs]);
+  }
+  if (&stage != &first) {
+    step.same_buffers = stage.params.Has("reuse");
+    step.recreate = stage.params.Word("reuse") == "constants";
   }
   return step;
 }
 
 }  // namespace
 
-worker::Request Trial::Request() const {
-  const Params& params = test.params;
-  worker::Request request{.op = std::string(test.Definition().name),
+uint8_t PoisonOf(const Params& params) {
+  return params.Word("poison") == "nan" ? 0xFF : kHugePoison;
+}
+
+worker::Request RequestWithoutData(const Trial& trial) {
+  const Params& params = trial.test.params;
+  worker::Request request{.op = std::string(trial.test.Definition().name),
                           .placement = {.guard_before = params.Word("guard") == "before",
-                                        .poison = static_cast<uint8_t>(
-                                            params.Word("poison") == "nan" ? 0xFF : kHugePoison),
+                                        .poison = PoisonOf(params),
                                         .misalign = static_cast<uint32_t>(params.Int("misalign"))},
                           .repeat = static_cast<uint32_t>(params.Int("repeat")),
-                          .timed_runs = timed_runs};
-  for (const Stage& stage : stages) {
-    request.steps.push_back(StepOf(*test.kind, stage, stages.front()));
+                          .timed_runs = trial.timed_runs};
+  for (const Stage& stage : trial.stages) {
+    request.steps.push_back(StepOf(*trial.test.kind, stage, trial.stages.front()));
   }
+  return request;
+}
+
+void AddData(const Trial& trial, worker::Request& request) {
+  auto step = request.steps.begin();
+  for (const Stage& stage : trial.stages) {
+    const bool creates = step == request.steps.begin() || step->recreate;
+    for (worker::WireTensor& tensor : step++->inputs) {
+      if (!stage.signature.Valid()) {
+        FillDummy(trial.test.kind->generator.TraitsOf(tensor.name).role, tensor);
+      } else if (creates || !tensor.constant) {
+        tensor.data = Pack(stage.inputs[tensor.name]);
+      }
+    }
+  }
+}
+
+worker::Request Trial::Request() const {
+  worker::Request request = RequestWithoutData(*this);
+  AddData(*this, request);
   return request;
 }
 

@@ -7,6 +7,8 @@
 
 #include "backends/worker/session.h"
 #include "suites/runner/interrupt.h"
+#include "suites/runner/request.h"
+#include "suites/runner/trial_stream.h"
 
 namespace opcert {
 namespace {
@@ -22,12 +24,22 @@ constexpr double kShortestWait = 0.25;
 constexpr double kWaitPerSlowest = 20;
 // After this long without a frame, the worker may be waiting for the terminal.
 constexpr double kQuietSeconds = 0.05;
+// The most that release 1 was sent at once.
+constexpr uint64_t kLargestUnstreamed = uint64_t{1} << 31;
+
+Answer NotSent(std::string reason) {
+  return {.reply = {.status = OPCERT_UNSUPPORTED,
+                    .reason = std::move(reason),
+                    .steps = {worker::StepResult()}}};
+}
 
 std::string Describe(const worker::Fault& fault) {
   const std::string_view name(fault.buffer, strnlen(fault.buffer, sizeof fault.buffer));
-  return fmt::format("read or wrote {} {}, at byte {} of {}",
-                     fault.offset < 0 ? "before the start of" : "past the end of", name,
-                     fault.offset, fault.bytes);
+  const char* place = fault.offset < 0                           ? "before the start of"
+                      : std::cmp_less(fault.offset, fault.bytes) ? "in a gap of"
+                                                                 : "past the end of";
+  return fmt::format("read or wrote {} {}, at byte {} of {}", place, name, fault.offset,
+                     fault.bytes);
 }
 
 std::string Describe(const worker::Death& death) {
@@ -36,14 +48,6 @@ std::string Describe(const worker::Death& death) {
 }
 
 }  // namespace
-
-void Batch::Add(const worker::Request& request, double weight) {
-  // First what may run out of memory, which then leaves the batch as it was.
-  frames_ += worker::Frame(request);
-  starts_.push_back(frames_.size());
-  weights_.push_back(weight);
-  new_features_.push_back(NewFeaturesOf(request));
-}
 
 WorkerLink::WorkerLink(const Variant& variant, bool patient, Clock::time_point deadline)
     : variant_(variant), patient_(patient), deadline_(deadline) {}
@@ -86,7 +90,7 @@ std::optional<WorkerLink::Frame> WorkerLink::NextFrame(std::string_view& input, 
       if (header.magic == FrameHeader::kMagic && available - sizeof header >= header.length) {
         Frame frame = {header.tag, output.substr(consumed_ + sizeof header, header.length)};
         consumed_ += sizeof header + header.length;
-        if (consumed_ == output.size()) output.resize(consumed_ = 0);
+        if (2 * consumed_ >= output.size()) output.erase(0, std::exchange(consumed_, 0));
         if (output.empty() && output.capacity() > kLargestKeptBuffer) output.shrink_to_fit();
         return frame;
       }
@@ -148,6 +152,7 @@ worker::Welcome WorkerLink::Start() {
   }
   if (welcome.status != OPCERT_OK) GiveUp(welcome.reason.empty() ? "cannot start" : welcome.reason);
   if (process_) process_->log.clear();
+  revision_ = welcome.revision;
   return welcome;
 }
 
@@ -158,7 +163,7 @@ Answer WorkerLink::Bury(FailureKind kind, std::string cause) {
   return answer;
 }
 
-Answer WorkerLink::Await(std::string_view& input, double weight) {
+Answer WorkerLink::Await(std::string_view& input, double weight, TrialStream* stream) {
   Patience& patience = *variant_.patience;
   double seconds = variant_.timeout_seconds * variant_.claims.time_scale;
   if (patience.has_hung && !patient_) {
@@ -167,7 +172,20 @@ Answer WorkerLink::Await(std::string_view& input, double weight) {
   }
   Clock::time_point start;
   bool ended = false;
-  const std::optional<Frame> frame = NextMessage(input, seconds * weight, ended, start);
+  double longest_wait = 0;
+  std::optional<Frame> frame;
+  // Each message starts the time limit afresh, so making and moving tensors does not count.
+  for (;;) {
+    frame = NextMessage(input, seconds * weight, ended, start);
+    longest_wait = std::max(longest_wait, SecondsSince(start));
+    if (frame && stream && frame->tag == Tag::kPull) {
+      input = stream->FrameFor(worker::Unframe<worker::Pull>(frame->payload));
+    } else if (frame && stream && frame->tag == Tag::kOutputPart) {
+      stream->Write(worker::Unframe<worker::OutputPart>(frame->payload));
+    } else {
+      break;
+    }
+  }
   if (!frame && !ended) {
     patience.has_hung = true;
     return Bury(FailureKind::kTimeout, fmt::format("no answer in {:.3g} s", seconds * weight));
@@ -182,8 +200,7 @@ Answer WorkerLink::Await(std::string_view& input, double weight) {
   if (frame->tag == Tag::kDeath) {
     return Bury(FailureKind::kCrash, Describe(worker::Unframe<worker::Death>(frame->payload)));
   }
-  patience.slowest_seconds =
-      std::max<double>(patience.slowest_seconds, SecondsSince(start) / weight);
+  patience.slowest_seconds = std::max<double>(patience.slowest_seconds, longest_wait / weight);
   Answer answer{.reply = worker::Unframe<worker::Reply>(frame->payload),
                 .log = std::exchange(process_->log, {})};
   // Nothing in a process that lost its device or wrote out of bounds can be trusted.
@@ -191,16 +208,43 @@ Answer WorkerLink::Await(std::string_view& input, double weight) {
   return answer;
 }
 
+Answer WorkerLink::Ask(std::string_view frame, double weight, TrialStream* stream) {
+  if (!in_process_) return Await(frame, weight, stream);
+  const auto request = worker::Unframe<worker::Request>(frame.substr(sizeof(FrameHeader)));
+  return {in_process_->Execute(request, stream)};
+}
+
+Answer WorkerLink::SendAlone(const Batch::Entry& entry, std::string_view frame) {
+  if (entry.revision > revision_) {
+    return NotSent("not sent, since the worker is of an older release, without views and reuse");
+  }
+  if (revision_ == 0) {
+    if (entry.bytes <= kLargestUnstreamed) {
+      return Ask(worker::Frame(entry.streamed->Request()), entry.weight, nullptr);
+    }
+    return NotSent("not sent, since the worker is of an older release, without large cases");
+  }
+  TrialStream stream(*entry.streamed);
+  Answer answer = Ask(frame, entry.weight, &stream);
+  stream.MoveOutputsTo(answer.reply);
+  return answer;
+}
+
 void WorkerLink::Send(const Batch& batch, size_t end, std::vector<Answer>& answers) try {
+  const auto alone = [&](size_t i) { return batch[i].streamed || batch[i].revision > revision_; };
   while (answers.size() < end) {
     if (!process_ && !in_process_) Start();
-    std::string_view input = batch.Frames(answers.size(), end);
-    if (in_process_) {
-      const auto request = worker::Unframe<worker::Request>(input.substr(sizeof(FrameHeader)));
-      answers.push_back({in_process_->Execute(request)});
-    }
-    while (process_ && answers.size() < end) {
-      answers.push_back(Await(input, batch.Weight(answers.size())));
+    const size_t first = answers.size();
+    if (alone(first)) {
+      answers.push_back(SendAlone(batch[first], batch.Frames(first, first + 1)));
+    } else if (in_process_) {
+      answers.push_back(Ask(batch.Frames(first, first + 1), batch[first].weight, nullptr));
+    } else {
+      size_t last = first + 1;
+      while (last < end && !alone(last)) ++last;
+      for (std::string_view input = batch.Frames(first, last); process_ && answers.size() < last;) {
+        answers.push_back(Await(input, batch[answers.size()].weight));
+      }
     }
   }
 } catch (...) {
@@ -211,12 +255,10 @@ void WorkerLink::Send(const Batch& batch, size_t end, std::vector<Answer>& answe
 
 void WorkerLink::Run(const Batch& batch, std::vector<Answer>& answers) {
   for (size_t i = 0; i < batch.Size(); ++i) {
-    std::string refusal = variant_.claims.opt_ins.Refusal(batch.NewFeatures(i));
+    std::string refusal = variant_.claims.opt_ins.Refusal(batch[i].new_features);
     if (refusal.empty()) continue;
     Send(batch, i, answers);
-    answers.push_back({.reply = {.status = OPCERT_UNSUPPORTED,
-                                 .reason = std::move(refusal),
-                                 .steps = {worker::StepResult()}}});
+    answers.push_back(NotSent(std::move(refusal)));
   }
   Send(batch, batch.Size(), answers);
 }

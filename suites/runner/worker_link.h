@@ -7,8 +7,8 @@
 
 #include "backends/worker/wire.h"
 #include "suites/report/report.h"
+#include "suites/runner/batch.h"
 #include "suites/runner/process.h"
-#include "suites/runner/trial.h"
 #include "suites/runner/variant.h"
 
 namespace opcert {
@@ -16,6 +16,7 @@ namespace opcert {
 namespace worker {
 class Session;
 }
+class TrialStream;
 
 // A reply, or how the worker ended in place of one.
 struct Answer {
@@ -23,25 +24,6 @@ struct Answer {
   std::optional<FailureKind> death;
   std::string cause_of_death;
   std::string log;
-};
-
-// Requests that are encoded once and then sent to every variant.
-class Batch {
- public:
-  void Add(const Trial& trial) { Add(trial.Request(), trial.Weight()); }
-  void Add(const worker::Request& request, double weight);
-  size_t Size() const { return weights_.size(); }
-  std::string_view Frames(size_t first, size_t end) const {
-    return std::string_view(frames_).substr(starts_[first], starts_[end] - starts_[first]);
-  }
-  double Weight(size_t i) const { return weights_[i]; }
-  const std::vector<std::string>& NewFeatures(size_t i) const { return new_features_[i]; }
-
- private:
-  std::string frames_;
-  std::vector<size_t> starts_{0};
-  std::vector<double> weights_;
-  std::vector<std::vector<std::string>> new_features_;
 };
 
 struct OutOfTime : std::exception {};
@@ -77,7 +59,10 @@ class WorkerLink {
                                    Clock::time_point& start);
   // Adds answers until there are `end` of them.
   void Send(const Batch& batch, size_t end, std::vector<Answer>& answers);
-  Answer Await(std::string_view& input, double weight);
+  // For a streamed request, or one that this worker is too old for.
+  Answer SendAlone(const Batch::Entry& entry, std::string_view frame);
+  Answer Ask(std::string_view frame, double weight, TrialStream* stream);
+  Answer Await(std::string_view& input, double weight, TrialStream* stream = nullptr);
   Answer Bury(FailureKind kind, std::string cause);
   [[noreturn]] void GiveUp(const std::string& reason);
   [[noreturn]] void RefuseTerminal();
@@ -86,7 +71,8 @@ class WorkerLink {
   bool patient_;
   Clock::time_point deadline_;
   std::unique_ptr<Process> process_;
-  size_t consumed_ = 0;  // Of the process's output.
+  uint32_t revision_ = 0;  // Of the worker's protocol.
+  size_t consumed_ = 0;    // Of the process's output.
   std::unique_ptr<worker::Session> in_process_;
 };
 

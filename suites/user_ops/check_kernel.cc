@@ -22,6 +22,7 @@ constexpr const char* kCaseVariable = "OPCERT_CASE";
 constexpr const char* kInProcessVariable = "OPCERT_IN_PROCESS";
 // As in the suite `quick`.
 constexpr int64_t kSpecialPercent = 5;
+constexpr int64_t kViewPercent = 30;
 
 std::vector<Case> CasesToReplay(const CaseKind& kind) {
   const char* text = std::getenv(kCaseVariable);
@@ -83,7 +84,8 @@ Report Check(const CaseKind& kind, const Kernel& kernel, const KernelOptions& op
                .seed = options.seed,
                .kinds = {&kind},
                .cases = options.cases,
-               .special_percent = kSpecialPercent},
+               .special_percent = kSpecialPercent,
+               .view_percent = kViewPercent},
               suite);
     run.types = options.types;
     run.jobs = options.jobs;

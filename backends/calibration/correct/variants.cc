@@ -90,6 +90,8 @@ Variants CorrectVariants() {
      FlushToZero},
     {"keeps_specials", "Keeps subnormals, NaN and infinities, and says so", all, {FloatInput()},
      OPCERT_DO(), {}, {{"subnormals", "preserve"}, {"nonfinite", "propagate"}}},
+    {"any_view", "Follows strides, and reads every input before it writes", all, {}, OPCERT_DO(), {},
+     {{"accepts", "strides,far_strides,aliasing"}}},
     {"ignores_nan", "A maximum or a ReLU passes over NaN, declared",
      {kMaxPool2d, kConv2d, kConvTranspose2d, kFullyConnected}, {FloatInput()},
      OPCERT_DO(j.method.maximum_drops_nan = true), {},

@@ -22,6 +22,7 @@ Variants FaultyVariants() {
   add("memory", MemoryFaults());
   add("races", RaceFaults());
   add("reuse", ReuseFaults());
+  add("views", ViewFaults());
   return all;
 }
 

@@ -20,5 +20,6 @@ Variants MemoryFaults();
 Variants SizeLimitFaults();
 Variants RaceFaults();
 Variants ReuseFaults();
+Variants ViewFaults();
 
 }  // namespace opcert::calibration

@@ -59,7 +59,13 @@ typedef struct opcert_tensor {
   const int64_t* shape;   /* Logical: N, C, then the spatial axes, whatever the layout. */
   const int64_t* strides; /* In elements. In OPCERT_NC4HW4, strides[1] steps over a block. */
   void* data;             /* Aligned to the element, unless the backend declares more. */
-  size_t bytes;
+  size_t bytes;           /* From `data` to the end of the last element. */
+  /* The rest matters only to a backend that accepts strides or aliasing: see docs/views.md. The
+   * worker of release 1 does not give it, which `size` tells. */
+  int32_t view;         /* Its strides are not dense, or it is only part of its buffer. */
+  int32_t buffer;       /* The first tensor in the same buffer, counting inputs and then outputs. */
+  size_t buffer_offset; /* In bytes, from the start of the buffer to `data`. */
+  size_t buffer_bytes;  /* A declared alignment is that of the buffer. */
 } opcert_tensor;
 
 /* Holds integers, a real or a word; the other members are 0, 0.0 and "". */
@@ -119,7 +125,7 @@ typedef struct opcert_backend {
   opcert_status (*create)(void* session, const opcert_call* call, void** op);
   /* New shapes and attributes, the same constants. Without it the op is created again. */
   opcert_status (*reshape)(void* op, const opcert_call* call);
-  /* May be called many times, with other buffers and other values. */
+  /* May be called many times, with other values, in the same buffers or in others. */
   opcert_status (*run)(void* op, const opcert_call* call);
   void (*destroy)(void* op);
 } opcert_backend;
@@ -175,10 +181,14 @@ static inline int64_t opcert_count(const opcert_tensor* tensor) {
   return count;
 }
 
+static inline int opcert_is_view(const opcert_tensor* tensor) {
+  return tensor->size > offsetof(opcert_tensor, view) && tensor->view;
+}
+
 /* Where the element with this row-major logical index lies, in elements. */
 static inline int64_t opcert_offset(const opcert_tensor* tensor, int64_t index) {
   int64_t offset = 0;
-  if (tensor->layout == OPCERT_NCHW) return index;
+  if (tensor->layout == OPCERT_NCHW && !opcert_is_view(tensor)) return index;
   for (int32_t axis = tensor->rank - 1; axis >= 0; --axis) {
     const int64_t at = index % tensor->shape[axis];
     const int blocked = tensor->layout == OPCERT_NC4HW4 && axis == 1;

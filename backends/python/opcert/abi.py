@@ -31,6 +31,10 @@ class Tensor(Structure):
         ("strides", POINTER(c_int64)),
         ("data", c_void_p),
         ("bytes", c_size_t),
+        ("view", c_int32),
+        ("buffer", c_int32),
+        ("buffer_offset", c_size_t),
+        ("buffer_bytes", c_size_t),
     )
 
 

@@ -50,6 +50,8 @@ def load_backend(path: str) -> Backend:
 
 
 def _read_tensor(tensor: abi.Tensor) -> Tensor:
+    # The worker of release 1 gives a shorter struct.
+    placed = tensor.size > abi.Tensor.view.offset
     return Tensor(
         tensor.name.decode(),
         abi.TYPES[tensor.type],
@@ -57,6 +59,9 @@ def _read_tensor(tensor: abi.Tensor) -> Tensor:
         tuple(tensor.shape[: tensor.rank]),
         bool(tensor.constant),
         view_bytes(tensor.data, tensor.bytes) if tensor.data else None,
+        tuple(tensor.strides[: tensor.rank]) if placed and tensor.view else None,
+        tensor.buffer if placed else None,
+        tensor.buffer_offset if placed else 0,
     )
 
 

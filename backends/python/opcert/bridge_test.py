@@ -105,3 +105,20 @@ def test_a_missing_engine_or_python_says_what_to_install(opcert, tmp_path):
     for python in (tmp_path / "bin/python", tmp_path / "absent"):
         code, text = opcert("replay", CASE, "--backend", "ncnn", python=python)
         assert code == 3 and "python[ncnn]" in text, text
+
+
+def test_views_are_strided_arrays_of_the_guarded_memory(opcert, port):
+    path = port("""
+        def open(self, variant, host):
+            host.declare("accepts", "strides,far_strides,aliasing")
+
+        def run(self, call):
+            x, y = call.inputs["x"], call.outputs[0]
+            assert x.stored.strides[1] == 8 or x.stored.strides[0] > 1 << 32
+            assert (x.storage == y.storage) == (x.stored.ctypes.data == y.stored.ctypes.data)
+            weights = np.exp(call["x"].astype(np.float64))
+            return weights / weights.sum(-1, keepdims=True)
+    """)
+    for views in ("view_x=stepped view_y=x", "view_x=far31 view_y=sliced"):
+        code, text = opcert("replay", f"{CASE} {views}", "--backend", path)
+        assert code == 0 and "pass" in text, text

@@ -39,7 +39,11 @@ class Tensor:
     layout: str  # nchw, nhwc or nc4hw4.
     shape: tuple[int, ...]  # Logical, whatever the layout.
     constant: bool  # Only constants have data before run.
-    buffer: Array | None  # The bytes.
+    buffer: Array | None  # The bytes, from the first element to the last.
+    # The rest matters only to a backend that accepts strides or aliasing.
+    strides: tuple[int, ...] | None = None  # Of a view: per logical axis, in elements.
+    storage: int | None = None  # Tensors that share memory have the same number.
+    storage_offset: int = 0  # In bytes, from the start of that memory.
 
     @property
     def is_float(self) -> bool:
@@ -54,6 +58,11 @@ class Tensor:
         if self.type in ("u4", "s4"):
             shape = ((math.prod(shape) + 1) // 2,)
         dtype = np.dtype(_STORED_AS[self.type])
+        if self.strides:
+            steps = [stride * dtype.itemsize for stride in self.strides]
+            if self.layout == "nhwc":
+                steps.append(steps.pop(1))
+            return np.ndarray(shape, dtype, self.buffer, strides=steps)
         size = math.prod(shape) * dtype.itemsize
         if min(self.shape, default=1) < 1 or size > self.buffer.size:
             raise InvalidError(f"{self.name} cannot have the shape {self.shape}")

@@ -89,6 +89,8 @@ OpSpec SpecOf(nb::handle op) {
   OpSpec spec = {.name = Field<std::string>(op, "name"),
                  .outputs = Field<Names>(op, "outputs"),
                  .derived_inputs = Field<Names>(op, "derived_inputs"),
+                 .dense = Field<Names>(op, "dense"),
+                 .overwritten = Field<Names>(op, "overwritten"),
                  .define = std::bind_front(Define, Field<Definition>(op, "define"))};
   for (auto& [name, text] : Field<std::vector<std::pair<std::string, std::string>>>(op, "inputs")) {
     spec.inputs.push_back({std::move(name), std::move(text)});
@@ -143,6 +145,7 @@ nb::tuple Sweep(nb::handle given) {
       .shrink_seconds = Field<double>(given, "shrink_seconds"),
       .notes = Field<Lines>(given, "notes"),
       .prepare_folder = Field<decltype(SweepRequest::prepare_folder)>(given, "prepare_folder")};
+  request.accepted.Add(Field<std::string>(given, "accepts"));
   for (const nb::handle op : nb::iter(given.attr("ops"))) request.ops.push_back(SpecOf(op));
   const Report report = Interruptibly([&] { return RunSweep(std::move(request)); });
   return nb::make_tuple(ReportJson(report), ReportText(report, false), ReportHtml(report));
@@ -179,6 +182,11 @@ std::pair<std::string_view, std::string> JudgeOne(
 }  // namespace
 
 void BindChecks(nb::module_& module) {
+  nb::class_<RunDetails>(module, "Run")
+      .def_ro("numbers", &RunDetails::numbers)
+      .def_ro("poison", &RunDetails::poison)
+      .def_ro("views", &RunDetails::views)
+      .def_ro("same_memory", &RunDetails::same_memory);
   module.def("sweep", Sweep);
   module.def("judge", JudgeOne);
   module.def("stop", [](const nb::object& exception) {

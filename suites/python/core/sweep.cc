@@ -5,12 +5,14 @@
 #include <list>
 
 #include "generators/case/case_line.h"
+#include "generators/views/places.h"
 #include "reference/input_error.h"
 #include "reference/tensor/layout.h"
 #include "suites/exchange/case_folder.h"
 #include "suites/exchange/stored_op.h"
 #include "suites/report/text.h"
 #include "suites/run/run.h"
+#include "suites/runner/request.h"
 
 namespace opcert::python {
 namespace {
@@ -79,11 +81,28 @@ void RunAgain(const FailureGroup& failure, const Variant& variant, std::filesyst
   }
 }
 
-std::vector<Scalars> ScalarsOfRuns(const Case& test) {
-  std::vector<Scalars> runs = {ScalarsOf(test.Describe().attributes)};
-  if (const std::optional<Params> second = test.SecondRun()) {
-    runs.push_back(ScalarsOf(test.Definition().describe(*second).attributes));
+RunDetails DetailsOf(const Case& test, const Params& params) {
+  const Signature signature = test.Definition().describe(params);
+  RunDetails run = {.numbers = ScalarsOf(signature.attributes),
+                    .poison = PoisonOf(params),
+                    .same_memory = params.Has("reuse")};
+  const std::vector<Place> places = PlacesOf(*test.kind, params, signature);
+  for (size_t i = 0; i < std::min(places.size(), signature.inputs.size()); ++i) {
+    const Place& place = places[i];
+    if (!place.view && !place.buffer) continue;
+    const size_t first = place.buffer.value_or(i);
+    for (const size_t input : {first, i}) {
+      run.views[std::string(signature.inputs[input].name)] = {
+          std::string(signature.inputs[first].name), places[input].strides, places[input].offset};
+    }
   }
+  return run;
+}
+
+std::vector<RunDetails> RunsOf(const Case& test) {
+  std::vector<RunDetails> runs = {DetailsOf(test, test.params)};
+  if (const std::optional<Params> second = test.SecondRun())
+    runs.push_back(DetailsOf(test, *second));
   return runs;
 }
 
@@ -111,7 +130,8 @@ Report Run(SweepRequest& request, std::list<SavedRun>& runs) {
   Suite suite{.name = "check", .notes = request.notes};
   for (OpSpec& spec : request.ops) {
     const CaseKind& kind = ops.emplace_back(std::move(spec)).kind;
-    Source& source = suite.sources.emplace_back(ListedSource(SweepCases(kind, request.options)));
+    Source& source = suite.sources.emplace_back(
+        ListedSource(SweepCases(kind, request.options, request.accepted)));
     source.generated = true;
     // A failure may need the cases before it.
     source.block = source.count;
@@ -131,7 +151,7 @@ Report Run(SweepRequest& request, std::list<SavedRun>& runs) {
     failure.replay.clear();
     TrySaving(report, [&] {
       const auto [folder, command] =
-          request.prepare_folder(failure.shrunk, ScalarsOfRuns(ParseCase(failure.shrunk)));
+          request.prepare_folder(failure.shrunk, RunsOf(ParseCase(failure.shrunk)));
       RunAgain(failure, variant, folder, runs);
       failure.replay = command;
     });

@@ -4,7 +4,9 @@
 #include <set>
 
 #include "generators/draw/schedule.h"
+#include "generators/views/view_keys.h"
 #include "reference/spec/symbolic_op.h"
+#include "suites/plan/view_sweeps.h"
 
 namespace opcert::python {
 namespace {
@@ -20,6 +22,7 @@ constexpr std::array kExamplePatterns = {"normal", "small",    "broad",    "unif
                                          "large",  "positive", "negative", "outliers", "offset",
                                          "wide",   "constant", "extremes", "zero_rows"};
 constexpr int64_t kLeastFixedCases = 4;
+constexpr int64_t kCasesPerView = 2;
 
 int64_t Elements(const Signature& signature) {
   int64_t elements = signature.InputElements();
@@ -29,7 +32,7 @@ int64_t Elements(const Signature& signature) {
 
 // A second run keeps the shapes of the first.
 void DropSecondShape(Case& test) {
-  if (!test.SecondRun()) return;
+  if (!test.SecondRun() || test.params.Has("reuse")) return;
   for (const Key& key : test.kind->keys) {
     if (key.name.starts_with(kThen)) test.params.Reset(key.name);
   }
@@ -46,6 +49,11 @@ Shape Specialization(const Case& test, bool each_shape) {
       traits.push_back(each_shape ? size : size == 1 ? 1 : size % 16 == 0 ? 16 : 0);
     }
     traits.push_back(std::bit_width(static_cast<uint64_t>(input.shape.back() - 1)));
+  }
+  // Strides and addresses are looked at likewise.
+  for (const Key& key : ViewKeysOf(*test.kind)) {
+    const auto word = std::find(key.words.begin(), key.words.end(), test.params.Word(key.name));
+    traits.push_back(word - key.words.begin());
   }
   return traits;
 }
@@ -74,16 +82,44 @@ void Ration(const SweepOptions& options, size_t examples, std::vector<Case>& cas
     for (const Key& key : refused[i]->Definition().keys) {
       refused[i]->params.Set(key.name, model[key.name]);
     }
+    for (const Key& key : ViewKeysOf(*refused[i]->kind)) {
+      refused[i]->params.Set(key.name, model[key.name]);
+    }
   }
 }
 
-std::vector<Case> Draw(const CaseKind& kind, uint64_t seed, int64_t count) {
+std::vector<Case> Draw(const CaseKind& kind, uint64_t seed, int64_t count,
+                       Views views = Views::kNone) {
   std::vector<Case> cases;
   for (int64_t block = 0; std::ssize(cases) < count; ++block) {
     const int64_t size = std::min(kScheduleBlock, count - std::ssize(cases));
-    std::ranges::move(ScheduleBlock({&kind, SweepMode::kPlain, seed, "check"}, block, size),
-                      std::back_inserter(cases));
+    std::ranges::move(
+        ScheduleBlock({.kind = &kind, .seed = seed, .suite = "check", .views = views}, block, size),
+        std::back_inserter(cases));
   }
+  return cases;
+}
+
+// The sweeps that the kernel accepts share `count`, and take turns, so that a ration reaches each.
+std::vector<Case> DrawViews(const CaseKind& kind, uint64_t seed, int64_t count,
+                            const OptIns& accepted) {
+  std::vector<ViewSweep> sweeps = ViewSweeps();
+  std::erase_if(sweeps, [&](const ViewSweep& sweep) {
+    return !accepted.AcceptsAll(sweep.features) || !TakesViews(kind, sweep.views);
+  });
+  int64_t total = 0;
+  for (const ViewSweep& sweep : sweeps) total += sweep.percent;
+  std::multimap<double, Case> by_turn;
+  for (const ViewSweep& sweep : sweeps) {
+    const int64_t share = (count * sweep.percent + total - 1) / total;
+    double turn = 0;
+    for (Case& test : Draw(kind, seed, share, sweep.views)) {
+      by_turn.emplace(turn++ / static_cast<double>(share), std::move(test));
+    }
+  }
+  std::vector<Case> cases;
+  cases.reserve(by_turn.size());
+  for (auto& entry : by_turn) cases.push_back(std::move(entry.second));
   return cases;
 }
 
@@ -119,7 +155,8 @@ int64_t DefaultCases(const SymbolicOp& op, const CaseKind& kind) {
 
 }  // namespace
 
-std::vector<Case> SweepCases(const CaseKind& kind, const SweepOptions& options) {
+std::vector<Case> SweepCases(const CaseKind& kind, const SweepOptions& options,
+                             const OptIns& accepted) {
   const SymbolicOp op(*kind.spec);
   const auto single = [](const SizeSpec& size) { return size.values.size() == 1; };
   const bool fixed = std::ranges::all_of(op.NamedSizes(), single) && !op.Lead().batched;
@@ -139,14 +176,21 @@ std::vector<Case> SweepCases(const CaseKind& kind, const SweepOptions& options) 
     if (Runnable(test)) cases[i] = std::move(test);
   }
   // Even a short sweep runs something twice, and has each special value.
-  if (!cases[count / 2].SecondRun()) cases[count / 2].params.SetInt("rerun", 1);
+  DropSecondShape(cases[count / 2]);
+  cases[count / 2].params.Reset("rerun");
+  cases[count / 2].params.SetWord("reuse", "buffers");
   const int64_t specials = options.specials.empty() ? 0 : (count - 1) / kCasesPerSpecial + 1;
   for (int64_t i = 0; i < specials * std::ssize(options.specials) && 2 * (i + 1) <= count; ++i) {
     Case test = cases[count - 1 - i];
     test.params.SetWord("special", options.specials[i % options.specials.size()]);
     if (Runnable(test)) cases[count - 1 - i] = std::move(test);
   }
-  if (options.specializations > 0 || options.largest_elements > 0) Ration(options, examples, cases);
+  std::vector<Case> views = DrawViews(kind, options.seed, (count + 1) / kCasesPerView, accepted);
+  if (options.specializations > 0 || options.largest_elements > 0) {
+    Ration(options, examples, cases);
+    Ration(options, 0, views);
+  }
+  std::ranges::move(views, std::back_inserter(cases));
   return cases;
 }
 

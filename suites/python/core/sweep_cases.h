@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "generators/case/case.h"
+#include "suites/runner/opt_in.h"
 
 namespace opcert::python {
 
@@ -22,6 +23,7 @@ struct SweepOptions {
 };
 
 // Throws InputError if the example is too large to check.
-std::vector<Case> SweepCases(const CaseKind& kind, const SweepOptions& options);
+std::vector<Case> SweepCases(const CaseKind& kind, const SweepOptions& options,
+                             const OptIns& accepted);
 
 }  // namespace opcert::python

@@ -9,12 +9,14 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import opcert_core as core
+
 from opcert_checker import standalone
 from opcert_checker.errors import InputError
 from opcert_checker.standalone import saved
-from opcert_checker.standalone.invocation import Caller, Invocation, Numbers
+from opcert_checker.standalone.invocation import Caller, Invocation
 
-_FORMAT = 1
+_FORMAT = 2
 _SCRIPT = '''"""Runs the kernel on the tensors in this folder, and exits with 1 while it is wrong.
 
 It needs the Python that saved it and the kernel's own imports, but not opcert.
@@ -46,10 +48,19 @@ def replay_command(folder: Path) -> str:
 
 
 def add_script(
-    folder: Path, op: str, message: str, numbers: Sequence[Numbers], kernels: bytes | str
+    folder: Path, op: str, message: str, runs: Sequence[core.Run], kernels: bytes | str
 ) -> None:
     """In place of the pickled kernels, a string says why there are none."""
-    call = {"format": _FORMAT, "op": op, "message": message, "numbers": numbers}
+    call = {
+        "format": _FORMAT,
+        "op": op,
+        "message": message,
+        "numbers": [run.numbers for run in runs],
+        "placements": [
+            {"poison": run.poison, "views": run.views, "same_memory": run.same_memory}
+            for run in runs
+        ],
+    }
     (folder / "call.json").write_text(json.dumps(call, indent=1) + "\n")
     if isinstance(kernels, str):
         excuse = f"the kernel was not saved ({kernels}); its inputs are the .npy files here"
@@ -64,12 +75,12 @@ def add_script(
 def debug(folder: Path, invocations: Mapping[str, Invocation]) -> None:
     call = json.loads((folder / "call.json").read_bytes())
     caller = Caller(invocations[call["op"]])
-    runs = list(zip(saved.runs_in(folder), call["numbers"], strict=True))
+    runs = list(zip(saved.runs_in(folder), saved.calls_in(call), strict=True))
     try:
-        for run, numbers in runs[:-1]:
-            caller.run(saved.inputs_in(*run), numbers)
+        for run, given in runs[:-1]:
+            caller.run(saved.inputs_in(*run), *given)
         print(f"opcert: {call['message']}")
-        caller.run(saved.inputs_in(*runs[-1][0]), runs[-1][1], enter=_under_pdb)
+        caller.run(saved.inputs_in(*runs[-1][0]), *runs[-1][1], enter=_under_pdb)
     except _LeftError:
         pass
     finally:

@@ -19,7 +19,7 @@ _TYPES = {dtype: name for name, dtype in DTYPES.items()}
 # The keys that every case line has.
 _RESERVED = {
     *("type", "data", "special", "seed", "guard", "poison", "misalign", "repeat", "rerun"),
-    *("within", "expect", "values", "expected", "tolerance"),
+    *("reuse", "within", "expect", "values", "expected", "tolerance"),
 }
 _LEADING_AXES = (3,)
 

@@ -64,6 +64,10 @@ class Subject:
         self.inputs = [(tensor.name, tensor.pattern) for tensor in signature.inputs]
         self.outputs = list(first.outputs)
         self.derived_inputs = list(first.flow.seeds.values())
+        # A kernel makes its own outputs, and a module holds its own parameters.
+        scalars = [tensor.name for tensor in signature.inputs if not tensor.slot.has_axes]
+        self.dense = [*self.outputs, *reference.state, *scalars]
+        self.overwritten = list(first.flow.changed)
         self.types = signature.types
         self.sizes = list(signature.sizes.values())
         self.scalars = signature.scalars

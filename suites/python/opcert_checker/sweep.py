@@ -19,7 +19,7 @@ from opcert_checker.compilers import Ration
 from opcert_checker.errors import InputError
 from opcert_checker.report import Report
 from opcert_checker.standalone import pickling
-from opcert_checker.standalone.invocation import Invocation, Numbers
+from opcert_checker.standalone.invocation import Invocation
 from opcert_checker.subject import Subject
 from opcert_checker.worker.backend import Declared, KernelBackend
 from opcert_checker.worker.server import compile_every_case, serving
@@ -44,7 +44,7 @@ class Sweep:
     may_fork: bool = True
     save: Path | None = None
     earlier: Sequence[str] = ()
-    _folders: dict[str, tuple[Path, list[Numbers]]] = field(default_factory=dict)
+    _folders: dict[str, tuple[Path, list[core.Run]]] = field(default_factory=dict)
 
     def run(self) -> Report:
         declared, notes = self._declared()
@@ -56,6 +56,7 @@ class Sweep:
                 seed=self.seed,
                 example=self.subjects[0].example,
                 specials=self._specials(declared.always),
+                accepts=declared.always.get("accepts", ""),
                 kernel=self.kernel_name,
                 command=command,
                 backend_address=address,
@@ -69,11 +70,11 @@ class Sweep:
         found = json.loads(as_json)["failures"]
         folders = []
         for failure in (failure for failure in found if failure["case"] in self._folders):
-            folder, numbers = self._folders[failure["case"]]
+            folder, runs = self._folders[failure["case"]]
             if folder not in folders:
                 op = failure["case"].split()[0]
                 try:
-                    failures.add_script(folder, op, failure["message"], numbers, self._pickled)
+                    failures.add_script(folder, op, failure["message"], runs, self._pickled)
                 except OSError as error:
                     text += f"note: {folder} has no script: {error.strerror}\n"
             folders.append(folder)
@@ -134,8 +135,8 @@ class Sweep:
         with serving(kernels, declared) as command:
             yield command, 0
 
-    def _prepare_folder(self, line: str, numbers: list[Numbers]) -> tuple[str, str]:
+    def _prepare_folder(self, line: str, runs: list[core.Run]) -> tuple[str, str]:
         if line not in self._folders:
-            self._folders[line] = (failures.new_folder(self.save, line.split()[0]), numbers)
+            self._folders[line] = (failures.new_folder(self.save, line.split()[0]), runs)
         folder = self._folders[line][0]
         return str(folder), failures.replay_command(folder)

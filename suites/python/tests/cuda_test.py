@@ -177,3 +177,56 @@ get_inputs, get_init_inputs = lambda: [torch.rand(4, 8)], list
     (tmp_path / "b.py").write_text(model.format("ModelNew", body))
     command = ["opcert", "check", "a.py", "b.py", "--device", "cuda", "--cases", "20"]
     assert subprocess.run(command, cwd=tmp_path).returncode == code
+
+
+@triton.jit
+def strided_add(x, y, z, x_row, x_step, y_row, y_step, n, fault: tl.constexpr, block: tl.constexpr):
+    columns = tl.arange(0, block).to(tl.int64)
+    row = tl.program_id(0).to(tl.int64)
+    inside = columns < n
+    start = row * x_row
+    if fault == "32-bit offsets":
+        start = start.to(tl.int32).to(tl.int64)
+    if fault == "dense rows":
+        start = tl.minimum(start, row * n)
+    if fault == "write into a gap":
+        tl.store(x + n, 0.0, (row == 1) & (x_row > n))
+    first = tl.load(x + start + columns * x_step, inside).to(tl.float32)
+    second = tl.load(y + row * y_row + columns * y_step, inside).to(tl.float32)
+    tl.store(z + row * n + columns, first + second, inside)
+
+
+def check_views(fault, accepts):
+    def kernel(x, y):
+        z = torch.empty(x.shape, dtype=x.dtype, device=x.device)
+        strided_add[(len(x),)](x, y, z, *x.stride(), *y.stride(), x.shape[1], fault, 512)
+        return z
+
+    return opcert.check(
+        kernel,
+        torch.add,
+        {"x": "T[m, n]", "y": "T[m, n]"},
+        types={"T": ["f16"]},
+        sizes={"m": range(1, 300), "n": range(1, 513)},
+        declare={"accepts": accepts},
+        device="cuda",
+        cases=60,
+    )
+
+
+def test_a_strided_kernel_passes_on_every_view():
+    report = check_views("", "strides,far_strides,aliasing")
+    assert report.conforms, report
+
+
+@pytest.mark.parametrize(
+    ("fault", "accepts", "view"),
+    [
+        ("dense rows", "outer_strides", "view_x=padded"),
+        ("write into a gap", "outer_strides", "view_x=padded"),
+        ("32-bit offsets", "far_strides", "view_x=far31"),
+    ],
+)
+def test_a_fault_of_views_is_caught_and_named(fault, accepts, view):
+    report = check_views(fault, accepts)
+    assert any(view in failure.needs for failure in report.failures), report

@@ -10,7 +10,8 @@ import numpy as np
 import torch
 
 from .arrays import Host, from_torch, is_array, to_host, to_torch
-from .guards import CANARY, PADDING, Block, Damage, Guards
+from .guards import CANARY, PADDING, Block, Damage, Guards, NoRoomError
+from .views import Tenant, strided
 
 # About a millisecond, in which the host launches a small kernel's work.
 _HOLD_CYCLES = 2_000_000
@@ -27,22 +28,27 @@ class CudaGuards(Guards):
         reserve = [torch.empty(size, dtype=torch.uint8, device=device) for size in _RESERVE]
         del reserve
 
-    def placed(self, name: str, host: Host, library: str) -> tuple[Any, Block]:
+    def _allocate(self, before: int, size: int) -> tuple[Any, int]:
+        total = before + size + PADDING
+        try:
+            return torch.empty(total, dtype=torch.uint8, device=self.device), before
+        except torch.OutOfMemoryError:
+            if before == PADDING:
+                raise
+            raise NoRoomError(f"the device has no {total >> 30} GiB for a far view") from None
+
+    def _give(self, tenant: Tenant, buffer: Any, library: str) -> Any:
         """The values arrive only once the call has begun, in the order of the current stream."""
-        size = host.stored.nbytes
-        memory = torch.full(
-            [size + 2 * PADDING], self.poison, dtype=torch.uint8, device=self.device
-        )
-        inside = memory[PADDING : PADDING + size]
-        values = torch.from_numpy(np.array(host.bytes())).to(self.device)
+        elements = tenant.bytes_in(buffer)
+        values = torch.from_numpy(np.array(tenant.distinct_bytes())).to(self.device)
         if library == "torch":
-            self._uploads.append((inside, values))
+            self._uploads.append((elements, values))
         else:
-            inside.copy_(values)
-        tensor = inside.view(getattr(torch, host.dtype)).view(host.stored.shape)
+            elements.copy_(values)
+        flat = buffer.view(getattr(torch, tenant.host.dtype))
+        tensor = strided(flat, tenant.shape, tenant.view.strides, tenant.view.offset)
         # To autograd it must be a tensor of its own, and no view.
-        array = from_torch(tensor.data, library)
-        return array, Block(name, memory, PADDING, PADDING + size, self.poison)
+        return from_torch(tensor.data, library)
 
     def collected(self, results: Sequence[Any]) -> list[Host]:
         """As the next kernel on this stream would see them, which must be how they stay."""

@@ -12,6 +12,7 @@ from . import trees
 from .arrays import STANDS_FOR, Host, from_host, is_array, to_host
 from .guards import Block, Damage, Guards
 from .state import Binding, Member, counterparts, tensors_of
+from .views import Tenant, View
 
 Numbers = Mapping[str, float]
 
@@ -103,6 +104,15 @@ def _guards_for(device: str) -> Guards:
     return CudaGuards(device)
 
 
+@dataclass(frozen=True)
+class Placement:
+    """How a case wants its inputs to lie in memory."""
+
+    poison: int = 0xFF
+    views: Mapping[str, View] = field(default_factory=dict)  # Also of those that share a buffer.
+    same_memory: bool = False  # As in the call before.
+
+
 class Caller:
     """An invocation that is ready to run. `close` gives the modules their own values back."""
 
@@ -111,6 +121,7 @@ class Caller:
         self._guards = _guards_for(invocation.device)
         self._bindings: list[Binding] = []
         self._counters: list[tuple[Any, Any]] = []
+        self._blocks: dict[str, Block] = {}  # Of the last call, by their buffers.
         self.unmatched: list[str] = []
         for module in invocation.modules:
             found = counterparts(invocation.state, module)
@@ -136,25 +147,28 @@ class Caller:
         self,
         inputs: Mapping[str, Host],
         numbers: Numbers,
-        poison: int = 0xFF,
+        placement: Placement,
         lend: bool = False,
         enter: Callable[..., Any] = lambda kernel, *arguments: kernel(*arguments),
     ) -> list[Host]:
         """With `lend`, the inputs are under guard already, and the kernel may have their memory."""
         invocation, flow, guards = self._invocation, self._invocation.flow, self._guards
-        guards.poison = poison
+        guards.poison = placement.poison
         tensors: dict[str, Any] = {}
-        blocks: list[Block] = []
-        copies: list[tuple[str, Any]] = []
+        buffers: dict[str, list[Tenant]] = {}
         for name, slot in invocation.slots.items():
             host = slot.fitted(inputs[name])
-            as_it_is = not (slot.wide or slot.order or name in flow.changed)
+            view = placement.views.get(name) if slot.has_axes else None
+            as_it_is = not (slot.wide or slot.order or view or name in flow.changed)
             if lend and as_it_is and invocation.device == "cpu" and invocation.library != "jax":
                 tensors[name] = from_host(host, invocation.library)
                 continue
-            tensors[name], block = self._placed(slot, host)
-            blocks.append(block)
-            copies.append((name, tensors[name]))
+            view = view or View.dense(name, host.stored.shape, slot.order)
+            buffers.setdefault(view.buffer, []).append(Tenant(name, host, view))
+        placed = self._placed(buffers, placement.same_memory)
+        tensors |= placed
+        blocks = list(self._blocks.values())
+        copies = list(placed.items())
         self._reset_counters()
         held = dict(tensors)
         for binding in self._bindings:
@@ -179,14 +193,16 @@ class Caller:
                 raise Damage(f"changed its input {name}")
         return outputs
 
-    def _placed(self, slot: Slot, host: Host) -> tuple[Any, Block]:
-        library = self._invocation.library
-        if not slot.order:
-            return self._guards.placed(slot.name, host, library)
-        in_memory = Host(host.dtype, host.stored.transpose(slot.order))
-        array, block = self._guards.placed(slot.name, in_memory, library)
-        back = tuple(np.argsort(slot.order).tolist())
-        return array.permute(back).data if library == "torch" else array.transpose(back), block
+    def _placed(self, buffers: Mapping[str, list[Tenant]], same_memory: bool) -> dict[str, Any]:
+        # The last call's memory is held meanwhile, so that new memory has a new address.
+        earlier, self._blocks = self._blocks, {}
+        tensors: dict[str, Any] = {}
+        for buffer, tenants in buffers.items():
+            arrays, self._blocks[buffer] = self._guards.placed(
+                tenants, self._invocation.library, earlier.get(buffer) if same_memory else None
+            )
+            tensors |= {tenant.name: array for tenant, array in zip(tenants, arrays, strict=True)}
+        return tensors
 
     def _reset_counters(self) -> None:
         for tensor, first in self._counters:

@@ -10,7 +10,8 @@ import numpy as np
 from . import pickling
 from .arrays import DTYPES, Host
 from .guards import Damage
-from .invocation import Caller, WrongResultsError, as_output
+from .invocation import Caller, Numbers, Placement, WrongResultsError, as_output
+from .views import View
 
 
 def runs_in(folder: Path) -> Iterator[tuple[Path, dict[str, Any]]]:
@@ -18,6 +19,16 @@ def runs_in(folder: Path) -> Iterator[tuple[Path, dict[str, Any]]]:
     while (folder / "op.json").exists():
         yield folder, json.loads((folder / "op.json").read_bytes())
         folder /= "second_run"
+
+
+def calls_in(saved: dict[str, Any]) -> Iterator[tuple[Numbers, Placement]]:
+    """Those of call.json, one for each run."""
+    for numbers, run in zip(saved["numbers"], saved["placements"], strict=True):
+        views = {
+            name: View(buffer, tuple(strides), offset)
+            for name, (buffer, strides, offset) in run["views"].items()
+        }
+        yield numbers, Placement(run["poison"], views, run["same_memory"])
 
 
 def inputs_in(folder: Path, op: dict[str, Any]) -> dict[str, Host]:
@@ -56,9 +67,9 @@ def reproduce(folder: Path) -> str:
     saved = json.loads((folder / "call.json").read_bytes())
     caller = Caller(pickling.loads((folder / "kernel.pickle").read_bytes())[saved["op"]])
     unchanged = True
-    for (run, op), numbers in zip(runs_in(folder), saved["numbers"], strict=True):
+    for (run, op), call in zip(runs_in(folder), calls_in(saved), strict=True):
         try:
-            results = caller.run(inputs_in(run, op), numbers)
+            results = caller.run(inputs_in(run, op), *call)
             for name, result in zip(op["outputs"], results, strict=True):
                 if complaint := _complaint(run, name, len(results) > 1, result):
                     return complaint

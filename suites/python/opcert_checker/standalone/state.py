@@ -7,6 +7,7 @@ from typing import Any
 
 from .arrays import Host, dtype_of, from_host, to_host
 from .guards import Block, Guards
+from .views import Tenant, View
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,9 @@ class Binding:
             return []
         key = (host.dtype, guards.poison)
         if key not in self._places:
-            self._places[key] = guards.placed(self.name, to_host(values), "torch")
+            tenant = Tenant(self.name, to_host(values), View.dense(self.name, values.shape))
+            [place], block = guards.placed([tenant], "torch")
+            self._places[key] = place, block
         place, block = self._places[key]
         self.tensor.data = place.copy_(values)
         return [block]

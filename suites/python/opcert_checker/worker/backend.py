@@ -11,8 +11,9 @@ import opcert_core as core
 
 import opcert
 from opcert_checker.standalone.arrays import DTYPES, Host
-from opcert_checker.standalone.guards import Damage
-from opcert_checker.standalone.invocation import Caller, Invocation, as_output
+from opcert_checker.standalone.guards import Damage, NoRoomError
+from opcert_checker.standalone.invocation import Caller, Invocation, Placement, as_output
+from opcert_checker.standalone.views import View
 
 Settings = Mapping[str, str]
 Types = tuple[str, ...]
@@ -33,6 +34,16 @@ def _device_is_lost() -> bool:
     return False
 
 
+def _views_in(inputs: Mapping[str, opcert.Tensor]) -> dict[str, View]:
+    views = {}
+    for name, tensor in inputs.items():
+        sharing = [other for other in inputs if inputs[other].storage == tensor.storage]
+        if tensor.strides or len(sharing) > 1:
+            strides = tensor.strides or View.dense(name, tensor.shape).strides
+            views[name] = View(sharing[0], strides, tensor.storage_offset // tensor.stored.itemsize)
+    return views
+
+
 class KernelBackend(opcert.Backend):
     name = "kernel"
 
@@ -49,6 +60,7 @@ class KernelBackend(opcert.Backend):
         self._calling = calling
         self._invocations: Mapping[str, Invocation] = {}
         self._callers: dict[str, Caller] = {}
+        self._addresses: list[int] = []  # Of the last call's inputs.
 
     def open(self, variant: str, host: opcert.Host) -> None:
         with self._calling():
@@ -76,6 +88,8 @@ class KernelBackend(opcert.Backend):
                 results = self._results(call)
         except Damage as damage:
             raise opcert.BadAccessError(str(damage)) from None
+        except NoRoomError as error:
+            raise opcert.UnsupportedError(str(error)) from None
         except (KeyboardInterrupt, bdb.BdbQuit) as stop:
             if not self._isolated:
                 core.stop(stop)
@@ -98,5 +112,7 @@ class KernelBackend(opcert.Backend):
             print(f"The kernel has no tensor for {', '.join(caller.unmatched)}", file=sys.stderr)
         inputs = {name: Host(DTYPES[t.type], t.stored) for name, t in call.inputs.items()}
         numbers = {name: call.integer(name) or call.real(name) for name in call.attributes}
+        earlier, self._addresses = self._addresses, [x.stored.ctypes.data for x in inputs.values()]
+        placement = Placement(call.poison, _views_in(call.inputs), self._addresses == earlier)
         # In the caller's own process, a guard page would take everything down.
-        return caller.run(inputs, numbers, call.poison, lend=self._isolated)
+        return caller.run(inputs, numbers, placement, lend=self._isolated)
