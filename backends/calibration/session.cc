@@ -62,6 +62,8 @@ void Store(const opcert_call& call, const Values& y, const std::vector<bool>& un
 void Kernel::Run(const kernels::Problem& problem, const opcert_call& call) {
   auto job = std::make_unique<Job>(problem, call);
   job->earlier = earlier_.get();
+  job->previous = history_.last.get();
+  job->runs_before = history_.runs++;
   std::vector<const Variant*> triggered = variants_;
   std::erase_if(triggered, [&](const Variant* variant) { return !Triggered(*variant, *job); });
   if (triggered.empty() && only_triggered_) throw kernels::Unsupported("outside its trigger");
@@ -88,8 +90,8 @@ void Kernel::Run(const kernels::Problem& problem, const opcert_call& call) {
     }
   });
   Store(call, y, unwritten);
-  job->earlier = nullptr;
-  earlier_ = std::move(job);
+  job->earlier = job->previous = nullptr;
+  history_.last = earlier_ = std::move(job);
 }
 
 Selection::Selection(opcert_host& host, const Variants& table, std::string_view names,
@@ -123,14 +125,14 @@ Selection::Selection(opcert_host& host, const Variants& table, std::string_view 
 }
 
 std::unique_ptr<Kernel> Selection::Create(const kernels::Problem& problem,
-                                          const opcert_call& /*call*/) const {
+                                          const opcert_call& /*call*/) {
   std::vector<const Variant*> concerned;
   for (const Variant& variant : active_) {
     if (std::count(variant.ops.begin(), variant.ops.end(), problem.op))
       concerned.push_back(&variant);
   }
   if (concerned.empty()) throw kernels::Unsupported("this variant concerns other ops");
-  return std::make_unique<Kernel>(std::move(concerned), only_triggered_);
+  return std::make_unique<Kernel>(std::move(concerned), only_triggered_, history_);
 }
 
 }  // namespace opcert::calibration

@@ -12,10 +12,16 @@
 
 namespace opcert::calibration {
 
+// What a session remembers from one op to the next.
+struct History {
+  uint64_t runs = 0;
+  std::shared_ptr<const Job> last;
+};
+
 class Kernel {
  public:
-  Kernel(std::vector<const Variant*> variants, bool only_triggered)
-      : variants_(std::move(variants)), only_triggered_(only_triggered) {}
+  Kernel(std::vector<const Variant*> variants, bool only_triggered, History& history)
+      : variants_(std::move(variants)), only_triggered_(only_triggered), history_(history) {}
 
   // Keeps the last run, which faults of reuse draw on.
   void Reshape(const kernels::Problem& /*problem*/, const opcert_call& /*call*/) {}
@@ -24,18 +30,20 @@ class Kernel {
  private:
   std::vector<const Variant*> variants_;
   bool only_triggered_;
-  std::unique_ptr<Job> earlier_;
+  History& history_;
+  std::shared_ptr<const Job> earlier_;
 };
 
 class Selection {
  public:
   Selection(opcert_host& host, const Variants& table, std::string_view names, bool only_triggered);
 
-  std::unique_ptr<Kernel> Create(const kernels::Problem& problem, const opcert_call& call) const;
+  std::unique_ptr<Kernel> Create(const kernels::Problem& problem, const opcert_call& call);
 
  private:
   Variants active_;
   bool only_triggered_;
+  History history_;
 };
 
 template <Variants (*kTable)(), bool kOnlyTriggered>

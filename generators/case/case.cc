@@ -5,6 +5,7 @@
 
 #include "generators/views/shared_values.h"
 #include "generators/views/view_keys.h"
+#include "generators/draw/reach.h"
 #include "reference/input_error.h"
 
 namespace opcert {
@@ -142,6 +143,10 @@ void Validate(Case& test) {
   if (test.params.Has("special") && InputsForSpecials(*test.kind, signature).empty()) {
     throw InputError("special needs a float type");
   }
+  if (test.params.Has("special_at") &&
+      (!test.params.Has("special") || test.params.Word("special") == "subnormal")) {
+    throw InputError("special_at needs special=nan or special=inf");
+  }
   if (test.params.Has("within") && test.params.Real("within") < 0) {
     throw InputError("within must not be negative");
   }
@@ -183,7 +188,9 @@ Features FeaturesOf(const Case& test, const Signature& signature) {
                               : params.Int("repeat") > 1                   ? "repeated"
                                                                            : "one"});
   features.push_back({"misaligned", YesNo(params.Int("misalign") != 0)});
-  if (signature.Valid()) test.kind->generator.features(params, signature, features);
+  if (!signature.Valid()) return features;
+  test.kind->generator.features(params, signature, features);
+  AddReachFeatures(params, signature, features);
   return features;
 }
 

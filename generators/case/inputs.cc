@@ -1,5 +1,6 @@
 #include "generators/case/inputs.h"
 
+#include "generators/data/nonfinite_data.h"
 #include "generators/data/patterns.h"
 #include "generators/views/shared_values.h"
 
@@ -37,7 +38,9 @@ void RoundToNormal(ElementType type, std::span<double> values) {
   }
 }
 
-void PlantSpecials(std::string_view special, Random random, Tensor& x) {
+void PlantSpecials(const Params& params, Tensor& x) {
+  const std::string_view special = params.Word("special");
+  const Random random = StreamOf(params, "special");
   const int64_t count = ElementCount(x.shape);
   if (special == "subnormal") {
     return Edit(x, [=, format = FormatOf(x.type)](double value, int64_t i) {
@@ -47,13 +50,7 @@ void PlantSpecials(std::string_view special, Random random, Tensor& x) {
       return from.WithSign(steps * format.Ulp(0));
     });
   }
-  // Few enough that most outputs stay finite.
-  std::vector<Planting> plantings(count / 256 + 1);
-  for (Planting& planting : plantings) {
-    planting.index = random.Between(0, count - 1);
-    planting.value = special == "nan" ? kNan : random.WithSign(kInfinity);
-  }
-  Plant(x, std::move(plantings));
+  PlantNonfinite(special == "nan", params.Word("special_at"), random, x);
 }
 
 Inputs Generate(const CaseKind& kind, const Params& params, const Signature& signature) {
@@ -72,8 +69,7 @@ Inputs Generate(const CaseKind& kind, const Params& params, const Signature& sig
   if (params.Has("special")) {
     const std::vector<size_t> takers = InputsForSpecials(kind, signature);
     const int64_t taker = StreamOf(params, "special input").Between(0, std::ssize(takers) - 1);
-    PlantSpecials(params.Word("special"), StreamOf(params, "special"),
-                  inputs.tensors[takers.at(taker)]);
+    PlantSpecials(params, inputs.tensors[takers.at(taker)]);
     inputs.random_signs = false;
   }
   return inputs;

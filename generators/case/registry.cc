@@ -22,6 +22,7 @@ namespace {
 
 Schema RunKeys(const Op& op) {
   Schema keys = {OptionalWordKey("special", {"nan", "inf", "subnormal"}),
+                 OptionalWordKey("special_at", {"head", "tail"}),
                  IntKey("seed", 0, 0, INT64_MAX),
                  WordKey("guard", {"after", "before"}),
                  WordKey("poison", {"nan", "huge"}),

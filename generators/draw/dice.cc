@@ -33,6 +33,11 @@ int64_t Dice::EdgeSize(int64_t limit) {
   if (limit <= 1) return 1;
   const int64_t top = std::bit_width(static_cast<uint64_t>(limit)) - 1;
   const int64_t edge = int64_t{1} << Between(1, top);
+  // Models are as fond of 3, 5 and 7 times a power of two.
+  if (Since(3) && edge >= 16 && Chance(18)) {
+    const int64_t centre = edge + edge / 4 * Pick<int64_t>({1, 2, 2, 3});
+    return std::min(centre + Pick<int64_t>({-1, 0, 0, 0, 1}), limit);
+  }
   if (Chance(40)) return Between(edge, std::min(2 * edge, limit));
   return std::min(edge + Pick<int64_t>({-1, 0, 0, 1}), limit);
 }

@@ -1,12 +1,24 @@
 #include "generators/draw/draw.h"
 
+#include "generators/draw/reach.h"
 #include "reference/input_error.h"
 
 namespace opcert {
 namespace {
 
+constexpr int kSizeAttempts = 20;
+
 bool IsAllSpecial(SweepMode mode) {
   return mode == SweepMode::kNonfinite || mode == SweepMode::kSubnormal;
+}
+
+// A workspace or a plan that was made for the first shape has some slack, and a far size outgrows
+// it.
+int64_t SecondSize(Dice& dice, int64_t size) {
+  if (dice.Since(3) && size > 4 && dice.Chance(35)) {
+    return dice.Pick<int64_t>({1, size / 2, 2 * size, 2 * size + 1, 3 * size});
+  }
+  return std::max<int64_t>(1, size + dice.Between(-3, 4));
 }
 
 // Which axes may change is the op's secret, so this tries a few.
@@ -20,15 +32,16 @@ void DrawSecondShape(Dice& dice, Case& test) {
       if (!dice.Admits(then) || dice.Chance(30)) continue;
       Shape sizes = test.params.Ints(key.name);
       for (int64_t& size : sizes) {
-        if (dice.Chance(40)) size = std::max<int64_t>(1, size + dice.Between(-3, 4));
+        if (dice.Chance(40)) size = SecondSize(dice, size);
       }
       if (sizes != test.params.Ints(key.name)) resized.params.Set(then, sizes);
     }
-    if (resized != test && Runnable(resized) &&
-        test.Definition().describe(*resized.SecondRun()).work <= 4 * work + 4096) {
-      test = resized;
-      return;
-    }
+    if (resized == test || !Runnable(resized)) continue;
+    const Signature second = test.Definition().describe(*resized.SecondRun());
+    if (second.work > 4 * work + 4096) continue;
+    if (dice.Since(3) && second.work > work && !FitsPlainSweep(second)) continue;
+    test = resized;
+    return;
   }
   test.params.SetInt("rerun", 1);
 }
@@ -44,6 +57,14 @@ void MakeNonPositive(Dice& dice, Case& test) {
   const int64_t index = dice.Between(0, std::ssize(ints) - 1);
   ints[index] = dice.Pick<int64_t>({highest, -1, -ints[index] - 1, INT32_MIN});
   test.params.Set(key.name, ints);
+}
+
+Case DrawLayer(const CaseKind& kind, SweepMode mode, Budget budget, Dice& dice) {
+  for (;;) {
+    Case test(kind);
+    kind.generator.draw(dice, budget, test.params);
+    if (!IsAllSpecial(mode) || IsFloat(test.MainType())) return test;
+  }
 }
 
 Case Spoil(Dice& dice, const Case& valid) {
@@ -84,6 +105,10 @@ Budget DrawBudget(Dice& dice, SweepMode mode) {
     return {stress ? 4'000'000 : 100'000, edge + beyond};
   }
   if (stress) return {4'000'000};
+  if (dice.Since(3) && roll >= 9600) {
+    return {
+        .work = 8'000, .reach = Reach::kAligned, .side = dice.Pick<int64_t>({8, 8, 16, 16, 32})};
+  }
   return {dice.Weighted<int64_t>(
       {{450, 4'000}, {370, 32'000}, {155, 250'000}, {23, 2'000'000}, {2, 16'000'000}})};
 }
@@ -95,7 +120,12 @@ void DrawDataAndRun(SweepMode mode, Dice& dice, Case& test) {
   if (dice.Chance(30)) params.SetWord("guard", "before");
   if (dice.Chance(35)) params.SetWord("poison", "huge");
   const int boost = mode == SweepMode::kStress ? 4 : 1;
-  if (dice.Chance(8 * boost)) params.SetInt("misalign", dice.Pick<int64_t>({1, 1, 2, 3, 5}));
+  if (dice.Chance(8 * boost)) {
+    // The larger ones are aligned for a narrow vector, and not for a wide one.
+    params.SetInt("misalign", dice.Since(3) && dice.Chance(30)
+                                  ? dice.Pick<int64_t>({4, 4, 7, 8, 12, 15})
+                                  : dice.Pick<int64_t>({1, 1, 2, 3, 5}));
+  }
   if (dice.Chance(4 * boost)) params.SetInt("repeat", boost + dice.Between(1, 2));
   if (dice.Chance(3 * boost)) {
     params.SetInt("rerun", 1);
@@ -111,16 +141,23 @@ void DrawDataAndRun(SweepMode mode, Dice& dice, Case& test) {
   } else if (mode == SweepMode::kSubnormal) {
     params.SetWord("special", "subnormal");
   }
+  const bool nonfinite = params.Has("special") && params.Word("special") != "subnormal";
+  if (nonfinite && dice.Admits("special_at") && dice.Chance(60)) {
+    params.SetWord("special_at", dice.PickWord("special_at", {"head", "tail", "tail"}));
+  }
 }
 
 Case DrawCase(const CaseKind& kind, SweepMode mode, Budget budget, Dice& dice) {
-  Case test(kind);
-  do {
-    test = Case(kind);
-    kind.generator.draw(dice, budget, test.params);
-  } while (IsAllSpecial(mode) && !IsFloat(test.MainType()));
+  Case test = DrawLayer(kind, mode, budget, dice);
+  // Some ops have no smaller case, so the search ends.
+  for (int attempt = 0; dice.Since(3) && mode == SweepMode::kPlain && attempt < kSizeAttempts &&
+                        !FitsPlainSweep(test.Describe());
+       ++attempt) {
+    test = DrawLayer(kind, mode, budget, dice);
+  }
   if (mode == SweepMode::kInvalid) return Spoil(dice, test);
   DrawDataAndRun(mode, dice, test);
+  DrawManyRuns(budget, dice, test);
   return test;
 }
 

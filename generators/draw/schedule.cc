@@ -3,6 +3,7 @@
 #include <rapidcheck.h>
 
 #include "generators/data/random.h"
+#include "generators/draw/reach.h"
 #include "generators/draw/vocabulary.h"
 
 namespace opcert {
@@ -54,9 +55,10 @@ class Pairs {
 
 // Most gaps in coverage involve a long axis, which chance alone draws too seldom to cross with the
 // other features. So cheap cases with one come at a fixed rate.
-Budget BudgetAt(int64_t position, SweepMode mode, Dice& dice) {
+Budget BudgetAt(int64_t index, SweepMode mode, Dice& dice) {
+  if (const std::optional<Budget> reach = ReachAt(index, mode, dice)) return *reach;
   const Budget drawn = DrawBudget(dice, mode);
-  const bool due = mode == SweepMode::kPlain && position % kLongPeriod == kLongPeriod - 1;
+  const bool due = mode == SweepMode::kPlain && index % kLongPeriod == kLongPeriod - 1;
   if (!due || drawn.long_size > 0) return drawn;
   const auto edge = dice.Pick<int64_t>({128, 512, 512, 512});
   return {16'000, edge + dice.Between(1, 40)};
@@ -94,7 +96,8 @@ std::vector<Case> ScheduleBlock(const Sweep& sweep, int64_t block, int64_t count
     rc::Random budget_random = random.split();
     Dice dice(budget_random, sweep.vocabulary);
     // Drawn once for all candidates, or the search for novelty would favour large cases.
-    const rc::Gen<Case> generator = Cases(sweep, BudgetAt(std::ssize(cases), sweep.mode, dice));
+    const int64_t index = block * kScheduleBlock + std::ssize(cases);
+    const rc::Gen<Case> generator = Cases(sweep, BudgetAt(index, sweep.mode, dice));
     int64_t best_gain = -1;
     Pairs::Slots best_slots;
     cases.emplace_back(*sweep.kind);
@@ -117,7 +120,8 @@ void DrawUnscheduled(const Sweep& sweep, int64_t count,
   rc::Random random = RandomFor(sweep, -1);
   Dice dice(random, sweep.vocabulary);
   for (int64_t i = 0; i < count; ++i) {
-    const Budget own = budget ? *budget : DrawBudget(dice, sweep.mode);
+    const std::optional<Budget> fixed = budget ? budget : ReachAt(i, sweep.mode, dice);
+    const Budget own = fixed ? *fixed : DrawBudget(dice, sweep.mode);
     if (!visit(DrawViewCase(*sweep.kind, sweep.mode, sweep.views, own, dice))) return;
   }
 }

@@ -12,6 +12,9 @@ namespace {
 using testing::Contains;
 using testing::HasSubstr;
 
+// An edition that has every change to the real generators.
+constexpr int64_t kLive = 1000;
+
 std::vector<std::string> Lines(const CaseKind& kind, const Vocabulary* vocabulary) {
   std::vector<std::string> lines;
   for (const Case& test : ScheduleBlock({.kind = &kind, .vocabulary = vocabulary}, 0)) {
@@ -41,7 +44,7 @@ void DrawGrownData(Dice& dice, const Signature& /*signature*/, Params& params) {
 void DrawGrownKeys(Dice& dice, Budget budget, Params& params) {
   if (MayDraw(dice, params, "log")) params.SetInt("log", dice.Chance(50));
   Softmax().draw(dice, budget, params);
-  if (dice.Since(2) && dice.Chance(20)) {
+  if (dice.Since(kLive + 1) && dice.Chance(20)) {
     params.Set("x", Shape{31337});
     params.Reset("axis");
   }
@@ -55,7 +58,7 @@ void AddGrownFeatures(const Params& params, const Signature& signature, Features
 TEST(Vocabulary, HidesEveryKindOfGrowthFromASweep) {
   CaseKind old = FindCaseKind("softmax");
   old.generator.draw_data = DrawOldData;
-  const Vocabulary vocabulary = VocabularyOf(old, 1);
+  const Vocabulary vocabulary = VocabularyOf(old, kLive);
 
   CaseKind grown = old;
   grown.keys.push_back(FlagKey("log", false));
@@ -70,7 +73,7 @@ TEST(Vocabulary, HidesEveryKindOfGrowthFromASweep) {
   for (const char* growth : {"data=needle", "type=s8", "log=1", "x=31337"}) {
     EXPECT_THAT(live, Contains(HasSubstr(growth)));
   }
-  const Vocabulary next = VocabularyOf(grown, 2);
+  const Vocabulary next = VocabularyOf(grown, kLive + 1);
   EXPECT_EQ(Lines(grown, &next), live);
 }
 

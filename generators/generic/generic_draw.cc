@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "generators/draw/sizes.h"
 #include "reference/input_error.h"
 
 namespace opcert {
@@ -22,12 +23,20 @@ constexpr int64_t kProbeSize = 16;
 constexpr int64_t kInnerLimit = 1100;
 constexpr int64_t kOuterLimit = 130;
 constexpr int64_t kBatchLimit = 33;
+constexpr int64_t kLargestAttribute = 4096;
 constexpr int64_t kLongestSize = 1 << 17;
+// A budget's volume is that of one tensor, before its sizes are rounded up.
+constexpr int64_t kTensorsOfVolume = 12;
 
-int64_t Price(const Signature& signature) {
+int64_t Elements(const Signature& signature) {
   int64_t elements = signature.InputElements();
   for (const TensorSpec& output : signature.outputs) elements += ElementCount(output.shape);
-  return std::min(signature.work, kMaxWork) + kElementPrice * std::min(elements, kMaxElements);
+  return elements;
+}
+
+int64_t Price(const Signature& signature) {
+  return std::min(signature.work, kMaxWork) +
+         kElementPrice * std::min(Elements(signature), kMaxElements);
 }
 
 int64_t UnitPrice(const SymbolicOp& op) {
@@ -45,6 +54,27 @@ bool IsInner(const SymbolicOp& op, size_t size) {
   return std::ranges::any_of(op.Tensors(), [&](const TensorPattern& input) {
     return !input.axes.empty() && std::ranges::count(input.axes.back().sizes, size) > 0;
   });
+}
+
+// The named sizes and then the batch, as they are and not as counts of their multiples.
+Shape ReachingSizes(const SymbolicOp& op, Dice& dice, Budget budget, Shape limits) {
+  const size_t named = op.NamedSizes().size();
+  std::vector<size_t> inner;
+  int64_t free = 0;
+  for (size_t i = 0; i < named; ++i) {
+    if (limits[i] == 1) continue;
+    limits[i] *= op.NamedSizes()[i].multiple;
+    if (IsInner(op, i)) inner.push_back(i);
+    ++free;
+  }
+  // One leading axis is enough to be large.
+  for (size_t i = named; i + 1 < limits.size(); ++i) limits[i] = 4;
+  // A signature does not say which size is summed, or whether three of them meet in one tensor.
+  // If they do, Fit halves them.
+  if (free + (limits.size() > named ? 1 : 0) > 2) budget = ForProduct(budget);
+  const size_t reduced =
+      inner.empty() ? limits.size() - 1 : inner[dice.Between(0, std::ssize(inner) - 1)];
+  return opcert::DrawSizes(dice, budget, limits, reduced);
 }
 
 void DrawWord(Dice& dice, const Key& key, Params& params) {
@@ -88,7 +118,8 @@ void DrawAttribute(Dice& dice, const AttributeSpec& attribute, Params& params) {
   const auto high = static_cast<int64_t>(attribute.high);
   if (high - low < kBatchLimit) return params.SetInt(key.name, dice.Between(low, high));
   if (dice.Chance(25)) return params.Reset(key.name);
-  const int64_t magnitude = dice.EdgeSize(kOuterLimit) - (dice.Chance(10) ? 1 : 0);
+  int64_t magnitude = dice.EdgeSize(kOuterLimit) - (dice.Chance(10) ? 1 : 0);
+  if (dice.Since(3) && dice.Chance(5)) magnitude = ModelSize(dice, kLargestAttribute);
   const bool negative = low < 0 && (high <= 0 || dice.Chance(40));
   const int64_t value = negative ? std::min<int64_t>(high + 1, 0) - magnitude
                                  : std::max<int64_t>(low - 1, 0) + magnitude;
@@ -123,13 +154,15 @@ Sizes GenericDraw::DrawSizes(Dice& dice, Budget budget) const {
   }
   limits.resize(named.size() + batch_axes, kBatchLimit);
   if (batch_axes > 0 && axes == 0) limits.back() = kInnerLimit;
-  const Shape counts = dice.Sizes(budget, limits);
+  const bool counted = budget.reach == Reach::kEdges;
+  const Shape counts =
+      counted ? dice.Sizes(budget, limits) : ReachingSizes(*op_, dice, budget, limits);
   for (size_t i = 0; i < named.size(); ++i) {
     const SizeSpec& size = named[i];
     if (!size.values.empty()) continue;
-    int64_t value = counts[i] * size.multiple;
+    int64_t value = counted ? counts[i] * size.multiple : RoundUpTo(size.multiple, counts[i]);
     // Kernels that have an upper limit tend to break at it.
-    if (counts[i] == budget.long_size) {
+    if (counted && counts[i] == budget.long_size) {
       value = size.high <= kLongestSize && dice.Chance(30) ? size.high : counts[i];
     }
     sizes.values[i] = size.AtMost(value < size.low ? size.low + value - 1 : value);
@@ -168,7 +201,9 @@ Signature GenericDraw::Fit(Sizes sizes, Budget budget, Params& params) const {
   for (;;) {
     op_->SetSizes(sizes, params);
     Signature signature = op_->Describe(params);
-    const bool fits = signature.WithinLimits() && Price(signature) <= allowance;
+    const bool reaches = Elements(signature) <= kTensorsOfVolume * budget.volume &&
+                         signature.work <= kTensorsOfVolume * ForProduct(budget).volume;
+    const bool fits = signature.WithinLimits() && (reaches || Price(signature) <= allowance);
     if (fits || !signature.Valid() || !HalveLargest(sizes)) return signature;
   }
 }

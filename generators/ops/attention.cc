@@ -1,5 +1,7 @@
 #include "generators/data/op_data.h"
 #include "generators/data/patterns.h"
+#include "generators/draw/reach.h"
+#include "generators/ops/attention_sizes.h"
 #include "generators/ops/common_draws.h"
 
 namespace opcert {
@@ -7,21 +9,25 @@ namespace {
 
 void Draw(Dice& dice, Budget budget, Params& params) {
   params.SetWord("type", DrawFloatType(dice));
-  const bool decoding = dice.Chance(18);
-  // Batch, key heads, query heads for each, queries, keys, and the size of a head.
-  Shape sizes =
-      dice.Sizes(budget.Per(8), {dice.Chance(60) ? 1 : 3, 4, dice.Chance(55) ? 1 : 4,
-                                 decoding ? 1 : 66, 260, budget.long_size > 5000 ? 1 : 130});
-  if (sizes[4] == 1 && !dice.Chance(10)) sizes[4] = dice.Between(2, 5);
-  if (!decoding && !budget.long_size && dice.Chance(25))
-    sizes[3] = sizes[4] = (sizes[3] + sizes[4] + 2) / 3;
-  params.Set("x", Shape{sizes[0], sizes[1] * sizes[2], sizes[3], sizes[5]});
-  if (sizes[4] != sizes[3]) params.SetInt("keys", sizes[4]);
-  if (sizes[2] > 1) params.SetInt("kv_heads", sizes[1]);
-  if (dice.Chance(25))
-    params.SetInt("vdim", dice.EdgeSize(std::min<int64_t>(2 * sizes[5] + 2, 130)));
-  if (dice.Chance(25)) params.Set("scale", dice.Pick({1.0, 0.5, 0.125, 0.3, 2.0}));
-  params.SetWord("causal", dice.PickWord("causal", {"none", "none", "top_left", "bottom_right"}));
+  const AttentionSizes sizes = DrawAttentionSizes(dice, budget);
+  params.Set("x", Shape{sizes.batch, sizes.kv_heads * sizes.sharing, sizes.queries, sizes.depth});
+  if (sizes.keys != sizes.queries) params.SetInt("keys", sizes.keys);
+  if (sizes.sharing > 1) params.SetInt("kv_heads", sizes.kv_heads);
+  if (sizes.width > 0) params.SetInt("vdim", sizes.width);
+  if (dice.Chance(25)) {
+    // Models also scale by 1 / depth, by the root of another size, or with a factor for long
+    // contexts.
+    params.Set("scale", dice.Since(3) && dice.Chance(40)
+                            ? dice.Pick({0.0078125, 0.015625, 0.0625, 0.083333, 0.1147, 0.1352})
+                            : dice.Pick({1.0, 0.5, 0.125, 0.3, 2.0}));
+  }
+  // Anchored at the top left, a few queries would see almost none of a long cache.
+  const bool cache = budget.volume > 0 && budget.long_size > 0;
+  params.SetWord("causal",
+                 cache ? dice.PickWord("causal", {"none", "none", "bottom_right"})
+                       : dice.PickWord("causal", {"none", "none", "top_left", "bottom_right"}));
+  // Fused kernels take few masks, and the large cases are for them.
+  if (budget.volume > 0 && dice.Chance(50)) return;
   params.SetWord("mask", dice.PickWord("mask", {"none", "none", "bool", "add"}));
   if (params.Word("mask") != "none") {
     params.SetWord("mask_shape",
@@ -32,6 +38,8 @@ void Draw(Dice& dice, Budget budget, Params& params) {
 void DrawData(Dice& dice, const Signature& signature, Params& params) {
   // Over many keys signed values average out, and over a long head the scores' bound is loose.
   const int bounded = signature.reduction <= 600 && params.Ints("x")[3] <= 300 ? 1 : 0;
+  // Of very many keys, only this pattern makes each one matter.
+  const int each_key = dice.Since(3) && signature.reduction > 8192 ? 120 : 24;
   params.SetWord("data", dice.WeightedWord("data", {{36 * bounded, "uniform"},
                                                     {18, "dominant"},
                                                     {12 * bounded, "flat"},
@@ -39,7 +47,7 @@ void DrawData(Dice& dice, const Signature& signature, Params& params) {
                                                     {10 * bounded, "very_negative"},
                                                     {4 * bounded, "positive"},
                                                     {4 * bounded, "zero_rows"},
-                                                    {24, "every_key"}}));
+                                                    {each_key, "every_key"}}));
 }
 
 void AddFeatures(const Params& params, const Signature& signature, Features& features) {
@@ -59,6 +67,8 @@ void AddFeatures(const Params& params, const Signature& signature, Features& fea
                                                                               : "fewer"},
                                    {"head size", SizeLevel(x[3])},
                                    {"head size tail", TailLevel(x[3])},
+                                   {"a model's head size", YesNo(IsModelDepth(x[3]))},
+                                   {"least size", TileLevel(std::min({x[2], x[3], value[2]}))},
                                    {"other value size", YesNo(value[3] != x[3])},
                                    {"own scale", YesNo(params.Has("scale"))}});
 }

@@ -19,7 +19,9 @@ void DrawData(Dice& dice, const Signature& signature, Params& params) {
                                                     {real ? 8 : 0, "rounding"},
                                                     {real ? 4 : 0, "large"},
                                                     {real ? 0 : 10, "extremes"}}));
-  if (!real) DrawZeroPoint(dice, "xzero", params.Type(), params);
+  if (real) return;
+  DrawZeroPoint(dice, "xzero", params.Type(), params);
+  DrawScale(dice, "xscale", params);
 }
 
 }  // namespace

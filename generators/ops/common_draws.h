@@ -2,6 +2,7 @@
 #pragma once
 
 #include "generators/case/op_generator.h"
+#include "generators/draw/sizes.h"
 
 namespace opcert {
 
@@ -24,6 +25,13 @@ inline void DrawZeroPoint(Dice& dice, std::string_view key, ElementType type, Pa
   const auto low = static_cast<int64_t>(Lowest(type));
   const auto high = static_cast<int64_t>(Highest(type));
   params.SetInt(key, dice.Weighted<int64_t>({{3, low}, {1, high}, {12, dice.Between(low, high)}}));
+}
+
+// Leaves the key automatic, or sets it to a scale as calibration gives them: of an image, of a
+// probability, after ReLU6, of a weight, or of an outlier.
+inline void DrawScale(Dice& dice, std::string_view key, Params& params) {
+  if (!dice.Since(3) || !dice.Chance(15)) return;
+  params.Set(key, dice.Pick({0.00392157, 0.00390625, 0.0235294, 0.0002, 0.75, 12.5}));
 }
 
 // The features of a tensor that is walked as one flat array, or channel by channel.
@@ -58,10 +66,12 @@ inline void AddSimplerAxes(const Params& params, std::vector<Params>& steps) {
 
 // A shape of any rank from `min_rank` to `max_rank`.
 inline Shape DrawShape(Dice& dice, Budget budget, int64_t min_rank, int64_t max_rank) {
-  Shape limits(dice.Between(min_rank, max_rank), 33);
+  // Shared among more axes, a large volume would leave each of them short.
+  const bool rows = budget.reach == Reach::kBroad && dice.Chance(70);
+  Shape limits(rows ? dice.Between(2, 3) : dice.Between(min_rank, max_rank), 33);
   if (limits.size() > 2) limits.front() = dice.BatchLimit();
   limits.back() = limits.size() > 2 ? 130 : 1100;
-  return dice.Sizes(budget, limits);
+  return DrawSizes(dice, budget, limits, limits.size() - 1);
 }
 
 }  // namespace opcert

@@ -15,7 +15,8 @@ void Draw(Dice& dice, Budget budget, Params& params) {
   params.Set("x", Shape{sizes[0], sizes[1], InputSizeFor(dice, params, 0, sizes[2]),
                         InputSizeFor(dice, params, 1, sizes[3])});
   if (params.Int("groups") == 1 && KindOf(params) == LinearKind::kFloat && dice.Chance(18)) {
-    params.SetInt("sparse", dice.Pick<int64_t>({1, 4, 8}));
+    params.SetInt("sparse", dice.Since(3) && dice.Chance(20) ? dice.Pick<int64_t>({2, 16})
+                                                             : dice.Pick<int64_t>({1, 4, 8}));
     params.Reset("weights");
   }
 }
@@ -23,7 +24,9 @@ void Draw(Dice& dice, Budget budget, Params& params) {
 void DrawData(Dice& dice, const Signature& signature, Params& params) {
   DrawLinearData(dice, signature, params);
   if (params.Int("sparse") == 0) return;
-  params.SetInt("sparsity", dice.Pick<int64_t>({20, 50, 75, 75, 90}));
+  params.SetInt("sparsity", dice.Since(3) && dice.Chance(20)
+                                ? dice.Pick<int64_t>({0, 85, 95, 98})
+                                : dice.Pick<int64_t>({20, 50, 75, 75, 90}));
   // Thinning would leave the sparse probes empty.
   if (params.Word("data").find("hot") != std::string_view::npos) params.SetWord("data", "ints");
 }
@@ -31,7 +34,8 @@ void DrawData(Dice& dice, const Signature& signature, Params& params) {
 void AddFeatures(const Params& params, const Signature& signature, Features& features) {
   AddConvolutionFeatures(params, signature, features);
   const int64_t block = params.Int("sparse");
-  features.push_back({"sparse", block == 8 ? "8" : block == 4 ? "4" : block ? "1" : "no"});
+  const std::string_view rare = block == 1 ? "1" : block ? "other" : "no";
+  features.push_back({"sparse", block == 8 ? "8" : block == 4 ? "4" : rare});
 }
 
 void Simpler(const Params& params, std::vector<Params>& steps) {

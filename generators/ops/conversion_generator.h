@@ -10,7 +10,7 @@ inline void DrawConversion(Dice& dice, Budget budget, std::string_view float_key
                            std::string_view integer_key, Params& params) {
   params.SetWord(float_key, DrawFloatType(dice, float_key));
   params.SetWord(integer_key, dice.PickWord(integer_key, {"u8", "s8"}));
-  const Shape x = DrawShape(dice, budget.Per(32), 1, 4);
+  const Shape x = DrawShape(dice, budget.Per(32), 1, dice.Since(3) && dice.Chance(30) ? 5 : 4);
   params.Set("x", x);
   if (x.size() == 1) return;
   params.SetInt("per_channel", dice.Chance(45));

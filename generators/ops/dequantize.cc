@@ -9,6 +9,7 @@ void DrawData(Dice& dice, const Signature& /*signature*/, Params& params) {
   params.SetWord("data",
                  dice.PickWord("data", {"uniform", "uniform", "rounding", "ints", "extremes"}));
   DrawZeroPoint(dice, "xzero", params.Type(), params);
+  if (params.Word("data") != "ints") DrawScale(dice, "xscale", params);
 }
 
 }  // namespace

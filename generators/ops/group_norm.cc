@@ -13,7 +13,12 @@ void Draw(Dice& dice, Budget budget, Params& params) {
   Shape limits = {dice.BatchLimit(), dice.Chance(20) ? 1 : 34, dice.Chance(20) ? 1 : 34};
   const auto spatial = dice.Weighted<size_t>({{12, 0}, {25, 1}, {48, 2}, {15, 3}});
   limits.resize(3 + spatial, spatial == 1 ? 260 : 20);
-  Shape x = dice.Sizes(budget.Per(24), limits);
+  // Nearly every model has 32 groups.
+  const bool usual_groups = budget.volume > 0 && !budget.long_size && dice.Chance(50);
+  if (usual_groups) limits[1] = 1;
+  Shape x =
+      DrawSizes(dice, VolumePer(usual_groups ? 32 : 1, budget.Per(24)), limits, limits.size() - 1);
+  if (usual_groups) x[1] = 32;
   // A group of one element normalizes to 0 whatever it holds, so few are drawn.
   if (ElementCount(std::span(x).subspan(2)) == 1 && !dice.Chance(3)) x.back() = dice.Between(2, 9);
   params.SetInt("groups", x[1]);

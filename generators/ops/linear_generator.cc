@@ -24,7 +24,12 @@ void DrawIntegerKeys(Dice& dice, Params& params) {
 void DrawWeightOnlyKeys(Dice& dice, Params& params) {
   params.SetWord("wtype", dice.PickWord("wtype", {"s8", "u8", "s4", "u4"}));
   params.SetWord("asym", dice.PickWord("asym", {"none", "zero_point", "offset"}));
-  if (dice.Chance(50)) {
+  if (dice.Since(3) && dice.Chance(50)) {
+    // The formats of language models, of which many are symmetric.
+    params.SetInt("block",
+                  dice.Weighted<int64_t>({{2, 16}, {10, 32}, {3, 64}, {3, 128}, {2, 256}}));
+    if (dice.Chance(35)) params.Reset("asym");
+  } else if (dice.Chance(50)) {
     params.SetInt("block", dice.Pick<int64_t>({2, 3, 4, 8, 16, 16, 32, 32, 64, 128}));
   } else {
     params.SetInt("per_channel", dice.Chance(80));
@@ -79,6 +84,12 @@ void DrawIntegerData(Dice& dice, int64_t terms, Params& params) {
   if (full && WeightType(params) == ElementType::kS8 && !params.Has("wzero") && dice.Chance(45)) {
     params.SetInt("wmax", dice.Pick<int64_t>({63, 63, 127}));
   }
+  if (dice.Since(3) && type == ElementType::kS8 && dice.Chance(5)) params.SetInt("xmax", 127);
+  // The scale that is left automatic keeps the outputs spread, but not round the limit of ReLU6.
+  if (params.Word("data") == "ties") return;
+  DrawScale(dice, "xscale", params);
+  if (params.Word("act") != "relu6")
+    DrawScale(dice, dice.Since(3) && dice.Chance(50) ? "wscale" : "yscale", params);
 }
 
 void ResetAll(std::initializer_list<std::string_view> keys, Params& params) {
@@ -92,9 +103,11 @@ void ResetAll(std::initializer_list<std::string_view> keys, Params& params) {
 void DrawLinearKeys(Dice& dice, Params& params) {
   params.SetWord("type", DrawFloatType(dice));
   const int64_t roll = dice.Between(0, 99);
+  // Weight-only kernels are mostly those of matrix products.
+  const int64_t weight_only = dice.Since(3) && !params.FindKey(Key::Role::kWindow) ? 27 : 14;
   if (roll < 26 && TakesIntegers(params) && dice.Admits("type", "s8")) {
     DrawIntegerKeys(dice, params);
-  } else if (roll >= 86 && MayDraw(dice, params, "wtype")) {
+  } else if (roll >= 100 - weight_only && MayDraw(dice, params, "wtype")) {
     DrawWeightOnlyKeys(dice, params);
   }
   if (MayDraw(dice, params, "bias")) params.SetInt("bias", dice.Chance(70));
@@ -104,6 +117,17 @@ void DrawLinearKeys(Dice& dice, Params& params) {
     params.SetWord("weights", "runtime");
   }
   if (MayDraw(dice, params, "layout")) params.SetWord("layout", DrawLayout(dice));
+}
+
+bool DrawsWholeBlocks(Dice& dice, const Params& params) {
+  return dice.Since(3) && params.Has("block") && params.Int("block") >= 16 && dice.Chance(80);
+}
+
+int64_t InWholeBlocks(Dice& dice, const Params& params, int64_t terms) {
+  const int64_t block = params.Int("block");
+  // Kernels unroll over up to eight blocks, and each number that is left over is another tail.
+  const int64_t most = std::max<int64_t>(512 / block, 5);
+  return terms < 256 ? block * dice.Between(1, most) : RoundUpTo(block, terms);
 }
 
 void DrawLinearData(Dice& dice, const Signature& signature, Params& params) {
@@ -143,6 +167,10 @@ void AddLinearFeatures(const Params& params, const Signature& signature, Feature
   features.push_back({"blocks", block == 0                         ? "none"
                                 : signature.reduction % block == 0 ? "whole"
                                                                    : "partial"});
+  features.push_back({"block size", block == 0    ? "none"
+                                    : block < 32  ? "2-31"
+                                    : block == 32 ? "32"
+                                                  : "33+"});
   if (!TakesIntegers(params)) return;
   const auto shifted = [&](std::string_view key) { return params.Has(key) && params.Int(key); };
   features.push_back({"clamp", YesNo(params.Has("clamp"))});

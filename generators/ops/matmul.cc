@@ -1,4 +1,6 @@
 #include "generators/data/linear_data.h"
+#include "generators/draw/reach.h"
+#include "generators/draw/sizes.h"
 #include "generators/ops/linear_generator.h"
 #include "generators/ops/traits.h"
 #include "reference/ops/linear/linear.h"
@@ -20,7 +22,9 @@ void Draw(Dice& dice, Budget budget, Params& params) {
   if (!quantized && dice.Chance(40)) params.SetWord("weights", "runtime");
   Shape limits = {dice.Chance(15) ? 1 : 130, 520, 130};
   limits.resize(3 + dice.Weighted<size_t>({{30, 0}, {35, 1}, {28, 2}, {7, 3}}), 5);
-  const Shape sizes = dice.Sizes(budget.Per(2), limits);
+  if (budget.reach == Reach::kBroad) limits[0] = 130;
+  Shape sizes = DrawSizes(dice, ForProduct(budget.Per(2)), limits, 1);
+  if (DrawsWholeBlocks(dice, params)) sizes[1] = InWholeBlocks(dice, params, sizes[1]);
   Shape x(sizes.begin() + 3, sizes.end());
   Shape w = quantized ? Shape() : x;
   for (size_t axis = 0; axis < w.size(); ++axis) {
@@ -53,6 +57,8 @@ void AddFeatures(const Params& params, const Signature& signature, Features& fea
                                    {"row tail", TailLevel(y[y.size() - 2])},
                                    {"columns", SizeLevel(y.back())},
                                    {"column tail", TailLevel(y.back())}});
+  features.push_back(
+      {"least size", TileLevel(std::min({y[y.size() - 2], y.back(), signature.reduction}))});
   AddLinearFeatures(params, signature, features);
 }
 

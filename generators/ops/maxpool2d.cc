@@ -16,7 +16,9 @@ void DrawData(Dice& dice, const Signature& /*signature*/, Params& params) {
                                                     {real ? 5 : 0, "large"},
                                                     {real ? 4 : 0, "lowest"},
                                                     {real ? 0 : 5, "extremes"}}));
-  if (!real) DrawZeroPoint(dice, "xzero", params.Type(), params);
+  if (real) return;
+  DrawZeroPoint(dice, "xzero", params.Type(), params);
+  DrawScale(dice, "xscale", params);
 }
 
 }  // namespace

@@ -28,6 +28,9 @@ Schema NormalizationDataKeys() { return {DataKey({"near_eps", "large", "ramp", "
 void DrawNormalizationKeys(Dice& dice, Params& params) {
   params.SetWord("type", DrawFloatType(dice));
   params.Set("eps", dice.Weighted<double>({{6, 1e-5}, {2, 1e-6}, {2, 1e-3}, {1, 0.1}, {1, 1e-12}}));
+  // The third is f32's own epsilon, which PyTorch's RMS norm takes by default.
+  if (dice.Since(3) && dice.Chance(12))
+    params.Set("eps", dice.Pick({1e-8, 1e-7, 1.1920929e-7, 2e-5, 1e-4, 0.01}));
   params.SetInt("affine", dice.Chance(65));
 }
 

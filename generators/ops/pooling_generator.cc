@@ -11,7 +11,12 @@ namespace opcert {
 namespace {
 
 void DrawGlobal(Dice& dice, Budget budget, Params& params) {
-  const Shape x = dice.Sizes(budget.Per(4), {dice.BatchLimit(), 130, 34, 34});
+  const bool deep = budget.reach == Reach::kDeep;
+  Shape x = DrawSizes(dice, budget.Per(4), {dice.BatchLimit(), 130, deep ? 1 : 34, 34}, 3);
+  if (deep && dice.Chance(70)) {
+    x[2] = Root(x[3], 2);
+    x[3] = (x[3] + x[2] - 1) / x[2];
+  }
   params.Set("x", x);
   params.Set("k", Shape{x[2], x[3]});
   if (dice.Chance(40)) params.Set("stride", params["k"]);
@@ -20,7 +25,9 @@ void DrawGlobal(Dice& dice, Budget budget, Params& params) {
 
 void DrawSliding(Dice& dice, Budget budget, Params& params) {
   const int64_t taps = DrawWindow(dice, budget, false, params);
-  Shape x = dice.Sizes(budget.Per(2 * taps + 16), {dice.BatchLimit(), 130, 18, 66});
+  const int64_t step = std::max(ElementCount(params.Ints("stride")), taps / 9);
+  Shape x = DrawSizes(dice, VolumePer(step, budget.Per(2 * taps + 16)),
+                      {dice.BatchLimit(), 130, 18, 66}, 1);
   for (size_t axis = 0; axis < 2; ++axis)
     x[2 + axis] = InputSizeFor(dice, params, axis, x[2 + axis]);
   params.Set("x", x);
@@ -37,7 +44,8 @@ void Draw(Dice& dice, Budget budget, Params& params) {
   params.SetWord("layout", DrawLayout(dice));
   params.SetInt("ceil", dice.Chance(35));
   if (MayDraw(dice, params, "count_pad")) params.SetInt("count_pad", dice.Chance(45));
-  (dice.Chance(12) ? DrawGlobal : DrawSliding)(dice, budget, params);
+  (dice.Chance(12) || budget.reach == Reach::kDeep ? DrawGlobal : DrawSliding)(dice, budget,
+                                                                               params);
 }
 
 void AddFeatures(const Params& params, const Signature& signature, Features& features) {

@@ -8,7 +8,7 @@ namespace {
 void Draw(Dice& dice, Budget budget, Params& params) {
   params.SetWord("type", DrawFloatType(dice));
   params.SetWord("ytype", dice.PickWord("ytype", {"u8", "s8"}));
-  params.Set("x", DrawShape(dice, budget.Per(8), 1, 4));
+  params.Set("x", DrawShape(dice, budget.Per(8), 1, dice.Since(3) && dice.Chance(30) ? 5 : 4));
 }
 
 void DrawData(Dice& dice, const Signature& /*signature*/, Params& params) {

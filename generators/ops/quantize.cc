@@ -11,6 +11,7 @@ void DrawData(Dice& dice, const Signature& /*signature*/, Params& params) {
       dice.WeightedWord(
           "data", {{45, "uniform"}, {28, "ties"}, {7, "ints"}, {10, "wide"}, {10, "extremes"}}));
   DrawZeroPoint(dice, "yzero", params.Type("ytype"), params);
+  if (params.Word("data") != "ties") DrawScale(dice, "yscale", params);
 }
 
 }  // namespace

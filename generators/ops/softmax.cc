@@ -20,7 +20,9 @@ void Draw(Dice& dice, Budget budget, Params& params) {
 void DrawData(Dice& dice, const Signature& signature, Params& params) {
   // In a long row only a peaked pattern leaves outputs that f16 can hold.
   const int flat = signature.reduction <= 500 ? 1 : 0;
-  params.SetWord("data", dice.WeightedWord("data", {{30 * flat, "uniform"},
+  // The wider types hold them all, and there a part of the sum that is lost shows.
+  const bool even = flat || (dice.Since(3) && params.Type() != ElementType::kF16);
+  params.SetWord("data", dice.WeightedWord("data", {{even ? 30 : 0, "uniform"},
                                                     {8 * flat, "ints"},
                                                     {6 * flat, "negative"},
                                                     {6 * flat, "offset"},

@@ -32,6 +32,63 @@ Draft Familiar(Dice& dice) {
   return draft;
 }
 
+// The windows of real models that are too large to be drawn often.
+Draft OfModel(Dice& dice) {
+  Draft draft;
+  const auto square = [&](int64_t k, int64_t stride, int64_t pad) {
+    draft = {{k, k}, {stride, stride}, {1, 1}, Shape(4, pad)};
+  };
+  const auto line = [&](int64_t k, int64_t stride, int64_t before, int64_t after) {
+    draft = {{1, k}, {1, stride}, {1, 1}, {0, before, 0, after}};
+  };
+  switch (dice.Between(0, 6)) {
+    case 0: {  // Patches, and pooling pyramids.
+      const auto k = dice.Pick<int64_t>({6, 7, 8, 14, 16, 16, 32});
+      square(k, k, 0);
+      break;
+    }
+    case 1: {  // Stems, and upsampling.
+      const auto [k, stride] = dice.Pick<std::pair<int64_t, int64_t>>(
+          {{4, 2}, {4, 2}, {6, 2}, {7, 4}, {8, 4}, {11, 4}, {16, 8}});
+      square(k, stride, (k - stride + 1) / 2);
+      break;
+    }
+    case 2: {  // Large kernels.
+      const auto k = dice.Pick<int64_t>({7, 7, 9, 11, 13, 15, 31});
+      square(k, 1, k / 2);
+      break;
+    }
+    case 3: {  // Atrous pyramids.
+      const auto rate = dice.Pick<int64_t>({5, 8, 12, 16, 18, 24, 36});
+      square(3, 1, dice.Chance(70) ? rate : 0);
+      draft.dilation = {rate, rate};
+      break;
+    }
+    case 4: {  // Strips, and sequences.
+      const auto k = dice.Pick<int64_t>({3, 7, 11, 15, 21, 31, 51, 127});
+      line(k, 1, k / 2, k / 2);
+      break;
+    }
+    case 5: {  // Causal ones, with all the padding in front.
+      const int64_t k = dice.Between(2, 4);
+      const auto rate = dice.Pick<int64_t>({1, 1, 9, 32, 128, 512});
+      line(k, 1, (k - 1) * rate, 0);
+      draft.dilation[1] = rate;
+      break;
+    }
+    default: {  // The encoders and decoders of sound.
+      const auto stride = dice.Pick<int64_t>({2, 4, 5, 8, 10});
+      line(2 * stride, stride, (stride + 1) / 2, (stride + 1) / 2);
+    }
+  }
+  if (draft.k[0] == 1 && dice.Chance(30)) {
+    for (Shape* pair : {&draft.k, &draft.stride, &draft.dilation})
+      std::swap((*pair)[0], (*pair)[1]);
+    draft.pad = {draft.pad[1], 0, draft.pad[3], 0};
+  }
+  return draft;
+}
+
 void Disturb(Dice& dice, Draft& draft) {
   const auto change = [&](Shape& pair, int64_t value) {
     if (dice.Chance(30)) pair = {value, value};
@@ -70,6 +127,15 @@ const Shape& ResolvedPads(const Signature& signature) {
 int64_t DrawWindow(Dice& dice, Budget budget, bool padding_only, Params& params) {
   Draft draft = Familiar(dice);
   int64_t disturbances = dice.Weighted<int64_t>({{28, 0}, {28, 1}, {19, 2}, {10, 4}, {15, 7}});
+  if (budget.reach == Reach::kBroad || budget.reach == Reach::kAligned) {
+    // These aim at fast paths, which a disturbed window would leave.
+    disturbances = dice.Chance(20) ? 1 : 0;
+  } else if (dice.Since(3) && !budget.long_size && dice.Chance(budget.volume > 0 ? 30 : 6)) {
+    draft = OfModel(dice);
+    // A wide span on both axes would need a vast input.
+    const bool may_change = std::max(draft.Span(0), draft.Span(1)) < 40;
+    disturbances = may_change && dice.Chance(30) ? 1 : 0;
+  }
   if (budget.long_size) {
     // The input is many times the output, so a long axis needs a modest window.
     while (draft.k[0] > 3) draft = Familiar(dice);
@@ -116,6 +182,8 @@ void AddWindowFeatures(const Params& params, const Signature& signature, Feature
     padding = "wider than kernel";
   }
   if (params.Word("pad").empty()) features.push_back({"pad", "explicit"});
+  const int64_t widest = std::max(span(0), span(1));
+  features.push_back({"span", widest > 32 ? "33+" : widest > 9 ? "10-32" : "1-9"});
   features.insert(features.end(),
                   {{"batch", x[0] > 1 ? "2+" : "1"},
                    {"k", Shared(k[0], k[1])},

@@ -62,7 +62,7 @@ class RunSuiteCommand : public Command {
             {"--cases", "N", "Generated cases per op, in place of the suite's", &cases_},
             {"--sample", "N", "Only about N cases of each list and grid", &run_.sample},
             {"--waivers", "FILE|NAME", "Known failures; may be repeated", &waivers_},
-            {"--coverage", "", "Show what was exercised and missed", &run_.coverage_gaps},
+            {"--coverage", "", "Show each key's range, and what was missed", &run_.coverage_gaps},
             {"--corpus", "DIR", "Replay the failures kept here first, and add new ones", &corpus_},
             {"--time", "SECONDS", "Start no case after this long, and shrink for as long again",
              &run_.seconds},

@@ -83,8 +83,7 @@ size_t CoverageRecorder::OpRecord::Id(const std::string& name) {
   throw InputError(fmt::format("coverage holds {} features for each op", kMaxFeatures));
 }
 
-FeatureIds CoverageRecorder::OpRecord::IdsOf(const Case& test) {
-  const Features features = FeaturesOf(test, test.Describe());
+FeatureIds CoverageRecorder::OpRecord::IdsOf(const Features& features) {
   FeatureIds result;
   result.reserve(features.size());
   for (const Feature& feature : features) {
@@ -103,15 +102,15 @@ CoverageRecorder::Tally& CoverageRecorder::OpRecord::TallyOf(std::string_view ba
   return Entry(tallies, fits ? implementation : kOtherImplementations);
 }
 
-void CoverageRecorder::OpRecord::DrawReference(const CaseKind& kind, int64_t cases) {
-  DrawUnscheduled({.kind = &kind, .suite = "coverage reference"}, cases, [&](const Case& test) {
-    feasible.Add(IdsOf(test));
+void CoverageRecorder::OpRecord::DrawReference(int64_t count) {
+  DrawUnscheduled({.kind = &kind, .suite = "coverage reference"}, count, [&](const Case& test) {
+    feasible.Add(IdsOf(FeaturesOf(test, test.Describe())));
     return !WasInterrupted();
   });
 }
 
-void CoverageRecorder::OpRecord::AddRows(const std::string& op, const Options& options,
-                                         Coverage& coverage) {
+void CoverageRecorder::OpRecord::AddRows(const Options& options, Coverage& coverage) {
+  const std::string op(kind.op->name);
   // The unnamed tally, which comes first, becomes that of the whole op.
   for (auto& [backend, tallies] : backends) {
     Tally& whole = tallies[""];
@@ -137,21 +136,39 @@ void CoverageRecorder::OpRecord::AddRows(const std::string& op, const Options& o
   }
 }
 
+std::shared_ptr<CoverageRecorder::OpRecord> CoverageRecorder::RecordOf(const CaseKind& kind) {
+  const std::lock_guard lock(mutex_);
+  std::shared_ptr<OpRecord>& record = ops_[kind.op->name];
+  if (!record) record = std::make_shared<OpRecord>(kind);
+  return record;
+}
+
 void CoverageRecorder::Add(const Case& test, std::span<const Check> checks) {
-  if (checks.empty() || test.ExpectsRefusal()) return;
-  OpRecord& op = ops_[test.Definition().name];
-  const FeatureIds ids = op.IdsOf(test);
+  if (test.ExpectsRefusal()) return;
+  const Signature signature = test.Describe();
+  const Features features = checks.empty() ? Features() : FeaturesOf(test, signature);
+  const std::shared_ptr<OpRecord> op = RecordOf(*test.kind);
+  const std::lock_guard lock(op->mutex);
+  op->ranges.Add(test.params, signature);
+  const FeatureIds ids = op->IdsOf(features);
   for (const Check& check : checks) {
-    Tally& tally = op.TallyOf(check.backend, check.implementation);
+    Tally& tally = op->TallyOf(check.backend, check.implementation);
     ++tally.checks;
-    if (std::exchange(tally.last_case, cases_) != cases_) tally.met.Add(ids);
+    if (std::exchange(tally.last_case, op->cases) != op->cases) tally.met.Add(ids);
   }
-  ++cases_;
+  ++op->cases;
 }
 
 void CoverageRecorder::Add(const Coverage& shard) {
+  for (const KeyRange& range : shard.ranges) {
+    const std::shared_ptr<OpRecord> record = RecordOf(FindCaseKind(range.op));
+    const std::lock_guard lock(record->mutex);
+    record->ranges.Add(range);
+  }
   for (const CoverageRow& row : shard.rows) {
-    OpRecord& op = ops_[FindCaseKind(row.op).op->name];
+    const std::shared_ptr<OpRecord> record = RecordOf(FindCaseKind(row.op));
+    OpRecord& op = *record;
+    const std::lock_guard lock(op.mutex);
     FeatureIds ids;
     for (const std::string& name : row.features) ids.push_back(op.Id(name));
     Tally& tally = op.TallyOf(row.backend, row.implementation);
@@ -163,19 +180,27 @@ void CoverageRecorder::Add(const Coverage& shard) {
 }
 
 Coverage CoverageRecorder::Finish(Options options) {
-  std::vector<std::pair<std::string, OpRecord>> ops(std::make_move_iterator(ops_.begin()),
-                                                    std::make_move_iterator(ops_.end()));
-  ops_.clear();
+  std::vector<std::shared_ptr<OpRecord>> ops;
+  {
+    const std::lock_guard lock(mutex_);
+    for (auto& [name, op] : ops_) ops.push_back(std::move(op));
+    ops_.clear();
+  }
   if (options.reference_cases > 0) {
     ParallelFor(
         options.jobs, std::ssize(ops), [] { return 0; },
         [&](int& /*state*/, int64_t i) {
-          ops[i].second.DrawReference(FindCaseKind(ops[i].first), options.reference_cases);
+          const std::lock_guard lock(ops[i]->mutex);
+          if (!ops[i]->backends.empty()) ops[i]->DrawReference(options.reference_cases);
         });
   }
   if (WasInterrupted()) options.reference_cases = 0;
   Coverage coverage{options.reference_cases};
-  for (auto& [name, op] : ops) op.AddRows(name, options, coverage);
+  for (const std::shared_ptr<OpRecord>& op : ops) {
+    const std::lock_guard lock(op->mutex);
+    op->AddRows(options, coverage);
+    op->ranges.AppendTo(coverage.ranges, options.mergeable);
+  }
   std::stable_sort(
       coverage.rows.begin(), coverage.rows.end(),
       [](const CoverageRow& a, const CoverageRow& b) { return a.backend < b.backend; });

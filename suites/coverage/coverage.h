@@ -2,10 +2,13 @@
 #pragma once
 
 #include <map>
+#include <memory>
+#include <mutex>
 #include <unordered_map>
 
 #include "generators/case/case.h"
 #include "suites/coverage/coverage_set.h"
+#include "suites/coverage/range_tally.h"
 #include "suites/report/report.h"
 
 namespace opcert {
@@ -13,7 +16,7 @@ namespace opcert {
 // Five times the cases of `standard`, and the same for every run so that shares can be compared.
 inline constexpr int64_t kReferenceCases = 100'000;
 
-// Not thread-safe.
+// Any thread may add to it. Each op has a lock of its own.
 class CoverageRecorder {
  public:
   struct Check {
@@ -48,20 +51,29 @@ class CoverageRecorder {
   };
 
   struct OpRecord {
-    size_t Id(const std::string& name);
-    FeatureIds IdsOf(const Case& test);
-    Tally& TallyOf(std::string_view backend, std::string_view implementation);
-    void DrawReference(const CaseKind& kind, int64_t cases);
-    void AddRows(const std::string& op, const Options& options, Coverage& coverage);
+    explicit OpRecord(const CaseKind& of_kind) : kind(of_kind), ranges(of_kind) {}
 
+    size_t Id(const std::string& name);
+    FeatureIds IdsOf(const Features& features);
+    Tally& TallyOf(std::string_view backend, std::string_view implementation);
+    void DrawReference(int64_t count);
+    void AddRows(const Options& options, Coverage& coverage);
+
+    const CaseKind& kind;
+    std::mutex mutex;  // For everything below.
+    int64_t cases = 0;
+    RangeTally ranges;
     std::map<std::string, size_t> ids;
     std::unordered_map<Feature, size_t, FeatureHash> known_features;
     std::map<std::string, Tallies, std::less<>> backends;
     CoverageSet feasible;
   };
 
-  std::map<std::string_view, OpRecord> ops_;
-  int64_t cases_ = 0;
+  // Shared, since a job may still be adding when an interrupted run is finished.
+  std::shared_ptr<OpRecord> RecordOf(const CaseKind& kind);
+
+  std::mutex mutex_;
+  std::map<std::string_view, std::shared_ptr<OpRecord>> ops_;
 };
 
 // The coverage of the run that these shards are parts of.

@@ -7,6 +7,7 @@
 #include "generators/case/case_line.h"
 #include "generators/draw/schedule.h"
 #include "reference/input_error.h"
+#include "suites/report/html_report.h"
 #include "suites/report/json_report.h"
 
 namespace opcert {
@@ -126,6 +127,36 @@ TEST(Coverage, ShardsMergeIntoTheWholeRunThroughJson) {
   }
   EXPECT_EQ(MergeCoverage(shards), whole.Finish({}));
   shards[0].coverage.rows[0].sets.pop_back();
+  EXPECT_THROW(MergeCoverage(shards), InputError);
+}
+
+TEST(Coverage, GivesTheRangeOfEveryKey) {
+  CoverageRecorder recorder;
+  Record(recorder, ParseCase("attention x=1x2x3x64 keys=900 scale=0.5 type=f16"));
+  Record(recorder, ParseCase("attention x=1x8x5x128 scale=0.125"));
+  // No backend took this one, but it was drawn.
+  recorder.Add(ParseCase("attention x=1x4x7x72"), {});
+  Record(recorder, ParseCase("attention x=1x4x7x-5 expect=invalid"));
+  Record(recorder, ParseCase("softmax x=3"));
+  Record(recorder, ParseCase("softmax x=2x50257"));
+  const Report report = ParseReport(ReportJson({.coverage = recorder.Finish({})}));
+  const std::string text = CoverageText(report.coverage);
+  for (const char* row : {"x +3 +1x4x5x72 +1 x 2..8 x 3..7 x 64..128\n", "keys +3 +7 +5..900\n",
+                          "scale +2 +0.125 +0.125..0.5\n", "type +3 +f16 f32\n",
+                          "special +0 +never set\n", "x +1 +3\n +x +1 +2 x 50257\n"}) {
+    EXPECT_THAT(text, testing::ContainsRegex(row));
+  }
+  EXPECT_THAT(ReportHtml(report), HasSubstr("1 x 2..8 x 3..7 x 64..128"));
+}
+
+TEST(Coverage, ShardsWithDamagedRangesAreRefused) {
+  CoverageRecorder recorder;
+  Record(recorder, ParseCase("softmax x=3"));
+  std::vector<Report> shards(2, {.coverage = recorder.Finish({.mergeable = true})});
+  EXPECT_EQ(MergeCoverage(shards).ranges.at(0).cases, 2);
+  for (KeyRange& range : shards[1].coverage.ranges) {
+    if (!range.numbers.empty()) range.numbers[0].counts.clear();
+  }
   EXPECT_THROW(MergeCoverage(shards), InputError);
 }
 

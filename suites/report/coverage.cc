@@ -7,6 +7,7 @@
 #include <array>
 #include <set>
 
+#include "suites/report/range_text.h"
 #include "suites/report/text.h"
 
 namespace opcert {
@@ -83,13 +84,14 @@ std::string CoverageSummary(const Coverage& coverage) {
 }
 
 std::string CoverageText(const Coverage& coverage) {
-  if (coverage.rows.empty()) return "";
+  std::string text = RangeTable(coverage.ranges);
+  if (coverage.rows.empty()) return text;
   size_t width = 8;
   for (const CoverageRow& row : coverage.rows) width = std::max(width, Label(row).size());
   const auto line = [&](std::string_view label, const auto&... cells) {
     return fmt::format("{:<{}} {:>8} {:>11} {:>13} {:>15}\n", label, width, cells...);
   };
-  std::string text = line("coverage", "checks", "features", "pairs", "triples");
+  text += line("coverage", "checks", "features", "pairs", "triples");
   for (const CoverageRow& row : coverage.rows) {
     text += line(Label(row), row.checks, Share(row, &Combinations::features),
                  Share(row, &Combinations::pairs), Share(row, &Combinations::triples));

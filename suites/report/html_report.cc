@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "suites/report/html_failure.h"
+#include "suites/report/range_text.h"
 #include "suites/report/sensitivity_text.h"
 #include "suites/report/terminal_report.h"
 
@@ -86,6 +87,20 @@ Html CoverageSection(const Coverage& coverage) {
                  Table({"op and kernel", "checks", "features", "pairs", "triples",
                         gaps ? "missed features" : ""},
                        rows));
+}
+
+Html RangesSection(const std::vector<KeyRange>& ranges) {
+  std::map<std::string, std::vector<HtmlRow>> by_op;
+  for (const KeyRange& range : ranges) {
+    by_op[range.op].push_back({range.key, range.cases, MedianText(range), RangeText(range)});
+  }
+  Html list;
+  for (const auto& [op, rows] : by_op) {
+    list += Html::Of("<details><summary><b>{}</b></summary>{}</details>\n", op,
+                     Table({"key", "cases", "median", "range"}, rows));
+  }
+  return Section("Ranges", "What each key was, over all valid cases, whatever their verdicts.",
+                 list);
 }
 
 Html RunFacts(const Report& report) {
@@ -174,6 +189,7 @@ std::string ReportHtml(const Report& report) {
   body += InconclusiveSection(report.inconclusive);
   body += WaiversSection(report.waivers, report.Whole());
   body += CoverageSection(report.coverage);
+  body += RangesSection(report.coverage.ranges);
   body += VariantsSection(report.variants);
   return Page("opcert: " + report.suite, report.VerdictWord(), report.Conforms(), body);
 }

@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <sstream>
 
+#include "suites/report/sanitizer_log.h"
 #include "suites/report/sensitivity_text.h"
 #include "suites/report/text.h"
 
@@ -21,13 +22,20 @@ std::string Row(std::string_view label, std::string_view text) {
   return text.empty() ? "" : fmt::format("  {:<9} {}\n", label, Printable(text));
 }
 
-std::string LogRows(const std::string& log) {
+std::vector<std::string> LastLines(const std::string& log) {
   std::vector<std::string> lines;
   std::istringstream stream(log);
-  for (std::string line; std::getline(stream, line);) lines.push_back(line.substr(0, 200));
+  for (std::string line; std::getline(stream, line);) lines.push_back(line);
+  if (lines.size() > kLogLines) lines.erase(lines.begin(), lines.end() - kLogLines);
+  return lines;
+}
+
+std::string LogRows(const std::string& log) {
+  std::vector<std::string> lines = SanitizerFinding(log);
+  if (lines.empty()) lines = LastLines(log);
   std::string rows;
-  for (size_t i = lines.size() - std::min(lines.size(), kLogLines); i < lines.size(); ++i) {
-    rows += Row(rows.empty() ? "printed" : "", lines[i]);
+  for (const std::string& line : lines) {
+    rows += Row(rows.empty() ? "printed" : "", line.substr(0, 200));
   }
   return rows;
 }

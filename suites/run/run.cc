@@ -256,6 +256,7 @@ class Runner {
     std::optional<Outcomes> outcomes = options_.recall(task.offset + position);
     if (!outcomes) return false;
     Review(test, *outcomes);
+    Cover(test, *outcomes);
     Record(task, position, test, *outcomes);
     return true;
   }
@@ -321,8 +322,10 @@ class Runner {
   }
 
   void Keep(const Task& task, const Pending& pending, std::vector<Outcomes>& outcomes) {
-    const std::lock_guard lock(mutex_);
     size_t i = 0;
+    for (const Trial& trial : pending.trials) Cover(trial.test, outcomes[i++]);
+    const std::lock_guard lock(mutex_);
+    i = 0;
     for (const Trial& trial : pending.trials) {
       const int64_t position = pending.positions[i];
       Outcomes& of_case = outcomes[i++];
@@ -339,7 +342,6 @@ class Runner {
   }
 
   void Record(const Task& task, int64_t position, const Case& test, const Outcomes& outcomes) {
-    Cover(test, outcomes);
     if (!task.source->generated) {
       NameIfInconclusive(task.offset + position, test, variants_, outcomes, inconclusive_);
     }
@@ -388,6 +390,7 @@ class Runner {
   int64_t total_ = 0;
 
   std::atomic<bool> stopping_ = false;
+  CoverageRecorder coverage_;
 
   std::mutex mutex_;  // For everything below, and the hooks.
   int64_t done_ = 0;
@@ -396,7 +399,6 @@ class Runner {
   std::vector<VariantReport> reports_;
   std::vector<FailedCheck> failures_;
   std::vector<InconclusiveCase> inconclusive_;
-  CoverageRecorder coverage_;
   std::map<int64_t, std::string> unchecked_;  // By index: the case, and why.
   std::vector<std::string> notes_;
   std::deque<std::vector<WorkerLink>> links_;  // Each is used by one job alone.

@@ -10,6 +10,7 @@
 #include <csignal>
 #include <system_error>
 
+#include "suites/report/sanitizer_log.h"
 #include "suites/runner/interrupt.h"
 
 namespace opcert {
@@ -76,7 +77,7 @@ Process::~Process() {
 
 bool Process::ReadLog() {
   const bool open = Append(err_, log);
-  if (log.size() > kLogBytes) log.erase(0, log.size() - kLogBytes);
+  TrimLog(kLogBytes, log);
   if (!open) Close(err_);
   return open;
 }

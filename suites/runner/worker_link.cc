@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "backends/worker/session.h"
+#include "suites/report/sanitizer_log.h"
 #include "suites/runner/interrupt.h"
 #include "suites/runner/request.h"
 #include "suites/runner/trial_stream.h"
@@ -158,6 +159,8 @@ worker::Welcome WorkerLink::Start() {
 
 Answer WorkerLink::Bury(FailureKind kind, std::string cause) {
   if (kind != FailureKind::kTimeout) process_->Finish();
+  const std::string finding = SanitizerSummary(process_->log);
+  if (kind == FailureKind::kCrash && !finding.empty()) cause = finding + "; " + cause;
   Answer answer{.death = kind, .cause_of_death = std::move(cause), .log = process_->log};
   process_.reset();
   return answer;

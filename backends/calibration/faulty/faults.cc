@@ -23,6 +23,9 @@ Variants FaultyVariants() {
   add("races", RaceFaults());
   add("reuse", ReuseFaults());
   add("views", ViewFaults());
+  add("residues", ResidueFaults());
+  add("large tiles", LargeTileFaults());
+  add("long sums", LongSumFaults());
   return all;
 }
 

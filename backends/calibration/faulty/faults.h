@@ -21,5 +21,8 @@ Variants SizeLimitFaults();
 Variants RaceFaults();
 Variants ReuseFaults();
 Variants ViewFaults();
+Variants ResidueFaults();
+Variants LargeTileFaults();
+Variants LongSumFaults();
 
 }  // namespace opcert::calibration

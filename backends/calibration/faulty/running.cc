@@ -99,6 +99,12 @@ Variants ReuseFaults() {
     {"runtime_weights_cached", "Weights given at run time are packed once",
      {kFullyConnected}, {LaterRun(), OPCERT_IF("runtime weights", !j.p.w.constant)},
      OPCERT_DO(if (j.w.size() == j.earlier->w.size()) j.w = j.earlier->w)},
+    {"packed_weights_by_address", "Packed weights are found again by their address and shape",
+     {kFullyConnected}, {OPCERT_IF("weights where the last ones were",
+                                   j.previous && j.previous->p.w.data == j.p.w.data &&
+                                       j.previous->p.w.shape == j.p.w.shape &&
+                                       j.previous->p.w.type == j.p.w.type)},
+     OPCERT_DO(j.w = j.previous->w)},
     {"same_pads_cached", "SAME pads are not worked out again after a reshape",
      {kMaxPool2d}, {LaterRun(), SamePadding(), kStride > 1}, OPCERT_DO(j.p.pad = j.earlier->p.pad)},
     {"batch_not_grown", "After a reshape to a larger batch, the new images are not computed",

@@ -32,7 +32,9 @@ struct Job {
   Values x, w, bias, gamma, beta, key, value, mask, residual;
   Values x_scale, x_zero_point, w_scale, w_zero_point, w_offset, y_scale, y_zero_point;
   Method method;
-  const Job* earlier = nullptr;  // The last run of the same created op. Its call is gone.
+  const Job* earlier = nullptr;   // The last run of the same created op. Its call is gone.
+  const Job* previous = nullptr;  // The same of the session, whatever op made it.
+  uint64_t runs_before = 0;       // In the session.
   bool stores = true;
   std::vector<int64_t> reported_shape;  // If set, nothing is computed.
 };

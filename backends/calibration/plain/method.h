@@ -68,6 +68,7 @@ struct Method {
   bool counts_overhang = false;
   double first_maximum = -INFINITY;
   bool maximum_drops_nan = false;  // So does a ReLU.
+  int64_t nan_block = 1;           // A NaN after the last whole block of this size is dropped.
 
   // Normalization.
   Variance variance = Variance::kTwoPass;

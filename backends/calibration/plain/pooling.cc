@@ -30,8 +30,10 @@ int64_t Collect(const Job& job, int64_t plane, int64_t out_row, int64_t out_colu
 
 double Maximum(const Method& method, const Values& window) {
   double maximum = method.first_maximum;
-  for (const double value : window) {
-    if (value > maximum || (std::isnan(value) && !method.maximum_drops_nan)) maximum = value;
+  const int64_t taps = std::ssize(window);
+  const int64_t keeping_nan = method.maximum_drops_nan ? 0 : taps - taps % method.nan_block;
+  for (int64_t i = 0; i < taps; ++i) {
+    if (window[i] > maximum || (std::isnan(window[i]) && i < keeping_nan)) maximum = window[i];
   }
   return maximum;
 }
