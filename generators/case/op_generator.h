@@ -39,7 +39,7 @@ struct TensorTraits {
 struct Field {
   Key key;
   // Without it, the value is that of the attribute of the same name.
-  std::function<Setting(const Signature& signature)> value;
+  std::function<Setting(const Params& params, const Signature& signature)> value;
 };
 
 // A tensor that a case may give as a view.

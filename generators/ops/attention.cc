@@ -103,7 +103,7 @@ void Spoil(Dice& dice, Params& params) {
 
 // A key that, when it is left out, shows in the shape of an input.
 Field SizeField(const char* key, std::string_view input, size_t axis) {
-  return {OptionalKey(key, Key::Kind::kInt), [=](const Signature& signature) {
+  return {OptionalKey(key, Key::Kind::kInt), [=](const Params&, const Signature& signature) {
             return Shape{signature.FindInput(input)->shape[axis]};
           }};
 }

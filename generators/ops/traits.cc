@@ -30,7 +30,7 @@ void CheckQuantizationKeys(const Params& params, const Signature& signature) {
 // Of w, which an invalid case may lack.
 template <class Read>
 Field WeightField(Key key, Read read) {
-  return {std::move(key), [read](const Signature& signature) {
+  return {std::move(key), [read](const Params& /*params*/, const Signature& signature) {
             const TensorSpec* w = signature.FindInput("w");
             return w ? Setting(read(*w)) : Setting();
           }};
