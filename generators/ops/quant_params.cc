@@ -27,7 +27,9 @@ void DrawData(Dice& dice, const Signature& /*signature*/, Params& params) {
 
 OpGenerator QuantParamsGenerator() {
   // Released waivers call its first output y, as for every other op.
-  const auto first_output = [](const Signature& signature) { return signature.outputs[0].shape; };
+  const auto first_output = [](const Params&, const Signature& signature) {
+    return signature.outputs[0].shape;
+  };
   return {.op = "quant_params",
           .data_keys = {DataKey({"edge_peaks", "zeros"})},
           .draw = Draw,

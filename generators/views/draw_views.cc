@@ -117,7 +117,8 @@ class Drawer {
     for (size_t i = 0; i < keys.size(); ++i) {
       if ((generator.views[i].kind == Kind::kOutput) != in_place || dice_.Chance(25)) continue;
       const std::vector<std::string>& words = keys[i].words;
-      const int64_t inputs = std::ranges::count(words, std::nullopt, FindViewWord);
+      const int64_t inputs =
+          std::ranges::count_if(words, [](const std::string& word) { return !FindViewWord(word); });
       if (inputs == 0) continue;
       const std::string& input = words.end()[-dice_.Between(1, inputs)];
       const TensorSpec* spec = Find(keys[i]);

@@ -89,7 +89,7 @@ TEST(Views, BadOnesAreRefusedWithTheirCause) {
       {"maxpool2d x=1x4x2x2 k=1 layout=nc4hw4 view_x=padded", "without blocks"},
       {"fully_connected x=2x4 oc=2 wtype=s4 view_w=padded", "whole bytes"}};
   for (const auto& [line, cause] : lines) {
-    EXPECT_THAT([&, &line = line] { ParseCase(line); },
+    EXPECT_THAT([text = line] { ParseCase(text); },
                 testing::ThrowsMessage<InputError>(HasSubstr(cause)))
         << line;
   }

@@ -48,7 +48,7 @@ void RangeTally::Add(const Params& params, const Signature& signature) {
     const Setting* setting = &params[*tally.key];
     Setting implied;
     if (tally.field && std::holds_alternative<std::monostate>(*setting)) {
-      implied = tally.field->value(signature);
+      implied = tally.field->value(params, signature);
       setting = &implied;
     }
     if (const auto* ints = std::get_if<Shape>(setting)) {

@@ -47,7 +47,7 @@ FieldValue CaseFields::operator[](std::string_view name) const {
 Setting CaseFields::Automatic(std::string_view name) const {
   if (name == kReduction) return Shape{signature_.reduction};
   for (const Field& field : FindCaseKind(op_.name).generator.fields) {
-    if (field.key.name == name && field.value) return field.value(signature_);
+    if (field.key.name == name && field.value) return field.value(params_, signature_);
   }
   const auto output = std::ranges::find(signature_.outputs, name, &TensorSpec::name);
   return output == signature_.outputs.end() ? Setting() : output->shape;
