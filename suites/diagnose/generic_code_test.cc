@@ -20,8 +20,8 @@ constexpr const char* kGenericFolders[] = {
     "suites/coverage",   "suites/diagnose",  "suites/exchange", "suites/plan",
     "suites/report",     "suites/run",       "suites/runner"};
 
-// Parts of an op's definition, and the record of a release.
-constexpr const char* kExemptFiles[] = {"linear_data.cc", "abi_1.cc", "_test.cc"};
+// The record of a release, and tests.
+constexpr const char* kExemptFiles[] = {"abi_1.cc", "_test.cc"};
 
 // What comes before a word that means something else there, such as a field of a report.
 constexpr const char* kOtherMeanings[] = {

@@ -1,0 +1,62 @@
+#include "generators/ops/attention/attention_data.h"
+#include "generators/data/patterns.h"
+#include "generators/ops/attention/every_key.h"
+#include "generators/ops/attention/mask_data.h"
+
+namespace opcert {
+namespace {
+
+// Each query points at one key, whose score then lies at least 128 above any different key's.
+void FillDominant(double scale, Random random, Tensor& x, const Tensor& key) {
+  const int64_t depth = x.shape[3];
+  const int64_t keys = key.shape[2];
+  const int64_t queries_per_head = x.shape[2] * x.shape[1] / key.shape[1];
+  const double gain = Pow2(std::clamp(6 - Exponent(scale), 0, 12));
+  EditRows(x, LastAxis(x), [=](double /*zero*/, int64_t query, int64_t d) {
+    const int64_t target =
+        query / queries_per_head * keys + random.After(query).Between(0, keys - 1);
+    return gain * ElementOf(key, target * depth + d);
+  });
+}
+
+// Makes the first feature add score(j) to every query's score of key j.
+template <class Score>
+void AddToScores(double query_value, double scale, Tensor& x, Tensor& key, Score score) {
+  EditRows(x, LastAxis(x), [=](double value, int64_t /*query*/, int64_t d) {
+    return d == 0 ? query_value : value;
+  });
+  EditRows(key, LastAxis(key), [=, keys = key.shape[2]](double value, int64_t row, int64_t d) {
+    return d == 0 ? score(row % keys) / (query_value * scale) : value;
+  });
+}
+
+}  // namespace
+
+void FillAttention(const Params& params, const Signature& signature, Inputs& inputs) {
+  const std::string_view pattern = params.Word("data");
+  Tensor& x = inputs.tensors[0];
+  Tensor& key = inputs.tensors[1];
+  const double scale = std::max(std::abs(std::get<double>(signature.attributes[0].second)), 0x1p-8);
+  Random random = StreamOf(params, "x");
+  Random key_random = StreamOf(params, "key");
+  Random value_random = StreamOf(params, "value");
+  if (Tensor* mask = inputs.Find("mask")) FillMask(params, *mask);
+  if (pattern == "every_key") return FillEveryKey(scale, random, x, key, inputs.tensors[2]);
+  FillFloats(pattern == "flat" ? "ints" : pattern, 1, value_random, inputs.tensors[2]);
+  FillFloats(pattern == "dominant" ? "extremes" : pattern, 1, key_random, key);
+  if (pattern == "dominant") return FillDominant(scale, random, x, key);
+  if (pattern == "flat") return;
+  // Scores spread by about 2.
+  FillFloats(pattern, 6 / (scale * std::sqrt(static_cast<double>(x.shape[3]))), random, x);
+  if (pattern == "rising") {
+    const double step = 8 / static_cast<double>(std::min<int64_t>(key.shape[2], 64));
+    AddToScores(4, scale, x, key, [=](int64_t j) { return step * static_cast<double>(j); });
+  } else if (pattern == "very_negative") {
+    // 37 is coprime to most lengths, so the scores are far apart and in no order.
+    AddToScores(1024, scale, x, key, [keys = key.shape[2]](int64_t j) {
+      return -65536 - 1024 * static_cast<double>((j * 37 + 1) % keys);
+    });
+  }
+}
+
+}  // namespace opcert

@@ -1,0 +1,15 @@
+// The values of an attention mask. Models' masks hide whole tiles, which kernels then skip.
+#pragma once
+
+#include "generators/draw/dice.h"
+#include "reference/op/signature.h"
+
+namespace opcert {
+
+Key MaskDataKey();
+void DrawMaskData(Dice& dice, Params& params);
+// Throws InputError if the pattern does not fit the kind of mask.
+void CheckMaskData(const Params& params, const Signature& signature);
+void FillMask(const Params& params, Tensor& mask);
+
+}  // namespace opcert

@@ -1,7 +1,0 @@
-#include "generators/ops/normalization_generator.h"
-
-namespace opcert {
-
-OpGenerator LayerNormGenerator() { return TrailingNormalizationGenerator("layer_norm"); }
-
-}  // namespace opcert
