@@ -97,6 +97,10 @@ class Registry {
   }
 
   const CaseKind& Add(Op op, OpGenerator generator, const OpSpec* spec) {
+    // An op's own names come first: one with the inputs a and view_a has no views of a.
+    std::erase_if(generator.views, [&](const Viewable& tensor) {
+      return std::ranges::count(op.keys, std::string(kView) + tensor.name, &Key::name) > 0;
+    });
     Schema keys = op.keys + generator.data_keys + RunKeys(op) + ViewKeys(generator.views);
     for (const Key& key : keys) {
       if (std::ranges::count(keys, key.name, &Key::name) > 1) {

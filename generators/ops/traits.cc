@@ -55,7 +55,7 @@ OpGenerator WithWeights(OpGenerator generator) {
     return std::string(Name(w.type));
   }));
   return WithViews(WithQuantization(std::move(generator)),
-                   {{"w"}, {"bias", Viewable::Kind::kInput}});
+                   {{"w", Viewable::Kind::kInput}, {"bias", Viewable::Kind::kInput}});
 }
 
 OpGenerator WithWindow(OpGenerator generator) {

@@ -76,6 +76,16 @@ TEST_F(View, HasItsGapsChecked) {
   EXPECT_THAT(output, HasSubstr("before the start of x"));
 }
 
+TEST_F(View, IsExportedDenseWithItsStridesBeside) {
+  const std::string line = "add_rms_norm x=2x3 view_x=sliced view_residual=broadcast view_y=x";
+  ASSERT_EQ(Opcert("export '" + line + "' case"), 0) << output;
+  Shell("tr -d ' \\n' <case/views.json");
+  EXPECT_THAT(output, HasSubstr(R"("y":{"buffer":"x","offset":1,"strides":[6,1]})"));
+  EXPECT_THAT(output, HasSubstr(R"("residual":{"buffer":"residual","offset":0,"strides":[0,1]})"));
+  EXPECT_EQ(Opcert("judge case case/expected_y.npy case/expected_sum.npy"), 0) << output;
+  EXPECT_EQ(Opcert("replay case --backend cpu"), 0) << output;
+}
+
 // A backend that notes, for each call, where its weights lie and what they begin with.
 struct Sighting {
   const void* address;

@@ -9,6 +9,7 @@
 #include "reference/tensor/layout.h"
 #include "suites/exchange/npy.h"
 #include "suites/exchange/stored_op.h"
+#include "suites/exchange/views_file.h"
 #include "suites/plan/suite.h"
 #include "suites/report/files.h"
 #include "suites/report/text.h"
@@ -119,6 +120,7 @@ void ExportCase(const Case& test, const Declarations& declared, const fs::path& 
     if (output == 0) write("");
   }
   WriteFile(folder / "program.json", ProgramText(stage.Expected().Results()));
+  WriteViews(test, folder);
   // Long inputs are in their files.
   Case line = test;
   std::erase_if(line.values, [&](const auto& entry) {

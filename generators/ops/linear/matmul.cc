@@ -101,8 +101,11 @@ void Spoil(Dice& dice, Params& params) {
 }  // namespace
 
 OpGenerator MatmulGenerator() {
-  return WithWeights({"matmul", LinearDataKeys() + Schema{LimitKey("wmax")}, Draw, DrawLinearData,
-                      FillLinear, AddFeatures, Simpler, Spoil});
+  OpGenerator generator = WithWeights({"matmul", LinearDataKeys() + Schema{LimitKey("wmax")}, Draw,
+                                       DrawLinearData, FillLinear, AddFeatures, Simpler, Spoil});
+  // A matrix may be multiplied by itself.
+  std::ranges::find(generator.views, "w", &Viewable::name)->kind = Viewable::Kind::kActivation;
+  return generator;
 }
 
 }  // namespace opcert

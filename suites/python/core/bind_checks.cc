@@ -141,6 +141,7 @@ nb::tuple Sweep(nb::handle given) {
   SweepRequest request = {
       .options = OptionsOf(given),
       .variant = VariantOf(given),
+      .probes_views = Field<bool>(given, "probes_views"),
       .earlier = Field<Lines>(given, "earlier"),
       .shrink_seconds = Field<double>(given, "shrink_seconds"),
       .notes = Field<Lines>(given, "notes"),

@@ -10,6 +10,7 @@
 #include "reference/tensor/layout.h"
 #include "suites/exchange/case_folder.h"
 #include "suites/exchange/stored_op.h"
+#include "suites/python/core/view_probe.h"
 #include "suites/report/text.h"
 #include "suites/run/run.h"
 #include "suites/runner/request.h"
@@ -147,6 +148,11 @@ Report Run(SweepRequest& request, std::list<SavedRun>& runs) {
                             .corpus = StillValid(request.earlier),
                             .reason_to_stop = AfterManyDeaths()})
                       .report;
+  if (request.probes_views && report.Conforms()) {
+    const Source& source = suite.sources.front();
+    std::string note = ProbeViews(source.cases(0, source.count), variant);
+    if (!note.empty()) report.notes.push_back(std::move(note));
+  }
   for (FailureGroup& failure : report.failures) {
     failure.replay.clear();
     TrySaving(report, [&] {

@@ -35,6 +35,7 @@ struct SweepRequest {
   SweepOptions options;
   OptIns accepted;  // As the variant will declare.
   Variant variant;  // Not yet opened.
+  bool probes_views = false;
   // Case lines to run first. Those that no longer fit an op are left out.
   std::vector<std::string> earlier;
   double shrink_seconds = 0;

@@ -135,6 +135,7 @@ def _check(options: argparse.Namespace) -> Report:
         cases=options.cases,
         seed=options.seed,
         may_fork=False,
+        may_probe=False,
         save=Path(options.save) if options.save else None,
     ).run()
 

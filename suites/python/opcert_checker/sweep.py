@@ -42,6 +42,7 @@ class Sweep:
     timeout: float = 10
     isolate: bool = True
     may_fork: bool = True
+    may_probe: bool = True
     save: Path | None = None
     earlier: Sequence[str] = ()
     _folders: dict[str, tuple[Path, list[core.Run]]] = field(default_factory=dict)
@@ -57,6 +58,7 @@ class Sweep:
                 example=self.subjects[0].example,
                 specials=self._specials(declared.always),
                 accepts=declared.always.get("accepts", ""),
+                probes_views=self._probes_views(),
                 kernel=self.kernel_name,
                 command=command,
                 backend_address=address,
@@ -80,6 +82,11 @@ class Sweep:
             folders.append(folder)
         invocations = self.invocations
         return Report(as_json, text, html, lambda at: failures.debug(folders[at], invocations))
+
+    def _probes_views(self) -> bool:
+        """Not where a crash is fatal, or where a compiler sees to the strides."""
+        costly = self.ration.each_shape_specializes or not self.isolate
+        return self.may_probe and not costly and "accepts" not in self.stated
 
     def _specials(self, declared: Mapping[str, str]) -> list[str]:
         """A right kernel often turns an infinity into NaN, so those come only when asked for."""

@@ -107,6 +107,43 @@ def test_a_failure_names_its_view_and_its_script_replays_it(kernel, accepts, vie
     assert words in result.stdout
 
 
+def refuses_views(x, y):
+    assert x.is_contiguous() and y.is_contiguous()
+    return x + y
+
+
+@pytest.mark.parametrize(
+    ("kernel", "declare", "noted"),
+    [
+        (takes_rows_for_dense, {}, True),
+        (takes_rows_for_dense, {"accepts": ""}, False),
+        (refuses_views, {}, False),
+        (torch.add, {}, False),
+    ],
+)
+def test_undeclared_views_give_at_most_a_note(kernel, declare, noted):
+    report = opcert.check(kernel, torch.add, ROWS, cases=20, declare=declare)
+    assert report.conforms, report
+    assert report.summary.checks == 20
+    assert any("view_x=sliced" in note for note in report.notes) == noted, report
+
+
+def test_a_kernel_may_refuse_some_of_what_it_accepts():
+    def kernel(x, y):
+        if 0 in x.stride():
+            raise opcert.UnsupportedError("x is expanded")
+        return x + y
+
+    report = check(kernel, "strides", cases=100)
+    assert report.conforms, report
+    assert report.summary.unsupported > 0
+
+
+def test_an_input_may_be_named_like_a_view_key():
+    report = check(torch.add, ALL, inputs={"dirs": "T[m, n]", "view_dirs": "T[m, n]"})
+    assert report.conforms, report
+
+
 def test_an_example_keeps_its_order_of_axes():
     def kernel(x):
         assert x.is_contiguous(memory_format=torch.channels_last)

@@ -48,9 +48,13 @@ class Block:
     def inside(self) -> Any:
         return self.memory[self.begin : self.end]
 
+    @property
+    def is_far(self) -> bool:
+        return bool(self.tenants) and self.tenants[0].is_far
+
     def regions(self) -> list[slice]:
         """Of the memory, all that holds the filler or an element. Round a far view, little does."""
-        if not (self.tenants and self.tenants[0].is_far):
+        if not self.is_far:
             return [slice(0, len(self.memory))]
         return [
             slice(self.begin + begin - mmap.PAGESIZE, self.begin + end + mmap.PAGESIZE)
@@ -149,7 +153,8 @@ class Guards:
         return strided(storage, tenant.shape, view.strides, view.offset).data
 
     def collected(self, results: Sequence[Any]) -> list[Host]:
-        return [Host(host.dtype, host.stored.copy()) for host in map(to_host, results)]
+        """They may share the results' memory, and so last only until the next call."""
+        return [to_host(result) for result in results]
 
     @contextlib.contextmanager
     def watching(self, blocks: Sequence[Block]) -> Iterator[None]:

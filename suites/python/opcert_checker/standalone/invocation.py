@@ -194,8 +194,10 @@ class Caller:
         return outputs
 
     def _placed(self, buffers: Mapping[str, list[Tenant]], same_memory: bool) -> dict[str, Any]:
-        # The last call's memory is held meanwhile, so that new memory has a new address.
-        earlier, self._blocks = self._blocks, {}
+        # The last call's memory is held meanwhile, so that new memory has a new address. A far
+        # block would crowd the device.
+        earlier = {name: b for name, b in self._blocks.items() if same_memory or not b.is_far}
+        self._blocks = {}
         tensors: dict[str, Any] = {}
         for buffer, tenants in buffers.items():
             arrays, self._blocks[buffer] = self._guards.placed(
