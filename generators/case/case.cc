@@ -3,16 +3,40 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "generators/draw/reach.h"
 #include "generators/views/shared_values.h"
 #include "generators/views/view_keys.h"
-#include "generators/draw/reach.h"
 #include "reference/input_error.h"
+#include "reference/judge/decisions.h"
+#include "reference/program/tiling.h"
 
 namespace opcert {
 namespace {
 
-void CheckLimits(const Signature& signature) {
-  if (signature.WithinLimits()) return;
+// Past what the oracle can hold at once, a case must come apart into regions.
+void CheckRegions(const Outputs& results) {
+  constexpr int64_t kMostBytes = int64_t{8} << 30;
+  if (ReturnsDecisions(results)) {
+    throw InputError(
+        fmt::format("the case is too large: an op that returns indices is judged whole, up to {} "
+                    "elements, with "
+                    "each output counted 4 times",
+                    kMaxWholeElements));
+  }
+  for (const Value& result : results) {
+    const int64_t bytes = Tiling(result).Each().bytes;
+    if (bytes <= kMostBytes) continue;
+    throw InputError(
+        fmt::format("the case is too large: the least part of it that can be judged alone takes {} "
+                    "GiB, and the "
+                    "limit is {} GiB",
+                    (bytes >> 30) + 1, kMostBytes >> 30));
+  }
+}
+
+void CheckLimits(const Op& op, const Params& params, const Signature& signature) {
+  if (signature.FitsWhole()) return;
+  if (signature.WithinLimits()) return CheckRegions(Define(op, params, signature));
   std::vector<std::string> passed;
   const auto check = [&](int64_t amount, int64_t limit, std::string_view what) {
     if (amount <= limit) return;
@@ -30,7 +54,7 @@ void CheckSecondRun(const Case& test, const Signature& first) {
   if (!params) return;
   const Signature second = test.Definition().describe(*params);
   if (!second.Valid()) throw InputError("with the then_ keys, " + second.complaint);
-  CheckLimits(second);
+  CheckLimits(test.Definition(), *params, second);
   if (test.params.Has("reuse") &&
       (second.inputs != first.inputs || second.outputs != first.outputs)) {
     throw InputError("reuse keeps the buffers, so the then_ keys cannot change their shapes");
@@ -135,7 +159,7 @@ void Validate(Case& test) {
     return;
   }
   if (!signature.Valid()) throw InputError(signature.complaint);
-  CheckLimits(signature);
+  CheckLimits(test.Definition(), test.params, signature);
   const std::vector<Place> places = PlacesOf(*test.kind, test.params, signature);
   CheckSecondRun(test, signature);
   const OpGenerator& generator = test.kind->generator;

@@ -159,6 +159,12 @@ class OutputCheck {
 
 }  // namespace
 
+std::string CoarsenessDoubt(double checked, std::string_view output) {
+  if (checked >= kLeastCheckedShare) return "";
+  return fmt::format("only {:.0f}% of {} is held to a tenth of its size", std::floor(100 * checked),
+                     output);
+}
+
 Discernment Discern(const Expectation& expectation, std::span<const TensorSpec> outputs,
                     std::span<const Tolerance> tolerances) {
   Discernment result;
@@ -175,9 +181,9 @@ Discernment Discern(const Expectation& expectation, std::span<const TensorSpec> 
     result.cancels = outputs.size() == 1 && check.Cancels();
     const Sensitivity sensitivity = check.Measure();
     result.sensitivity = result.sensitivity.Weakest(sensitivity);
-    if (sensitivity.checked < kLeastCheckedShare) {
-      result.doubt = fmt::format("only {:.0f}% of {} is held to a tenth of its size",
-                                 std::floor(100 * sensitivity.checked), outputs[output].name);
+    if (std::string doubt = CoarsenessDoubt(sensitivity.checked, outputs[output].name);
+        !doubt.empty()) {
+      result.doubt = std::move(doubt);
     }
     for (size_t w = 0; w < kWrongOutputs.size(); ++w) {
       const Reception reception = check.Try(kWrongOutputs[w]);

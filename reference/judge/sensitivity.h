@@ -32,6 +32,9 @@ struct Discernment {
   bool cancels = false;     // So would zeros, for a lone output whose terms cancel.
 };
 
+// Empty if this share of an output is enough to be held to a tenth of its size.
+std::string CoarsenessDoubt(double checked, std::string_view output);
+
 // Takes one spec and one tolerance for each output.
 Discernment Discern(const Expectation& expectation, std::span<const TensorSpec> outputs,
                     std::span<const Tolerance> tolerances);

@@ -26,8 +26,9 @@ struct Linked {
 
 class ConvolutionNode : public ProductNode {
  public:
-  ConvolutionNode(Outputs of, ConvolutionOptions options)
-      : ProductNode(std::move(of)), options_(std::move(options)) {
+  // `planes` are those of x before a region cropped them, if one did.
+  ConvolutionNode(Outputs of, ConvolutionOptions options, Value planes = {})
+      : ProductNode(std::move(of)), options_(std::move(options)), planes_(std::move(planes)) {
     options_.bias = {};
     const Shape& x = operands[0].shape();
     const Shape& w = operands[1].shape();
@@ -69,34 +70,68 @@ class ConvolutionNode : public ProductNode {
     return Apply<ConvolutionNode>(std::move(others), options_);
   }
 
-  // The image stays whole, because a transform's error depends on all of it.
+  // A small image stays whole, so that a transform's bound is the same in every region.
   Value Region(const Box& box, Slicer& slicer) const override {
     const int64_t first_group = box.start[1] / filters_;
     const int64_t groups = (box.start[1] + box.shape[1] - 1) / filters_ - first_group + 1;
     const int64_t first = groups == 1 ? box.start[1] : first_group * filters_;
     const int64_t count = groups == 1 ? box.shape[1] : groups * filters_;
-    const Box x = Box::Whole(operands[0].shape())
-                      .Along(0, box.start[0], box.shape[0])
-                      .Along(1, first_group * channels_, groups * channels_);
+    Box x = Box::Whole(operands[0].shape())
+                .Along(0, box.start[0], box.shape[0])
+                .Along(1, first_group * channels_, groups * channels_);
     Box w = Box::Whole(operands[1].shape());
     w = !options_.transposed
             ? w.Along(0, first, count)
             : w.Along(0, x.start[1], x.shape[1]).Along(1, first % filters_, count / groups);
-    Outputs parts = {slicer(operands[0], x), slicer(operands[1], w)};
-    if (HasBias()) parts.push_back(slicer(operands[2], {{first}, {count}}));
+    const bool crops = planes_ || ElementCount(x.shape) > kFewElements;
+    Value planes;
+    if (crops) {
+      const Value& all = planes_ ? planes_ : operands[0];
+      planes = slicer(all, Box::Whole(all.shape())
+                               .Along(0, x.start[0], x.shape[0])
+                               .Along(1, x.start[1], x.shape[1]));
+    }
     ConvolutionOptions options = options_;
     options.groups = groups;
     for (size_t i = 0; i < options.window.size(); ++i) {
       WindowAxis& axis = options.window[i];
       axis.pad_begin += box.start[i + 2] * (options.transposed ? 1 : -axis.stride);
       axis.output = box.shape[i + 2];
+      if (!crops) continue;
+      const int64_t first_pixel = CropToReach(axis);
+      x = x.Along(i + 2, first_pixel, axis.input);
     }
-    const Value covering = Apply<ConvolutionNode>(parts, options);
+    Outputs parts = {slicer(operands[0], x), slicer(operands[1], w)};
+    if (HasBias()) parts.push_back(slicer(operands[2], {{first}, {count}}));
+    const Value covering = Apply<ConvolutionNode>(parts, options, planes);
     return Crop(covering,
                 Box::Whole(covering.shape()).Along(1, box.start[1] - first, box.shape[1]));
   }
 
  private:
+  static constexpr int64_t kFewElements = 1 << 16;
+  // No Winograd tile that holds an output reaches further from it.
+  static constexpr int64_t kTileReach = 8;
+
+  bool FitsWinograd() const {
+    return !options_.transposed && Each(options_.window, &WindowAxis::kernel) == Shape{3, 3};
+  }
+
+  // Leaves the axis with the pixels that its outputs depend on, and returns the first of them.
+  int64_t CropToReach(WindowAxis& axis) const {
+    const int64_t halo = FitsWinograd() ? kTileReach * axis.stride * axis.dilation : 0;
+    int64_t first = axis.Position(0, 0) - halo;
+    int64_t last = axis.Position(axis.output - 1, axis.kernel - 1) + halo;
+    if (options_.transposed) {
+      first = (axis.pad_begin + 1 - axis.Span()) / axis.stride;
+      last = (axis.pad_begin + axis.output - 1) / axis.stride;
+    }
+    first = std::clamp<int64_t>(first, 0, axis.input - 1);
+    axis.input = std::clamp(last, first, axis.input - 1) - first + 1;
+    axis.pad_begin += first * (options_.transposed ? -axis.stride : 1);
+    return first;
+  }
+
   int64_t ChannelStride() const { return options_.transposed ? filters_ * taps_ : taps_; }
   int64_t FilterStride() const { return options_.transposed ? taps_ : channels_ * taps_; }
   // Of a plane of the output, counted through images and filters.
@@ -230,15 +265,30 @@ class ConvolutionNode : public ProductNode {
     }
   }
 
-  // For each plane of the output. A channel's size is that of its image times that of its filter.
-  template <class ImageSize, class FilterSize>
-  std::vector<Reach> Reaches(Frame& frame, ImageSize image_size, FilterSize filter_size) const {
+  // Of each plane of x. `uncropped` asks for those of the whole image.
+  template <class Size>
+  std::vector<double> ImageSizes(Frame& frame, bool uncropped, Size size) const {
     const std::span<const double> x = frame.Values(operands[0]);
-    const std::span<const double> w = WeightSizes(frame);
-    std::vector<double> images;
-    for (size_t start = 0; start < x.size(); start += in_pixels_) {
-      images.push_back(image_size(x.subspan(start, in_pixels_)));
+    const Shape& of = operands[0].shape();
+    std::vector<double> sizes(of[0] * of[1]);
+    for (int64_t plane = 0; plane < std::ssize(sizes); ++plane) {
+      if (!uncropped || !planes_) {
+        sizes[plane] = size(x.subspan(plane * in_pixels_, in_pixels_));
+        continue;
+      }
+      const Box box =
+          Box::Whole(planes_.shape()).Along(0, plane / of[1], 1).Along(1, plane % of[1], 1);
+      const Program whole({RegionOf(planes_, box)});
+      sizes[plane] = size(Evaluation<double>(whole, frame.inputs).Output(0));
     }
+    return sizes;
+  }
+
+  // For each plane of the output. A channel's size is that of its image times that of its filter.
+  template <class FilterSize>
+  std::vector<Reach> Reaches(Frame& frame, std::span<const double> images,
+                             FilterSize filter_size) const {
+    const std::span<const double> w = WeightSizes(frame);
     std::vector<Reach> reaches(shape[0] * shape[1], {.channels = channels_});
     for (int64_t plane = 0; plane < std::ssize(reaches); ++plane) {
       for (int64_t c = 0; c < channels_; ++c) {
@@ -252,8 +302,7 @@ class ConvolutionNode : public ProductNode {
   }
 
   TransformRule Transformed(Frame& frame, const ProductFacts& facts) const override {
-    const bool winograd = frame.declared.winograd_tile && !options_.transposed &&
-                          Each(options_.window, &WindowAxis::kernel) == Shape{3, 3};
+    const bool winograd = frame.declared.winograd_tile && FitsWinograd();
     if (!winograd && !frame.declared.fourier) return {};
     const auto norm = [](int power) {
       return [power](std::span<const double> values) {
@@ -264,11 +313,13 @@ class ConvolutionNode : public ProductNode {
     };
     std::vector<Reach> tiles;
     std::vector<Reach> spectra;
-    if (winograd) tiles = Reaches(frame, LargestMagnitude, norm(1));
-    if (frame.declared.fourier) spectra = Reaches(frame, norm(2), norm(2));
+    if (winograd) tiles = Reaches(frame, ImageSizes(frame, false, LargestMagnitude), norm(1));
+    if (frame.declared.fourier) spectra = Reaches(frame, ImageSizes(frame, true, norm(2)), norm(2));
     double points = 1;
-    for (const WindowAxis& axis : options_.window) {
-      const int64_t spread = axis.input * (options_.transposed ? axis.stride : 1);
+    for (size_t i = 0; i < options_.window.size(); ++i) {
+      const WindowAxis& axis = options_.window[i];
+      const int64_t pixels = planes_ ? planes_.shape()[i + 2] : axis.input;
+      const int64_t spread = pixels * (options_.transposed ? axis.stride : 1);
       points *= static_cast<double>(2 * (spread + 2 * axis.Span()));
     }
     const WinogradData data = {
@@ -286,6 +337,7 @@ class ConvolutionNode : public ProductNode {
   bool SkipsZeros() const override { return options_.sparse; }
 
   ConvolutionOptions options_;
+  Value planes_;
   // Of one group.
   int64_t channels_ = 0;
   int64_t filters_ = 0;

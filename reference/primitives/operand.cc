@@ -5,6 +5,7 @@
 #include "reference/primitives/source.h"
 #include "reference/primitives/view.h"
 #include "reference/program/region.h"
+#include "reference/program/tiling.h"
 
 namespace opcert {
 namespace {
@@ -80,15 +81,40 @@ class OperandNode : public Identity {
   }
 };
 
-// It has no regions, because a scale may depend on the whole tensor.
+// A scale may depend on the whole tensor, so a region remembers what it is part of.
 class ActivationsNode : public Identity {
  public:
-  ActivationsNode(const Value& x, std::optional<size_t> axis) : Identity(x), axis_(axis) {}
+  ActivationsNode(const Value& x, std::optional<size_t> axis, Value whole = {})
+      : Identity(x), axis_(axis), whole_(std::move(whole)) {}
 
   Record Save() const override {
     return {"activations", {{"axis", axis_ ? static_cast<int64_t>(*axis_) : -1}}};
   }
   bool OnlySelects() const override { return true; }
+
+  // Only of an input, whose largest element is known without the errors of all the others.
+  Value Region(const Box& box, Slicer& slicer) const override {
+    const bool cuts_blocks = axis_ && box.shape[*axis_] < shape[*axis_];
+    if (ElementCount(shape) <= kFewElements || cuts_blocks || !IsGiven(operands[0])) return {};
+    return Apply<ActivationsNode>(slicer(operands[0], box), axis_, whole_ ? whole_ : operands[0]);
+  }
+
+  // Of the whole tensor if this is a region of it, and else 0.
+  double LargestBeyond(Frame& frame) const {
+    if (!whole_) return 0;
+    return frame.Note(this, "largest beyond", [&] {
+      double largest = 0;
+      const Tiling blocks(whole_);
+      for (int64_t block = 0; block < blocks.Count(); ++block) {
+        const Program part({RegionOf(whole_, blocks[block])});
+        const Evaluation<double> evaluation(part, frame.inputs);
+        for (const double value : evaluation.Output(0)) {
+          largest = std::isnan(value) ? kInfinity : std::max(largest, std::abs(value));
+        }
+      }
+      return std::vector{largest};
+    })[0];
+  }
 
   // For each unit of the largest magnitude that shares a scale. The coarsest scheme is symmetric.
   static double HalfStep(const Declarations& declared) {
@@ -108,13 +134,15 @@ class ActivationsNode : public Identity {
     const bool blocks = axis_ && declared.activation_block > 0;
     const Lines lines = blocks ? Lines(shape, *axis_) : Lines({std::ssize(values)}, 0);
     const int64_t block = blocks ? declared.activation_block : lines.length;
+    const double beyond =
+        blocks ? 0 : LargestBeyond(frame) * (1 + frame.arithmetic.OperandNarrowing().radius);
     Errors errors(values.size());
     for (int64_t line = 0; line < lines.count; ++line) {
       for (int64_t first = 0; first < lines.length; first += block) {
         const int64_t count = std::min(block, lines.length - first);
         const int64_t start = lines.Start(line) + first * lines.step;
         const int64_t end = start + count * lines.step;
-        double largest = 0;
+        double largest = beyond;
         for (int64_t i = start; i < end; i += lines.step) {
           const Error error = received.At(i, values[i]);
           largest = std::isnan(values[i] + error.variance)
@@ -154,7 +182,10 @@ class ActivationsNode : public Identity {
     return error.Widened(spread + scaling);
   }
 
+  static constexpr int64_t kFewElements = 1 << 16;
+
   std::optional<size_t> axis_;
+  Value whole_;
 };
 
 }  // namespace
@@ -171,9 +202,11 @@ OperandLoss LossOf(Frame& frame, const Value& operand) {
        at = (*at)->operands.data()) {
     if (const auto* narrowed = dynamic_cast<const OperandNode*>(at->get())) {
       loss.relative += narrowed->Narrowing(frame);
-    } else if (dynamic_cast<const ActivationsNode*>(at->get()) && frame.declared.activation_bits) {
+    } else if (const auto* quantized = dynamic_cast<const ActivationsNode*>(at->get());
+               quantized && frame.declared.activation_bits) {
       loss.relative += ActivationsNode::ScaleError(frame.declared);
-      loss.half_step = frame.LargestOf(*at) * ActivationsNode::HalfStep(frame.declared);
+      loss.half_step = std::max(frame.LargestOf(*at), quantized->LargestBeyond(frame)) *
+                       ActivationsNode::HalfStep(frame.declared);
     }
   }
   return loss;

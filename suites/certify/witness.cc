@@ -10,7 +10,7 @@ namespace {
 template <class Predicate>
 bool AnyStageByDefault(Trial& trial, Predicate holds) {
   return std::any_of(trial.stages.begin(), trial.stages.end(),
-                     [&](Stage& stage) { return holds(stage.Allow({}).discernment); });
+                     [&](Stage& stage) { return holds(DiscernmentOf(stage, {})); });
 }
 
 bool Acceptable(const Profile& profile, const Case& test, const Variant& variant,
@@ -35,7 +35,7 @@ void SeekWitness(const Profile& profile, Trial& trial, WorkerLink& link, Outcome
     Case other = trial.test;
     other.params.SetWord("data", pattern);
     if (other == trial.test || !Runnable(other) || !profile.InScope(other)) continue;
-    Trial witness(std::move(other));
+    Trial witness(std::move(other), trial.means);
     if (!trivial && AnyStageByDefault(witness, is_trivial)) continue;
     const Answer answer = link.Run(witness);
     Outcome again = Judge(witness, link.Target().claims, answer);

@@ -21,11 +21,18 @@ enum class Exit : uint8_t {
   kInterrupted = kInterruptedExit,
 };
 
+// A size that is typed with its unit.
+struct ByteSize {
+  int64_t bytes = 0;
+};
+
 struct Option {
   std::string name;   // --flag, or the name of a positional argument.
   std::string value;  // What the help calls its value.
   std::string help;
-  std::variant<bool*, std::string*, std::vector<std::string>*, int64_t*, uint64_t*, double*> target;
+  std::variant<bool*, std::string*, std::vector<std::string>*, int64_t*, uint64_t*, double*,
+               ByteSize*>
+      target;
   bool required = false;
   int64_t min = 1;  // Of an int64_t.
 };

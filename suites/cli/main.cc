@@ -32,10 +32,34 @@ void ReadNumber(const Option& option, const std::string& text, Number& number) {
   }
 }
 
+ByteSize ReadSize(const Option& option, const std::string& text) {
+  const std::map<std::string, double> units = {{"M", 0x1p20}, {"MB", 0x1p20}, {"MiB", 0x1p20},
+                                               {"G", 0x1p30}, {"GB", 0x1p30}, {"GiB", 0x1p30}};
+  std::string scaled = text;
+  double bytes = 0;
+  using Parser = CLI::AsNumberWithUnit;
+  const auto strictness = Parser::Options(Parser::CASE_INSENSITIVE | Parser::UNIT_REQUIRED);
+  try {
+    if (Parser(units, strictness)(scaled).empty()) bytes = std::strtod(scaled.c_str(), nullptr);
+  } catch (const CLI::ValidationError&) {
+    bytes = 0;
+  }
+  if (bytes >= 1 && bytes < 0x1p60) return {static_cast<int64_t>(bytes)};
+  throw InputError(
+      fmt::format("{} takes a size such as 500M or 1.5G, not '{}'", option.name, text));
+}
+
 template <class Target>
 CLI::Option* Add(CLI::App& app, const Option& option, Target* target) {
   if constexpr (std::is_same_v<Target, bool>) {
     return app.add_flag(option.name, *target, option.help);
+  } else if constexpr (std::is_same_v<Target, ByteSize>) {
+    return app
+        .add_option_function<std::string>(
+            option.name,
+            [&option, target](const std::string& text) { *target = ReadSize(option, text); },
+            option.help)
+        ->take_last();
   } else if constexpr (std::is_arithmetic_v<Target>) {
     return app
         .add_option_function<std::string>(

@@ -13,6 +13,7 @@
 #include "suites/exchange/case_folder.h"
 #include "suites/report/terminal_report.h"
 #include "suites/report/text.h"
+#include "suites/run/memory_budget.h"
 #include "suites/run/run.h"
 
 namespace opcert {
@@ -58,19 +59,22 @@ class ReplayCaseCommand : public Command {
 
   Exit Run() override {
     const Clock::time_point start = Clock::now();
-    Trial trial(LoadCase(case_));
+    const Case test = LoadCase(case_);
     std::vector<Case> earlier;
     for (const std::string& line : after_) earlier.push_back(ParseCase(line));
     reports_.Check();
-    Report report{.suite = "replay",
-                  .seed = static_cast<uint64_t>(trial.test.params.Int("seed")),
-                  .strict = true};
+    Report report{
+        .suite = "replay", .seed = static_cast<uint64_t>(test.params.Int("seed")), .strict = true};
     std::vector<Variant> variants = backends_.Open(report.notes);
     if (backends_.launch.in_process && variants.size() > 1) {
       variants.resize(1);
       outputs.Print(fmt::format("note: a process holds one variant; taking {}\n",
                                 Printable(variants[0].Label())));
     }
+    MemoryBudget budget(0, UsableCores(), variants);
+    std::optional<MemoryBudget::Grant> grant;
+    if (!IsSmall(test.Describe())) grant.emplace(budget, test);
+    Trial trial(test, grant ? grant->means : Means());
     report.variants = VariantReports(variants);
     if (trial.test.values.empty()) outputs.Print(CaseLine(trial.test) + "\n");
     outcomes_.resize(variants.size());

@@ -68,6 +68,7 @@ class RunSuiteCommand : public Command {
              &run_.seconds},
             {"--results", "FILE", "Write every case's verdicts, tab-separated", &results_},
             {"--strict", "", "Fail if a listed case is inconclusive", &run_.strict},
+            {"--fail-fast", "", "Start no case after the first failure", &fail_fast_},
             {"--no-shrink", "", "Report failures as they were found", &no_shrink_}} +
         schedule_.Declare() + reports_.Declare();
   }
@@ -83,6 +84,8 @@ class RunSuiteCommand : public Command {
     schedule_.Apply(run_);
     run_.full_sweeps = cases_ > 0;
     run_.shrink = !no_shrink_;
+    if (fail_fast_)
+      run_.reason_to_stop = [](const Outcome&) { return "at the first failure, as asked"; };
     run_.program = program;
     Suite suite = LoadSuite(suite_, {run_.seed, cases_ > 0 ? std::optional(cases_) : std::nullopt});
     Waivers waivers;
@@ -124,6 +127,7 @@ class RunSuiteCommand : public Command {
     if (cases_ > 0) selection["cases"] = std::to_string(cases_);
     if (run_.sample > 0) selection["sample"] = std::to_string(run_.sample);
     if (run_.seconds > 0) selection["time"] = fmt::to_string(run_.seconds);
+    if (fail_fast_) selection["fail-fast"] = "yes";
     return selection;
   }
 
@@ -137,6 +141,7 @@ class RunSuiteCommand : public Command {
   std::string results_;
   int64_t cases_ = 0;
   bool no_shrink_ = false;
+  bool fail_fast_ = false;
 };
 
 }  // namespace

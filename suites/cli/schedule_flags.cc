@@ -1,22 +1,21 @@
 #include "suites/cli/schedule_flags.h"
 
-#include <sched.h>
-
 #include <charconv>
 
 #include "reference/input_error.h"
+#include "suites/run/memory_budget.h"
 
 namespace opcert {
 
 Options ScheduleFlags::Declare() {
   return {{"--jobs", "N", "Cores to use (all)", &jobs_},
+          {"--memory", "SIZE", "The most for opcert and its workers to hold, as in 2G", &memory_},
           {"--shard", "I/N", "Run only part I of N, counting from 1", &shard_}};
 }
 
 void ScheduleFlags::Apply(RunOptions& options) const {
-  cpu_set_t cores;
-  const bool known = sched_getaffinity(0, sizeof cores, &cores) == 0;
-  options.jobs = jobs_ > 0 ? jobs_ : known ? CPU_COUNT(&cores) : 1;
+  options.jobs = jobs_ > 0 ? jobs_ : UsableCores();
+  options.memory = memory_.bytes;
   const char* end = shard_.data() + shard_.size();
   const auto index = std::from_chars(shard_.data(), end, options.shard);
   const auto count = std::from_chars(std::min(index.ptr + 1, end), end, options.shards);

@@ -187,12 +187,10 @@ Coverage CoverageRecorder::Finish(Options options) {
     ops_.clear();
   }
   if (options.reference_cases > 0) {
-    ParallelFor(
-        options.jobs, std::ssize(ops), [] { return 0; },
-        [&](int& /*state*/, int64_t i) {
-          const std::lock_guard lock(ops[i]->mutex);
-          if (!ops[i]->backends.empty()) ops[i]->DrawReference(options.reference_cases);
-        });
+    ParallelFor(options.jobs, std::ssize(ops), [&](int64_t i) {
+      const std::lock_guard lock(ops[i]->mutex);
+      if (!ops[i]->backends.empty()) ops[i]->DrawReference(options.reference_cases);
+    });
   }
   if (WasInterrupted()) options.reference_cases = 0;
   Coverage coverage{options.reference_cases};

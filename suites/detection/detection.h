@@ -31,6 +31,8 @@ bool MeasurePrograms(const Plan& plan);
 bool MeasureReports(const Plan& plan);
 // Whether reports tell undeclared roundings from bugs.
 bool MeasurePrecision(const Plan& plan);
+// Whether a few wrong elements are found in an output that is only sampled.
+bool MeasureLarge(const Plan& plan);
 // The same backends under other projects' rules and data. It has no target.
 bool MeasurePeers(const Plan& plan);
 

@@ -13,6 +13,7 @@ namespace {
 constexpr std::pair<const char*, bool (*)(const Plan&)> kSections[] = {
     {"catching", MeasureCatching}, {"alarms", MeasureAlarms},       {"programs", MeasurePrograms},
     {"reports", MeasureReports},   {"precision", MeasurePrecision}, {"peers", MeasurePeers},
+    {"large", MeasureLarge},
 };
 
 int Main(int argc, char** argv) {
@@ -28,7 +29,7 @@ int Main(int argc, char** argv) {
   app.add_option("--faults", faults, "The faulty backends, such as faulty:NAME");
   app.add_option("--correct", correct, "The correct backends");
   app.add_option("--seed", plan.first_seed, "The first seed")->check(CLI::NonNegativeNumber);
-  app.add_option("--seeds", plan.seeds, "Seeds for catching")->check(CLI::PositiveNumber);
+  app.add_option("--seeds", plan.seeds, "Seeds for catching and large")->check(CLI::PositiveNumber);
   app.add_option("--checks", plan.alarm_checks, "Checks for alarms and programs")
       ->check(CLI::PositiveNumber);
   app.add_option("--small-checks", plan.small_checks, "Further checks for alarms, on small cases")

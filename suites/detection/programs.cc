@@ -16,16 +16,14 @@ bool MeasurePrograms(const Plan& plan) {
   Findings all;
   std::mutex mutex;
   const int64_t programs = (plan.alarm_checks + kChecksPerProgram - 1) / kChecksPerProgram;
-  ParallelFor(
-      plan.jobs, programs, [] { return 0; },
-      [&](int /*state*/, int64_t index) {
-        const Findings findings = CheckRandomProgram(plan.first_seed, index);
-        const std::lock_guard lock(mutex);
-        all += findings;
-        for (const std::string& alarm : findings.alarms) fmt::print("- false alarm: {}\n", alarm);
-        if (findings.alarms.empty() || !plan.verbose) return;
-        fmt::print("```json\n{}```\n", ProgramText(RandomProgram(plan.first_seed, index).outputs));
-      });
+  ParallelFor(plan.jobs, programs, [&](int64_t index) {
+    const Findings findings = CheckRandomProgram(plan.first_seed, index);
+    const std::lock_guard lock(mutex);
+    all += findings;
+    for (const std::string& alarm : findings.alarms) fmt::print("- false alarm: {}\n", alarm);
+    if (findings.alarms.empty() || !plan.verbose) return;
+    fmt::print("```json\n{}```\n", ProgramText(RandomProgram(plan.first_seed, index).outputs));
+  });
   std::map<std::string_view, Tally> by_type;
   std::map<std::string_view, Tally> by_data;
   for (const auto& [kind, tally] : all.right) {

@@ -88,26 +88,24 @@ std::vector<std::vector<FailedCheck>> Failures(const Suite& suite,
   std::vector<std::atomic<int64_t>> earliest(variants.size());
   for (std::atomic<int64_t>& position : earliest) position = INT64_MAX;
   std::mutex mutex;
-  ParallelFor(
-      jobs, std::ssize(suite.sources), [] { return 0; },
-      [&](int /*state*/, int64_t s) {
-        // The short sources of special values come last, and end most searches that need them.
-        const Source& source = suite.sources[suite.sources.size() - 1 - s];
-        std::vector<Runner> runners;
-        std::vector<size_t> owners;
-        for (size_t v = 0; v < variants.size() && source.generated; ++v) {
-          if (!Concerns(*variants[v], source.kind->op->name)) continue;
-          if (!source.IsFor(variants[v]->claims)) continue;
-          runners.push_back({WorkerLink(*variants[v]), &earliest[v]});
-          owners.push_back(v);
-        }
-        RunSource(source, first_only, runners);
-        const std::lock_guard lock(mutex);
-        for (size_t r = 0; r < runners.size(); ++r) {
-          std::vector<FailedCheck>& all = failures[owners[r]];
-          all.insert(all.end(), runners[r].failures.begin(), runners[r].failures.end());
-        }
-      });
+  ParallelFor(jobs, std::ssize(suite.sources), [&](int64_t s) {
+    // The short sources of special values come last, and end most searches that need them.
+    const Source& source = suite.sources[suite.sources.size() - 1 - s];
+    std::vector<Runner> runners;
+    std::vector<size_t> owners;
+    for (size_t v = 0; v < variants.size() && source.generated; ++v) {
+      if (!Concerns(*variants[v], source.kind->op->name)) continue;
+      if (!source.IsFor(variants[v]->claims)) continue;
+      runners.push_back({WorkerLink(*variants[v]), &earliest[v]});
+      owners.push_back(v);
+    }
+    RunSource(source, first_only, runners);
+    const std::lock_guard lock(mutex);
+    for (size_t r = 0; r < runners.size(); ++r) {
+      std::vector<FailedCheck>& all = failures[owners[r]];
+      all.insert(all.end(), runners[r].failures.begin(), runners[r].failures.end());
+    }
+  });
   return failures;
 }
 

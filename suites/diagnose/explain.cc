@@ -13,7 +13,9 @@ constexpr int64_t kMaxShownElements = 256;
 constexpr int64_t kHeatSide = 48;
 constexpr double kHottest = 1e9;
 
-HeatMap Heat(const Shape& shape, std::span<const double> expected, const Evidence& evidence) {
+HeatMap Heat(const Evidence& evidence) {
+  const Shape& shape = evidence.box.shape;
+  const std::span<const double> expected = evidence.expected;
   const int64_t columns = shape.back();
   // With one row, the leading axes take the place of rows.
   const bool image = shape.size() > 1 && shape[shape.size() - 2] > 1;
@@ -40,11 +42,18 @@ bool HoldsPoison(const Evidence& evidence, const TensorSpec& spec) {
   const uint32_t pattern =
       evidence.stage->params.Word("poison") == "nan" ? ~0U : 0x01010101U * kHugePoison;
   const double poison = Decode(spec.type, pattern >> (32 - Bits(spec.type)));
+  int64_t wrong = 0;
+  for (size_t i = 0; i < evidence.actual.size(); ++i) {
+    const double actual = evidence.actual[i];
+    if (std::bit_cast<uint64_t>(actual) == std::bit_cast<uint64_t>(poison)) {
+      wrong += !evidence.tolerance->allowed[i].Contains(actual) ||
+               evidence.tolerance->allowed[i].IsAnyFinite();
+    } else if (!evidence.tolerance->allowed[i].Contains(actual)) {
+      return false;
+    }
+  }
   // One byte of poison is a value that a wrong kernel may well compute.
-  return (Bits(spec.type) > 8 || evidence.wrong.size() > 3) && !evidence.wrong.empty() &&
-         std::all_of(evidence.wrong.begin(), evidence.wrong.end(), [&](int64_t i) {
-           return std::bit_cast<uint64_t>(evidence.actual[i]) == std::bit_cast<uint64_t>(poison);
-         });
+  return wrong > (Bits(spec.type) > 8 ? 0 : 3);
 }
 
 // A signature names one set of axes, which an output of another rank does not have.
@@ -52,10 +61,11 @@ std::string Where(const Evidence& evidence) {
   const Signature& signature = evidence.stage->signature;
   const TensorSpec& spec = signature.outputs[evidence.output];
   const bool several = signature.outputs.size() > 1;
-  const std::string where = several && spec.shape.size() != signature.axes.size()
-                                ? WhereWrong(spec.shape, {}, 1, evidence.wrong)
-                                : WhereWrong(spec.shape, signature.axes,
-                                             GroupCount(evidence.stage->params), evidence.wrong);
+  std::string where = several && spec.shape.size() != signature.axes.size()
+                          ? WhereWrong(spec.shape, {}, 1, evidence.wrong)
+                          : WhereWrong(spec.shape, signature.axes,
+                                       GroupCount(evidence.stage->params), evidence.wrong);
+  if (evidence.sampled && !where.empty()) where += ", of the regions that were judged";
   return several && !where.empty() ? fmt::format("in {}, {}", spec.name, where) : where;
 }
 
@@ -69,18 +79,17 @@ void AddEvidence(const Evidence& evidence, FailureGroup& group) {
   if (!evidence.stage) return;
   Stage& stage = *evidence.stage;
   const TensorSpec& spec = stage.signature.outputs[evidence.output];
-  const std::span<const double> expected = stage.Expected().Values()[evidence.output];
+  const std::span<const double> expected = evidence.expected;
   group.worst = evidence.worst;
   group.where = Where(evidence);
   if (HoldsPoison(evidence, spec)) {
     group.message += ", still holding poison: never written, or read from unwritten memory";
   }
-  group.heat = Heat(spec.shape, expected, evidence);
-  int64_t elements = stage.signature.InputElements();
-  for (const TensorSpec& output : stage.signature.outputs) elements += ElementCount(output.shape);
-  if (elements > kMaxShownElements) return;
+  group.heat = Heat(evidence);
+  const int64_t elements = stage.signature.InputElements() + stage.signature.OutputElements();
+  if (elements > kMaxShownElements || evidence.part) return;
   for (const Tensor& input : stage.inputs.tensors) {
-    group.tensors.push_back({std::string(input.name), input.shape, input.values});
+    group.tensors.push_back({std::string(input.name), input.shape, input.All()});
   }
   group.tensors.push_back({"expected", spec.shape, {expected.begin(), expected.end()}});
   group.tensors.push_back({"actual", spec.shape, evidence.actual});
@@ -105,6 +114,7 @@ std::string VerdictDetail(const Outcome& outcome, const Evidence& evidence) {
     }
   }
   if (outcome.sensitivity) detail += "; " + SensitivityText(*outcome.sensitivity);
+  if (!outcome.covered.empty()) detail += "; " + outcome.covered;
   return detail;
 }
 

@@ -31,13 +31,12 @@ constexpr double kLeastUsed = 0.05;
 // In units of Cost: for a whole search, and for all the cases that only serve to refute.
 constexpr double kSearchBudget = 4e9;
 constexpr double kRelatedBudget = 1e7;
+constexpr const char* kTooLarge = "not determined, since the case is too large";
 
 // Of judging a case once: about its multiply-adds.
 double Cost(const Signature& signature) {
-  int64_t outputs = 0;
-  for (const TensorSpec& output : signature.outputs) outputs += ElementCount(output.shape);
   return static_cast<double>(5000 + signature.work + 10 * signature.InputElements() +
-                             200 * outputs);
+                             200 * signature.OutputElements());
 }
 
 bool IsMismatch(const Outcome& outcome) {
@@ -119,7 +118,7 @@ class Search {
                 words};
       }
     } catch (const OutOfBudget&) {
-      return {"not determined, since the case is too large"};
+      return {kTooLarge};
     }
     std::string finding = "no declaration explains it";
     if (blinding_) {
@@ -273,6 +272,7 @@ Precision PrecisionOfOutput(Stage& stage, size_t output, const Declarations& dec
 }
 
 Precision PrecisionOfAnswer(Trial& trial, const Claims& claims, const Answer& answer) {
+  if (Cost(trial.stages.front().signature) > kSearchBudget) return {kTooLarge};
   return Search({SampleOf(trial, claims, answer, true)}, 1, ResultType(trial.test)).Run();
 }
 
@@ -291,6 +291,7 @@ Precision PrecisionOfGroup(const FailureGroup& group, std::span<const Case> rela
     return outcome.Failed();
   };
   const std::vector<Case> named = {ParseCase(group.shrunk), ParseCase(group.original)};
+  if (Cost(named[1].Describe()) > kSearchBudget) return {kTooLarge};
   for (size_t i = 0; i < named.size(); ++i) {
     for (int attempt = 1; !run(named[i]); ++attempt) {
       if (attempt == kAttempts) return {};

@@ -346,9 +346,7 @@ Investigation::Investigation(std::vector<FailedCheck> checks, TriageOptions opti
 Investigation::~Investigation() = default;
 
 void Investigation::Shrink() {
-  ParallelFor(
-      options_.jobs, std::ssize(buckets_), [] { return 0; },
-      [&](int /*state*/, int64_t i) { buckets_[i]->Shrink(); });
+  ParallelFor(options_.jobs, std::ssize(buckets_), [&](int64_t i) { buckets_[i]->Shrink(); });
 }
 
 std::vector<FailureGroup> Investigation::Groups() const {

@@ -31,8 +31,7 @@ TEST(Streaming, GivesWhatOneFrameGives) {
           "add_rms_norm x=301x1001 view_y=x view_residual=far32 repeat=2",
           "bias_gelu x=3x701x1001 view_x=sliced view_y=permuted",
           "maxpool2d x=1x3x500x501 k=2 layout=nc4hw4"}) {
-      Trial trial(ParseCase(line));
-      trial.threads = 2;
+      Trial trial(ParseCase(line), {.threads = 2});
       Batch batch;
       batch.Add(small);
       batch.Add(trial);

@@ -14,6 +14,7 @@ constexpr size_t kLineWidth = 100;
 
 // Rounded down, so that 100% means every element.
 std::string CheckedPercent(const Sensitivity& sensitivity) {
+  if (sensitivity.checked > 0 && sensitivity.checked < 0.01) return "under 1%";
   return fmt::format("{:.0f}%", std::floor(100 * sensitivity.checked + 1e-9));
 }
 

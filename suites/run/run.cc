@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <set>
+#include <utility>
 
 #include "generators/case/case_line.h"
 #include "generators/data/random.h"
@@ -10,6 +11,7 @@
 #include "suites/diagnose/explain.h"
 #include "suites/diagnose/triage.h"
 #include "suites/report/text.h"
+#include "suites/run/memory_budget.h"
 #include "suites/runner/interrupt.h"
 #include "suites/runner/parallel.h"
 
@@ -20,6 +22,8 @@ namespace {
 constexpr int64_t kBatchElements = 1 << 15;
 // The cases before one with this much work are settled first, in case it is never finished.
 constexpr int64_t kLongWork = 1 << 22;
+// One step in shrinking a case that is judged by regions can take a minute.
+constexpr double kLargeShrinkSeconds = 600;
 constexpr size_t kMaxReasons = 100;
 constexpr size_t kMaxNamedUnchecked = 20;
 
@@ -42,6 +46,7 @@ class Runner {
       : variants_(variants),
         options_(options),
         corpus_(ListedSource(options.corpus)),
+        budget_(options.memory, options.jobs, variants),
         reports_(VariantReports(variants)) {
     int64_t offset = 0;
     for (const Source& source : suite.sources) {
@@ -88,6 +93,15 @@ class Runner {
     std::ranges::sort(report.inconclusive, {}, &InconclusiveCase::index);
     std::ranges::copy(notes_, std::back_inserter(report.notes));
     std::ranges::move(Investigate().Notes(), std::back_inserter(report.notes));
+    if (budget_.Jobs() < options_.jobs) {
+      report.notes.push_back(fmt::format("--memory leaves room for {} job(s)", budget_.Jobs()));
+    }
+    if (sampled_ > 0) {
+      report.notes.push_back(fmt::format(
+          "{} check(s) were too large to judge in full: chosen regions were, and the rest was "
+          "searched; `replay` says what a case covers",
+          sampled_));
+    }
     size_t named = 0;
     for (const auto& [index, why] : unchecked_) {
       if (named++ < kMaxNamedUnchecked) report.notes.push_back("not checked: " + why);
@@ -95,7 +109,7 @@ class Runner {
     if (!report.complete) report.notes.push_back(stop);
     const bool gaps = options_.coverage_gaps && report.complete;
     report.coverage =
-        coverage_.Finish({gaps ? kReferenceCases : 0, options_.shards > 1, options_.jobs});
+        coverage_.Finish({gaps ? kReferenceCases : 0, options_.shards > 1, budget_.Jobs()});
     report.seconds = SecondsSince(start_);
     if (options_.deliver) options_.deliver(report);
   }
@@ -108,7 +122,7 @@ class Runner {
       return &links_.emplace_back(variants_.begin(), variants_.end());
     };
     if (corpus_.count > 0) RunBlock({&corpus_, 0, corpus_offset_}, *connect());
-    ParallelFor(options_.jobs, rounds_ * std::ssize(sources_), connect,
+    ParallelFor(budget_.Jobs(), rounds_ * std::ssize(sources_), connect,
                 [&](std::vector<WorkerLink>* links, int64_t i) {
                   Task task = sources_[i % sources_.size()];
                   task.first = i / std::ssize(sources_) * task.source->block;
@@ -117,15 +131,12 @@ class Runner {
   }
 
   void CloseWorkers() {
-    ParallelFor(
-        options_.jobs, std::ssize(links_), [] { return 0; },
-        [&](int /*state*/, int64_t job) {
-          for (size_t v = 0; v < variants_.size(); ++v) {
-            WorkerLink& link = links_[job][v];
-            if (std::optional<Outcome> outcome = CheckClosing(link))
-              RecordClosing(v, link, *outcome);
-          }
-        });
+    ParallelFor(options_.jobs, std::ssize(links_), [&](int64_t job) {
+      for (size_t v = 0; v < variants_.size(); ++v) {
+        WorkerLink& link = links_[job][v];
+        if (std::optional<Outcome> outcome = CheckClosing(link)) RecordClosing(v, link, *outcome);
+      }
+    });
   }
 
   // It counts as one more check, however many of the variant's workers die so.
@@ -144,8 +155,9 @@ class Runner {
   Investigation& Investigate() {
     if (investigation_) return *investigation_;
     TriageOptions triage = {
-        .jobs = options_.jobs, .program = options_.program, .waivers = options_.waivers};
-    const double seconds = options_.shrink_seconds > 0 ? options_.shrink_seconds : options_.seconds;
+        .jobs = shrink_jobs_, .program = options_.program, .waivers = options_.waivers};
+    double seconds = options_.shrink_seconds > 0 ? options_.shrink_seconds : options_.seconds;
+    if (seconds == 0 && large_failure_) seconds = kLargeShrinkSeconds;
     if (seconds > 0) {
       const std::chrono::duration<double> time(seconds);
       triage.deadline = Clock::now() + std::chrono::duration_cast<Clock::duration>(time);
@@ -181,6 +193,7 @@ class Runner {
   }
 
   struct Pending {
+    std::unique_ptr<MemoryBudget::Grant> grant;  // Of a larger case, which is then the only one.
     std::list<Trial> trials;
     std::vector<int64_t> positions;
     Batch batch;
@@ -226,21 +239,26 @@ class Runner {
         return Takes(variant, *task.source, pending.positions[0]) !=
                Takes(variant, *task.source, position);
       };
+      const Signature signature = cases[i].Describe();
       if (!pending.trials.empty() &&
-          (cases[i].Describe().work > kLongWork ||
+          (signature.work > kLongWork || !IsSmall(signature) ||
            std::any_of(variants_.begin(), variants_.end(), ends_a_sweep))) {
         Flush(task, links, pending);
       }
       if (pending.trials.empty()) HeedStop(task);
       Attempt(task.offset + position, cases[i], [&] {
+        std::unique_ptr<MemoryBudget::Grant> grant;
+        if (!IsSmall(signature)) grant = std::make_unique<MemoryBudget::Grant>(budget_, cases[i]);
         std::list<Trial> made;
-        const Trial& trial = made.emplace_back(cases[i]);
+        const Trial& trial = made.emplace_back(cases[i], grant ? grant->means : Means());
         pending.batch.Add(trial);
         pending.positions.push_back(position);
         pending.elements += trial.Elements();
         pending.trials.splice(pending.trials.end(), made);
+        pending.grant = std::move(grant);
       });
-      if (pending.batch.Size() == options_.batch_cases || pending.elements > kBatchElements) {
+      if (pending.grant || pending.batch.Size() == options_.batch_cases ||
+          pending.elements > kBatchElements) {
         Flush(task, links, pending);
       }
     }
@@ -280,7 +298,7 @@ class Runner {
       throw;
     }
     Keep(task, pending, outcomes);
-    pending = {};
+    std::exchange(pending, {});
   }
 
   // The answers that came before a variant was lost are judged too: one may be why.
@@ -349,7 +367,10 @@ class Runner {
       if (!outcomes[v]) continue;
       Count(test, *outcomes[v], reports_[v]);
       counts_.Add(outcomes[v]->verdict);
+      sampled_ += !outcomes[v]->covered.empty();
       if (!outcomes[v]->Failed()) continue;
+      shrink_jobs_ = std::min(shrink_jobs_, budget_.JobsFor(test));
+      large_failure_ = large_failure_ || !test.Describe().FitsWhole();
       if (options_.reason_to_stop && !stopping_) {
         stop_reason_ = options_.reason_to_stop(*outcomes[v]);
         stopping_ = !stop_reason_.empty();
@@ -391,11 +412,15 @@ class Runner {
 
   std::atomic<bool> stopping_ = false;
   CoverageRecorder coverage_;
+  MemoryBudget budget_;
 
   std::mutex mutex_;  // For everything below, and the hooks.
   int64_t done_ = 0;
   Counts counts_;
   std::string stop_reason_;
+  int64_t sampled_ = 0;  // Checks that judged only some regions in full.
+  int64_t shrink_jobs_ = budget_.Jobs();
+  bool large_failure_ = false;
   std::vector<VariantReport> reports_;
   std::vector<FailedCheck> failures_;
   std::vector<InconclusiveCase> inconclusive_;

@@ -13,25 +13,15 @@
 #include "reference/judge/decisions.h"
 #include "reference/tensor/encoding.h"
 #include "reference/tensor/layout.h"
+#include "suites/runner/large/block_judge.h"
 
 namespace opcert {
 namespace {
 
+constexpr int64_t kPart = 4096;
+
 Outcome Failure(FailureKind kind, std::string message) {
   return {.verdict = Verdict::kFail, .kind = kind, .message = std::move(message)};
-}
-
-// Of outputs in which nothing was found wrong.
-Outcome Unfaulted(const Discernment& discernment, double tolerance_used) {
-  return {.verdict = discernment.doubt.empty() ? Verdict::kPass : Verdict::kInconclusive,
-          .message = discernment.doubt,
-          .tolerance_used = tolerance_used,
-          .sensitivity = discernment.sensitivity};
-}
-
-// The poison that is no NaN. In an integer it is a value that a kernel may well compute.
-double FinitePoison(ElementType type) {
-  return IsFloat(type) ? Decode(type, 0x01010101U * kHugePoison >> (32 - Bits(type))) : kNan;
 }
 
 std::string AllowedText(const Interval& allowed, std::string_view rule) {
@@ -96,42 +86,34 @@ Outcome JudgeRefusal(const Trial& trial, const worker::Reply& reply) {
 std::optional<Outcome> ChangedBetweenRuns(const Stage& stage, const worker::StepResult& result) {
   for (size_t output = 0; output < result.changed_outputs.size(); ++output) {
     const TensorSpec& spec = stage.signature.outputs[output];
-    const std::vector<double> first = Unpack(spec, result.outputs[output]);
-    const std::vector<double> later = Unpack(spec, result.changed_outputs[output]);
-    for (int64_t i = 0; i < std::ssize(first); ++i) {
-      if (std::bit_cast<uint64_t>(first[i]) == std::bit_cast<uint64_t>(later[i])) continue;
-      return Failure(FailureKind::kNondeterministic,
-                     fmt::format("{}[{}] was {}, then {} on the same inputs", spec.name,
-                                 fmt::join(Coordinates(spec.shape, i), ","), ElementText(first[i]),
-                                 ElementText(later[i])));
+    if (result.outputs[output] == result.changed_outputs[output]) continue;
+    const int64_t elements = ElementCount(spec.shape);
+    std::vector<double> first;
+    std::vector<double> later;
+    for (int64_t done = 0; done < elements; done += kPart) {
+      first.resize(std::min(kPart, elements - done));
+      later.resize(first.size());
+      UnpackPart(spec, result.outputs[output], done, first);
+      UnpackPart(spec, result.changed_outputs[output], done, later);
+      for (int64_t i = 0; i < std::ssize(first); ++i) {
+        if (std::bit_cast<uint64_t>(first[i]) == std::bit_cast<uint64_t>(later[i])) continue;
+        return Failure(FailureKind::kNondeterministic,
+                       fmt::format("{}[{}] was {}, then {} on the same inputs", spec.name,
+                                   fmt::join(Coordinates(spec.shape, done + i), ","),
+                                   ElementText(first[i]), ElementText(later[i])));
+      }
     }
   }
   return std::nullopt;
 }
 
-Outcome JudgeOutputs(Stage& stage, const Declarations& declared,
-                     const std::vector<std::string>& outputs, Evidence* evidence) {
-  if (ReturnsDecisions(stage.Expected().Results())) {
-    std::vector<std::vector<double>> actual;
-    for (const TensorSpec& spec : stage.signature.outputs) {
-      actual.push_back(Unpack(spec, outputs[actual.size()]));
-    }
-    return JudgeOutputs(stage.Following(declared, actual), declared, outputs, evidence);
-  }
-  Allowance& allowance = stage.Allow(declared);
-  if (!evidence && outputs == allowance.passed_outputs) {
-    return Unfaulted(allowance.discernment, allowance.passed_used);
-  }
-  struct Judged {
-    Outcome outcome;
-    Evidence evidence;
-  };
-  std::vector<Judged> all(outputs.size());
-  for (size_t output = 0; output < outputs.size(); ++output) {
-    all[output].outcome = JudgeOutput(stage, output, declared,
-                                      Unpack(stage.signature.outputs[output], outputs[output]),
-                                      evidence ? &all[output].evidence : nullptr);
-  }
+struct Judged {
+  Outcome outcome;
+  Evidence evidence;
+};
+
+// The gravest, with what the others add to it.
+Outcome Combine(std::vector<Judged> all, Evidence* evidence) {
   // A statistical alarm may yet be withdrawn, so it must not stand for a wrong element.
   std::ranges::stable_sort(all, std::greater(), [](const Judged& judged) {
     const Outcome& outcome = judged.outcome;
@@ -143,17 +125,35 @@ Outcome JudgeOutputs(Stage& stage, const Declarations& declared,
   for (Judged& other : std::span(all).subspan(1)) {
     if (evidence) evidence->others[other.evidence.output] = std::move(other.evidence.actual);
     Weaken(total.sensitivity, other.outcome.sensitivity);
+    if (!other.outcome.covered.empty()) {
+      total.covered += (total.covered.empty() ? "" : "; ") + other.outcome.covered;
+    }
     if (!other.outcome.Failed()) continue;
     total.message += "; and " + other.outcome.message;
     total.wrong_outputs |= other.outcome.wrong_outputs;
   }
-  // A pass that took a confirmation has a sensitivity of its own.
-  if (!total.Failed() && total.sensitivity == allowance.discernment.sensitivity &&
-      total.message == allowance.discernment.doubt) {
-    allowance.passed_outputs = outputs;
-    allowance.passed_used = total.tolerance_used;
-  }
   return total;
+}
+
+Outcome JudgeInBlocks(Stage& stage, const Declarations& declared,
+                      std::span<const std::string_view> outputs, Evidence* evidence) {
+  std::vector<Judged> all;
+  for (size_t output = 0; output < outputs.size(); ++output) {
+    Judged judged;
+    Discernment discernment;
+    judged.outcome = stage.BlocksOf(output).Judge(
+        declared, outputs[output], evidence ? &judged.evidence : nullptr, discernment);
+    // An output whose terms cancel leans on the others.
+    const bool alone = all.empty() && output + 1 == outputs.size();
+    if (alone || !discernment.cancels || judged.outcome.Failed()) all.push_back(std::move(judged));
+  }
+  return Combine(std::move(all), evidence);
+}
+
+Outcome JudgeStored(Stage& stage, const Declarations& declared,
+                    const std::vector<std::string>& outputs, Evidence* evidence) {
+  return JudgeOutputs(stage, declared,
+                      std::vector<std::string_view>(outputs.begin(), outputs.end()), evidence);
 }
 
 Outcome JudgeStage(Stage& stage, const Claims& claims, const worker::StepResult& result,
@@ -168,10 +168,10 @@ Outcome JudgeStage(Stage& stage, const Claims& claims, const worker::StepResult&
   if (claims.deterministic) {
     if (auto changed = ChangedBetweenRuns(stage, result)) return *changed;
   } else if (!result.changed_outputs.empty()) {
-    Outcome later = JudgeOutputs(stage, claims.arithmetic, result.changed_outputs, evidence);
+    Outcome later = JudgeStored(stage, claims.arithmetic, result.changed_outputs, evidence);
     if (later.Failed()) return later;
   }
-  return JudgeOutputs(stage, claims.arithmetic, result.outputs, evidence);
+  return JudgeStored(stage, claims.arithmetic, result.outputs, evidence);
 }
 
 Outcome JudgeReply(Trial& trial, const std::vector<Claims>& claims, const worker::Reply& reply,
@@ -200,12 +200,67 @@ Outcome JudgeReply(Trial& trial, const std::vector<Claims>& claims, const worker
     }
     Weaken(total.sensitivity, outcome.sensitivity);
     total.tolerance_used = std::max(total.tolerance_used, outcome.tolerance_used);
-    if (step == 0) total.implementation = outcome.implementation;
+    if (step > 0) continue;
+    total.implementation = outcome.implementation;
+    total.covered = outcome.covered;
   }
   return total;
 }
 
 }  // namespace
+
+Outcome Unfaulted(const Discernment& discernment, double tolerance_used) {
+  return {.verdict = discernment.doubt.empty() ? Verdict::kPass : Verdict::kInconclusive,
+          .message = discernment.doubt,
+          .tolerance_used = tolerance_used,
+          .sensitivity = discernment.sensitivity};
+}
+
+double FinitePoison(ElementType type) {
+  return IsFloat(type) ? Decode(type, 0x01010101U * kHugePoison >> (32 - Bits(type))) : kNan;
+}
+
+Discernment DiscernmentOf(Stage& stage, const Declarations& declared) {
+  if (stage.AtOnce()) return stage.Allow(declared).discernment;
+  Discernment all;
+  for (size_t output = 0; output < stage.signature.outputs.size(); ++output) {
+    const Discernment own = stage.BlocksOf(output).Discern(declared);
+    all.sensitivity = all.sensitivity.Weakest(own.sensitivity);
+    all.trivial = (all.trivial || output == 0) && own.trivial;
+    if (all.doubt.empty()) all.doubt = own.doubt;
+  }
+  return all;
+}
+
+Outcome JudgeOutputs(Stage& stage, const Declarations& declared,
+                     std::span<const std::string_view> outputs, Evidence* evidence) {
+  if (!stage.AtOnce()) return JudgeInBlocks(stage, declared, outputs, evidence);
+  if (ReturnsDecisions(stage.Results())) {
+    std::vector<std::vector<double>> actual;
+    for (const TensorSpec& spec : stage.signature.outputs) {
+      actual.push_back(Unpack(spec, outputs[actual.size()]));
+    }
+    return JudgeOutputs(stage.Following(declared, actual), declared, outputs, evidence);
+  }
+  Allowance& allowance = stage.Allow(declared);
+  if (!evidence && std::ranges::equal(outputs, allowance.passed_outputs)) {
+    return Unfaulted(allowance.discernment, allowance.passed_used);
+  }
+  std::vector<Judged> all(outputs.size());
+  for (size_t output = 0; output < outputs.size(); ++output) {
+    all[output].outcome = JudgeOutput(stage, output, declared,
+                                      Unpack(stage.signature.outputs[output], outputs[output]),
+                                      evidence ? &all[output].evidence : nullptr);
+  }
+  Outcome total = Combine(std::move(all), evidence);
+  // A pass that took a confirmation has a sensitivity of its own.
+  if (!total.Failed() && total.sensitivity == allowance.discernment.sensitivity &&
+      total.message == allowance.discernment.doubt) {
+    allowance.passed_outputs = std::vector<std::string>(outputs.begin(), outputs.end());
+    allowance.passed_used = total.tolerance_used;
+  }
+  return total;
+}
 
 std::string MismatchText(const WrongElement& worst, std::string_view rule, size_t wrong,
                          size_t elements) {
@@ -252,7 +307,14 @@ Outcome JudgeOutput(Stage& stage, size_t output, const Declarations& declared,
         SymptomOf(spec.type, stage.Expected().Values()[output], actual, comparison.wrong);
   }
   if (evidence) {
-    *evidence = {&stage, output, &tolerance, std::move(actual), std::move(comparison.wrong), worst};
+    *evidence = {.stage = &stage,
+                 .output = output,
+                 .box = Box::Whole(spec.shape),
+                 .tolerance = &tolerance,
+                 .expected = stage.Expected().Values()[output],
+                 .actual = std::move(actual),
+                 .wrong = std::move(comparison.wrong),
+                 .worst = worst};
   }
   return outcome;
 }
@@ -282,7 +344,7 @@ void ConfirmStatistic(const Trial& trial, WorkerLink& link, Outcome& outcome) {
   Case fresh = trial.test;
   // Not the lowest bit, which a second run flips.
   fresh.params.SetInt("seed", fresh.params.Int("seed") ^ 0x5EED0);
-  Trial again(std::move(fresh));
+  Trial again(std::move(fresh), trial.means);
   Outcome second = Judge(again, link.Target().claims, link.Run(again));
   if (second.Failed()) return;
   outcome = std::move(second);

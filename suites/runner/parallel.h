@@ -35,4 +35,11 @@ void ParallelFor(int64_t jobs, int64_t tasks, MakeState make_state, Task task) {
   if (failure) std::rethrow_exception(failure);
 }
 
+// The same for task(i), which needs no state.
+template <class Task>
+void ParallelFor(int64_t jobs, int64_t tasks, Task task) {
+  ParallelFor(
+      jobs, tasks, [] { return 0; }, [&](int /*state*/, int64_t i) { task(i); });
+}
+
 }  // namespace opcert

@@ -34,13 +34,12 @@ const Tensor& TrialStream::InputOf(const worker::Pull& pull) const {
 void TrialStream::Read(const worker::Pull& pull, std::span<char> into) {
   if (WasInterrupted()) throw Interrupted();
   const Tensor& tensor = InputOf(pull);
-  ParallelFor(
-      trial_.threads, (std::ssize(into) + kTaskBytes - 1) / kTaskBytes, [] { return 0; },
-      [&](int /*state*/, int64_t task) {
-        const int64_t done = task * kTaskBytes;
-        PackPart(tensor, static_cast<int64_t>(pull.first) + done,
-                 into.subspan(done, std::min(kTaskBytes, std::ssize(into) - done)));
-      });
+  ParallelFor(trial_.means.threads, (std::ssize(into) + kTaskBytes - 1) / kTaskBytes,
+              [&](int64_t task) {
+                const int64_t done = task * kTaskBytes;
+                PackPart(tensor, static_cast<int64_t>(pull.first) + done,
+                         into.subspan(done, std::min(kTaskBytes, std::ssize(into) - done)));
+              });
 }
 
 std::string_view TrialStream::FrameFor(const worker::Pull& pull) {

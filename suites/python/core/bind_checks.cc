@@ -167,7 +167,11 @@ std::pair<std::string_view, std::string> JudgeOne(
     Inputs given;
     for (const auto& [value, bytes] : inputs) {
       const TensorSpec spec = {InputName(*value.get()), value.type(), value.shape()};
-      given.tensors.push_back({spec, Unpack(spec, checked(value, bytes))});
+      const auto read = [spec, stored = checked(value, bytes)](int64_t first,
+                                                               std::span<double> out) {
+        UnpackPart(spec, stored, first, out);
+      };
+      given.tensors.push_back({spec, {}, read});
     }
     std::vector<std::string_view> results;
     for (Value& result : program) {

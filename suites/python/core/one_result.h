@@ -1,5 +1,4 @@
-// Judges what a kernel returned for one set of inputs. A large output is judged whole, but in
-// blocks that stay in the cache and spread over the cores.
+// Judges what a kernel returned for one set of inputs.
 #pragma once
 
 #include <span>

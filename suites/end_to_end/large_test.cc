@@ -1,0 +1,73 @@
+// Cases that are judged by regions, and the memory that a run may take.
+#include "generators/case/case_line.h"
+#include "reference/tensor/layout.h"
+#include "suites/diagnose/explain.h"
+#include "suites/end_to_end/program.h"
+#include "suites/runner/catalog.h"
+
+namespace opcert {
+namespace {
+
+// The least work for an output that is only sampled.
+TEST(Large, AWrongTileIsFoundOutsideTheSample) {
+  constexpr int64_t kSide = 8200;
+  Trial trial(ParseCase("matmul type=f16 x=8200x1 w=1x8200"), {.threads = 2});
+  const Variant variant = OpenBackend("correct", {.in_process = true}).at(0);
+  Answer answer = WorkerLink(variant).Run(trial);
+  const Outcome right = Judge(trial, variant.claims, answer);
+  EXPECT_EQ(right.verdict, Verdict::kPass) << right.message;
+  EXPECT_THAT(right.covered, HasSubstr("of the 67240000 elements of y judged in"));
+  EXPECT_THAT(right.covered, testing::EndsWith("all scanned and projected"));
+  EXPECT_LT(right.sensitivity->checked, 0.05);
+
+  auto* y = reinterpret_cast<uint16_t*>(answer.reply.steps[0].outputs[0].data());
+  for (int64_t row = 5003; row < 5007; ++row) {
+    for (int64_t column = 3001; column < 3005; ++column) y[row * kSide + column] ^= 0x8000;
+  }
+  Evidence evidence;
+  const Outcome wrong = Judge(trial, variant.claims, answer, &evidence);
+  EXPECT_THAT(wrong.message, HasSubstr("; 16 of "));
+  EXPECT_THAT(Explain(trial, variant, wrong, evidence, "opcert").where,
+              HasSubstr("rows 5003 to 5006"));
+}
+
+TEST_F(Program, WhatIsTooLargeIsRefusedWithTheReason) {
+  EXPECT_EQ(Opcert("replay 'rms_norm x=2x1073741824' --backend correct"), 2);
+  EXPECT_THAT(output, HasSubstr("the least part of it that can be judged alone takes"));
+  EXPECT_EQ(Opcert("export 'rms_norm x=32768x4096' folder"), 2);
+  EXPECT_THAT(output, HasSubstr("too large to hold whole"));
+  EXPECT_FALSE(std::filesystem::exists(folder / "folder"));
+}
+
+TEST_F(Program, ACaseThatExceedsTheMemoryIsNamedAndTheOthersRun) {
+  Save("cases.txt", "softmax x=2x3\nrms_norm x=32768x4096\nsoftmax x=300x1000\n");
+  EXPECT_EQ(Opcert("run --suite cases.txt --backend correct:any_view --jobs 8 --memory 0.125g "
+                   "--json r.json"),
+            2);
+  EXPECT_THAT(output, HasSubstr("rms_norm x=32768x4096: the case needs --memory 10"));
+  EXPECT_THAT(output, HasSubstr("--memory leaves room for 1 job"));
+  EXPECT_EQ(Saved().Summary().passed, 2);
+}
+
+TEST_F(Program, MemoryNeedsAUnitAndRoomForOneJob) {
+  for (const char* size : {"500", "lots", "-1G", "0M", "1e30G", "5X"}) {
+    EXPECT_EQ(Opcert(std::string("run --backend correct --memory=") + size), 2) << size;
+    EXPECT_THAT(output, HasSubstr("--memory takes a size such as"));
+  }
+  EXPECT_EQ(Opcert("run --backend correct:any_view --memory 10M"), 2);
+  EXPECT_THAT(output, HasSubstr("--memory must be at least"));
+}
+
+TEST_F(Program, FailFastStopsAtTheFirstFailureAndExplainsIt) {
+  const std::string run =
+      "run --backend faulty:eps_outside_root --op rms_norm --jobs 1 --json r.json";
+  EXPECT_EQ(Opcert(run + " --fail-fast"), 1);
+  EXPECT_THAT(output, HasSubstr("stopped at the first failure"));
+  const Report report = Saved();
+  EXPECT_LT(report.Summary().checks, 200);
+  EXPECT_FALSE(report.failures.at(0).needs.empty());
+  EXPECT_EQ(Opcert("run --backend correct:any_view --op softmax --cases 50 --fail-fast"), 0);
+}
+
+}  // namespace
+}  // namespace opcert
