@@ -91,7 +91,7 @@ class RemapNode : public Primitive<RemapNode> {
 template <class Beyond>
 Shape PaddedPositions(int64_t length, int64_t before, int64_t after, Beyond beyond) {
   const auto moderate = [](int64_t amount) {
-    return -kMaxElements <= amount && amount <= kMaxElements;
+    return -kMaxWholeElements <= amount && amount <= kMaxWholeElements;
   };
   Check(moderate(before) && moderate(after) && before + length + after > 0,
         "an axis of {} cannot be padded by {} and {}", length, before, after);

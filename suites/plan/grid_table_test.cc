@@ -103,7 +103,7 @@ TEST_F(GridTest, AGridOfRefusalsKeepsTheInvalidPoints) {
 TEST_F(GridTest, AMistakeInTheLineIsAnErrorAndNotADroppedPoint) {
   ExpectError("case = 'maxpool2d x=1x1x4x4 k=2 strid=2'", "stride");
   ExpectError("case = 'maxpool2d x=1x1x4x4'", "needs the key k");
-  ExpectError("case = 'maxpool2d x=1x1x40000x40000 k=1'", "too large");
+  ExpectError("case = 'maxpool2d x=1x1x400000x400000 k=1'", "too large");
   ExpectError("case = 'maxpool2d x=1x1x4x4 k=2'\neach = ['', 'type=f99']", "f99");
   ExpectError("case = 'maxpool2d x=1x1x4x4 k=5'", "keeps no point");
   ExpectError("case = 'maxpool2d x=1x1x4x4 k={2'", "expected }");
