@@ -39,11 +39,21 @@ void DrawSecondShape(Dice& dice, Case& test) {
     if (resized == test || !Runnable(resized)) continue;
     const Signature second = test.Definition().describe(*resized.SecondRun());
     if (second.work > 4 * work + 4096) continue;
-    if (dice.Since(3) && second.work > work && !FitsPlainSweep(second)) continue;
+    if (dice.Since(3) && second.work > work && !FitsPlainSweep(second, 2)) continue;
     test = resized;
     return;
   }
   test.params.SetInt("rerun", 1);
+}
+
+void DrawSecondRun(Dice& dice, int boost, Case& test) {
+  if (dice.Chance(3 * boost)) {
+    test.params.SetInt("rerun", 1);
+  } else if (dice.Chance(6 * boost)) {
+    DrawSecondShape(dice, test);
+  } else if (dice.Admits("reuse") && dice.Chance(5 * boost)) {
+    test.params.SetWord("reuse", dice.WeightedWord("reuse", {{3, "buffers"}, {1, "constants"}}));
+  }
 }
 
 void MakeNonPositive(Dice& dice, Case& test) {
@@ -115,7 +125,8 @@ Budget DrawBudget(Dice& dice, SweepMode mode) {
 
 void DrawDataAndRun(SweepMode mode, Dice& dice, Case& test) {
   Params& params = test.params;
-  test.kind->generator.draw_data(dice, test.Describe(), params);
+  const Signature signature = test.Describe();
+  test.kind->generator.draw_data(dice, signature, params);
   params.SetInt("seed", dice.Between(0, 99'999));
   if (dice.Chance(30)) params.SetWord("guard", "before");
   if (dice.Chance(35)) params.SetWord("poison", "huge");
@@ -127,12 +138,9 @@ void DrawDataAndRun(SweepMode mode, Dice& dice, Case& test) {
                                   : dice.Pick<int64_t>({1, 1, 2, 3, 5}));
   }
   if (dice.Chance(4 * boost)) params.SetInt("repeat", boost + dice.Between(1, 2));
-  if (dice.Chance(3 * boost)) {
-    params.SetInt("rerun", 1);
-  } else if (dice.Chance(6 * boost)) {
-    DrawSecondShape(dice, test);
-  } else if (dice.Admits("reuse") && dice.Chance(5 * boost)) {
-    params.SetWord("reuse", dice.WeightedWord("reuse", {{3, "buffers"}, {1, "constants"}}));
+  // A second run holds its tensors beside those of the first.
+  if (!dice.Since(3) || mode != SweepMode::kPlain || FitsPlainSweep(signature, 2)) {
+    DrawSecondRun(dice, boost, test);
   }
   if (mode == SweepMode::kSpecial && IsFloat(test.MainType())) {
     params.SetWord("special", dice.PickWord("special", {"nan", "inf", "subnormal"}));
@@ -151,7 +159,7 @@ Case DrawCase(const CaseKind& kind, SweepMode mode, Budget budget, Dice& dice) {
   Case test = DrawLayer(kind, mode, budget, dice);
   // Some ops have no smaller case, so the search ends.
   for (int attempt = 0; dice.Since(3) && mode == SweepMode::kPlain && attempt < kSizeAttempts &&
-                        !FitsPlainSweep(test.Describe());
+                        !FitsBudget(test.Describe(), budget);
        ++attempt) {
     test = DrawLayer(kind, mode, budget, dice);
   }

@@ -9,9 +9,14 @@ namespace {
 
 constexpr int64_t kMostElements = 4'400'000;
 constexpr int64_t kMostOutputs = 1'000'000;
+// What any case may cost. A large window on the least sizes comes to this.
+constexpr int64_t kAnyCaseWork = 8'000'000;
+constexpr int64_t kAnyCaseElements = 250'000;
 // What all the runs of one case may cost, in multiply-adds, and what an element costs in a run.
-constexpr int64_t kRaceWork = 250'000'000;
-constexpr int64_t kElementPrice = 20;
+constexpr int64_t kRaceWork = 160'000'000;
+constexpr int64_t kElementPrice = 100;
+// Many cases with a few runs each find more than a few with many, since they differ in type.
+constexpr int64_t kLeastBroadRuns = 4;
 
 // Ops that take no notice of a reach draw by the work.
 Budget Model(int64_t volume, int64_t long_size = 0) {
@@ -40,7 +45,7 @@ Budget LongestSum(Dice& dice) {
 
 Budget Vocabulary(Dice& dice) {
   const int64_t size = VocabularySize(dice);
-  return Model(std::max<int64_t>(size, 131'072), size);
+  return Model(size / 4, size);
 }
 
 struct Place {
@@ -49,18 +54,27 @@ struct Place {
   Budget (*draw)(Dice& dice);
 };
 
-// No two meet, and none meets the schedule's long axes.
+// No two meet, and none meets the schedule's long axes. The last ones are for long sweeps alone.
 constexpr Place kPlainPlaces[] = {
     {50, 12,
      [](Dice& dice) {
-       return Model(dice.Pick<int64_t>({2'048, 8'192, 8'192, 32'768}));
+       return Model(dice.Pick<int64_t>({2'048, 2'048, 8'192, 8'192, 32'768}));
      }},
-    {75, 36, [](Dice& dice) { return Deep(LongSum(dice, 9, 14), 4); }},
-    {75, 58, [](Dice& /*dice*/) { return Broad(64); }},
+    {125, 36, [](Dice& dice) { return Deep(LongSum(dice, 9, 12), 4); }},
+    {125, 58,
+     [](Dice& dice) {
+       return Broad(dice.Pick<int64_t>({64, 64, 64, 128}));
+     }},
     {250, 110, [](Dice& /*dice*/) { return Broad(256); }},
-    {250, 190, [](Dice& /*dice*/) { return Broad(128); }},
-    {500, 170, LongestSum},
+    {250, 190,
+     [](Dice& dice) {
+       return Broad(dice.Pick<int64_t>({128, 256}));
+     }},
+    {1'000, 170, LongestSum},
+    {1'000, 670, [](Dice& dice) { return Deep(LongSum(dice, 12, 14), 4); }},
     {500, 420, Vocabulary},
+    {5'000, 2'005, [](Dice& /*dice*/) { return Broad(512); }},
+    {5'000, 3'005, [](Dice& /*dice*/) { return Model(262'144); }},
 };
 
 constexpr Place kStressPlaces[] = {
@@ -93,6 +107,10 @@ int64_t OutputElements(const Signature& signature) {
   return elements;
 }
 
+int64_t Elements(const Signature& signature) {
+  return signature.InputElements() + OutputElements(signature);
+}
+
 std::string_view AlignmentLevel(int64_t n) {
   if (n % 16 != 0) return "none";
   return n % 32 != 0 ? "16" : n % 64 != 0 ? "32" : n % 128 != 0 ? "64" : "128";
@@ -108,19 +126,29 @@ std::optional<Budget> ReachAt(int64_t index, SweepMode mode, Dice& dice) {
   return std::nullopt;
 }
 
-bool FitsPlainSweep(const Signature& signature) {
-  const int64_t outputs = OutputElements(signature);
-  return outputs <= kMostOutputs && outputs + signature.InputElements() <= kMostElements;
+bool FitsPlainSweep(const Signature& signature, int64_t count) {
+  return OutputElements(signature) <= kMostOutputs / count &&
+         Elements(signature) <= kMostElements / count;
+}
+
+bool FitsBudget(const Signature& signature, Budget budget) {
+  if (!FitsPlainSweep(signature)) return false;
+  if (budget.reach == Reach::kDeep) return true;
+  const int64_t work = 4 * budget.work + 5 * budget.side * budget.volume;
+  const int64_t elements = budget.work / 2 + 10 * (budget.volume + budget.long_size);
+  return signature.work <= kAnyCaseWork + work &&
+         Elements(signature) <= kAnyCaseElements + elements;
 }
 
 void DrawManyRuns(Budget budget, Dice& dice, Case& test) {
   if (!dice.Since(3)) return;
-  const bool split = budget.reach == Reach::kDeep || budget.reach == Reach::kModel;
-  if (!dice.Chance(budget.reach == Reach::kBroad ? 100 : split ? 30 : 1)) return;
+  const bool broad = budget.reach == Reach::kBroad;
+  const int percent = broad ? (budget.side >= 256 ? 100 : 40) : budget.volume > 0 ? 12 : 1;
+  if (!dice.Chance(percent)) return;
   const Signature signature = test.Describe();
-  const int64_t elements = signature.InputElements() + OutputElements(signature);
-  const int64_t affordable = kRaceWork / (1 + signature.work + kElementPrice * elements);
-  test.params.SetInt("repeat", std::clamp<int64_t>(affordable, 3, dice.Between(8, 40)));
+  const int64_t affordable = kRaceWork / (1 + signature.work + kElementPrice * Elements(signature));
+  const int64_t least = broad ? kLeastBroadRuns : 1;
+  test.params.SetInt("repeat", std::clamp(affordable, least, dice.Between(8, 40)));
 }
 
 void AddReachFeatures(const Params& params, const Signature& signature, Features& features) {

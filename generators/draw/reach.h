@@ -12,8 +12,10 @@ namespace opcert {
 // The budget of the case at this index of a sweep, if it is one of them.
 std::optional<Budget> ReachAt(int64_t index, SweepMode mode, Dice& dice);
 
-// Whether a sweep that many jobs run at once has the memory for it.
-bool FitsPlainSweep(const Signature& signature);
+// Whether a sweep that many jobs run at once has the memory for so many of its size.
+bool FitsPlainSweep(const Signature& signature, int64_t count = 1);
+// The same, and whether its work stays near what was meant.
+bool FitsBudget(const Signature& signature, Budget budget);
 // A race is lost only now and then, so a case that can hold one is run as often as its cost allows.
 void DrawManyRuns(Budget budget, Dice& dice, Case& test);
 

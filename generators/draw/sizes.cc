@@ -80,7 +80,7 @@ Shape BroadSizes(Dice& dice, Budget budget, const Shape& limits) {
   }
   // Now and then one axis is longer still, or there is a batch.
   const int64_t longer = dice.Between(0, std::ssize(sizes) - 1);
-  if (limits[longer] > 1 && dice.Chance(30)) sizes[longer] *= dice.Pick<int64_t>({2, 2, 3, 4});
+  if (limits[longer] > 1 && dice.Chance(20)) sizes[longer] *= dice.Pick<int64_t>({2, 2, 3, 4});
   return sizes;
 }
 
@@ -117,8 +117,9 @@ int64_t ModelSize(Dice& dice, int64_t limit) {
 int64_t VocabularySize(Dice& dice) { return SizeAmong(dice, kVocabularySizes, INT64_MAX); }
 
 int64_t SizeFrom(Dice& dice, int64_t least) {
-  if (least < 16 || dice.Chance(35)) return dice.Between(least, least + least / 2);
-  const int64_t round = RoundUpTo(8, least + least / 8 * dice.Between(0, 4));
+  if (least < 16) return dice.Between(least, least + least / 2);
+  if (dice.Chance(35)) return dice.Between(least, least + least / 4);
+  const int64_t round = RoundUpTo(8, least + least / 8 * dice.Pick<int64_t>({0, 0, 0, 1, 2, 4}));
   return std::max(least, round + dice.Pick<int64_t>({-1, 0, 0, 1}));
 }
 

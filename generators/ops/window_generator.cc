@@ -130,7 +130,7 @@ int64_t DrawWindow(Dice& dice, Budget budget, bool padding_only, Params& params)
   if (budget.reach == Reach::kBroad || budget.reach == Reach::kAligned) {
     // These aim at fast paths, which a disturbed window would leave.
     disturbances = dice.Chance(20) ? 1 : 0;
-  } else if (dice.Since(3) && !budget.long_size && dice.Chance(budget.volume > 0 ? 30 : 6)) {
+  } else if (dice.Since(3) && !budget.long_size && dice.Chance(budget.volume > 0 ? 30 : 4)) {
     draft = OfModel(dice);
     // A wide span on both axes would need a vast input.
     const bool may_change = std::max(draft.Span(0), draft.Span(1)) < 40;

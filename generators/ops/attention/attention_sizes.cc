@@ -25,12 +25,13 @@ int64_t WideDepth(Dice& dice, int64_t limit) {
 }
 
 AttentionSizes AtEdges(Dice& dice, Budget budget) {
-  const bool model_depth = dice.Since(3) && budget.long_size < 600 && dice.Chance(20);
+  const bool model_depth =
+      dice.Since(3) && budget.long_size < 600 && dice.Chance(budget.long_size ? 10 : 20);
   const bool decoding = dice.Chance(18);
   const int64_t batch = dice.Chance(60) ? 1 : 3;
   const int64_t sharing = dice.Chance(55) ? 1 : 4;
   const int64_t depth = model_depth || budget.long_size > 5000 ? 1 : 130;
-  const Shape drawn = DrawSizes(dice, budget.Per(model_depth ? 128 : 8),
+  const Shape drawn = DrawSizes(dice, budget.Per(model_depth ? 384 : 8),
                                 {batch, 4, sharing, decoding ? 1 : 66, 260, depth}, 4);
   AttentionSizes sizes = {drawn[0], drawn[1], drawn[2], drawn[3], drawn[4], drawn[5]};
   if (sizes.keys == 1 && !dice.Chance(10)) sizes.keys = dice.Between(2, 5);
@@ -59,7 +60,8 @@ AttentionSizes OfModel(Dice& dice, Budget budget) {
 AttentionSizes Deep(Dice& dice, Budget budget) {
   AttentionSizes sizes = {.keys = budget.long_size};
   const int64_t room = kKeyElements * budget.volume / sizes.keys;
-  sizes.depth = WideDepth(dice, room);
+  // Nearly every model with a long context has heads of 128.
+  sizes.depth = room >= 128 && dice.Chance(35) ? 128 : WideDepth(dice, room);
   if (sizes.keys <= 2'048 && dice.Chance(40)) (dice.Chance(50) ? sizes.batch : sizes.kv_heads) = 2;
   sizes.sharing = SizeAmong(dice, kSharing, 8);
   if (dice.Chance(40)) sizes.queries = dice.EdgeSize(std::max<int64_t>(2, 17 / sizes.sharing));
@@ -86,7 +88,7 @@ AttentionSizes DrawAttentionSizes(Dice& dice, Budget budget) {
     sizes = Deep(dice, budget);
   } else if (budget.reach == Reach::kModel && budget.long_size) {
     // A context as long as a vocabulary, which only a narrow head makes cheap.
-    sizes = {.sharing = dice.Between(1, 4), .keys = budget.long_size, .depth = 4};
+    sizes = {.sharing = dice.Between(1, 4), .keys = budget.long_size, .depth = 2};
   } else {
     sizes = (budget.reach == Reach::kModel ? OfModel : AtEdges)(dice, budget);
   }

@@ -38,6 +38,20 @@ struct Deal {
   int64_t parts;    // Of each column, which queries favour in turn.
 };
 
+// Element d of a row is of_row(that row)(d), so what a row shares is worked out once.
+template <class OfRow>
+void FillRows(Tensor& tensor, OfRow of_row) {
+  FillParts(tensor, [=, length = tensor.shape.back()](int64_t first, std::span<double> part) {
+    int64_t row = first / length;
+    int64_t d = first % length;
+    for (auto next = part.begin(); next != part.end(); ++row, d = 0) {
+      for (const auto element = of_row(row); d < length && next != part.end(); ++d) {
+        *next++ = element(d);
+      }
+    }
+  });
+}
+
 }  // namespace
 
 // The first feature holds the score of a key's column, and the next ones mark its part.
@@ -58,25 +72,31 @@ void FillEveryKey(double scale, Random random, Tensor& x, Tensor& key, Tensor& v
   for (int64_t j = 0; j < keys; ++j) starts->push_back(starts->back() + noisy + deal.Fed(j, width));
   const auto head = [=](int64_t number) { return random.After(number * starts->back()); };
 
-  EditRows(x, LastAxis(x), [=](double /*zero*/, int64_t row, int64_t d) {
+  FillRows(x, [=](int64_t row) {
     const int64_t query = row % queries;
-    Random from = head(row / queries).After(first_query + query * (1 + noisy));
-    if (d >= planned) return from.After(1 + d - planned).Real(-noise, noise);
-    return d == 0 ? from.WithSign(1) * unit : d == 1 + query % deal.parts ? unit : 0;
+    const Random from = head(row / queries).After(first_query + query * (1 + noisy));
+    return [=, favoured = 1 + query % deal.parts](int64_t d) {
+      if (d >= planned) return from.After(1 + d - planned).Real(-noise, noise);
+      return d == 0 ? Random(from).WithSign(1) * unit : d == favoured ? unit : 0;
+    };
   });
-  EditRows(key, LastAxis(key), [=](double /*zero*/, int64_t row, int64_t d) {
+  FillRows(key, [=](int64_t row) {
     const int64_t j = row % keys;
     const Random from = head(row / keys);
-    if (d >= planned) return from.After((*starts)[j] + d - planned).Real(-noise, noise);
-    if (d == 0) return from.After(deal.Column(j)).Real(-kColumnReach, kColumnReach) * unit;
-    return d == 1 + deal.Part(j) ? kFavour * unit : 0;
+    const double score = from.After(deal.Column(j)).Real(-kColumnReach, kColumnReach) * unit;
+    return [=, own = from.After((*starts)[j]), marked = 1 + deal.Part(j)](int64_t d) {
+      if (d >= planned) return own.After(d - planned).Real(-noise, noise);
+      return d == 0 ? score : d == marked ? kFavour * unit : 0;
+    };
   });
-  EditRows(value, LastAxis(value), [=](double /*zero*/, int64_t row, int64_t column) {
+  FillRows(value, [=](int64_t row) {
     const int64_t j = row % keys;
-    if (column % deal.columns != deal.Column(j)) return 0.0;
     const Random from = head(row / keys);
-    return from.After(deal.columns + column).WithSign(1) *
-           from.After((*starts)[j] + noisy + column / deal.columns).Real(1, 2);
+    return [=, own = from.After((*starts)[j] + noisy), fed = deal.Column(j)](int64_t column) {
+      if ((column < deal.columns ? column : column % deal.columns) != fed) return 0.0;
+      return from.After(deal.columns + column).WithSign(1) *
+             own.After(column / deal.columns).Real(1, 2);
+    };
   });
 }
 

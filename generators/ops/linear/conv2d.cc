@@ -9,7 +9,7 @@ namespace opcert {
 namespace {
 
 void Draw(Dice& dice, Budget budget, Params& params) {
-  DrawLinearKeys(dice, params);
+  DrawLinearKeys(dice, budget, params);
   const int64_t taps = DrawWindow(dice, budget, true, params);
   const Shape sizes = DrawConvolutionSizes(dice, budget.Per(taps), params);
   params.Set("x", Shape{sizes[0], sizes[1], InputSizeFor(dice, params, 0, sizes[2]),

@@ -8,7 +8,7 @@ namespace opcert {
 namespace {
 
 void Draw(Dice& dice, Budget budget, Params& params) {
-  DrawLinearKeys(dice, params);
+  DrawLinearKeys(dice, budget, params);
   const int64_t taps = DrawWindow(dice, budget, true, params);
   // Upsampling is what the op is for, so a stride of 2 is more usual than in a convolution.
   if (params.IsDefault(*params.FindKey("stride")) && !budget.long_size && dice.Chance(40)) {

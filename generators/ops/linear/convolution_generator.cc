@@ -23,18 +23,20 @@ Shape DrawConvolutionSizes(Dice& dice, Budget budget, Params& params) {
                                              {22 * split, {6, 34, 34}},
                                              {dice.Since(3) ? 4 * split : 0, {66, 9, 9}}});
   const bool depthwise = limits[1] == 1;
-  budget = limits[0] > 9 ? VolumePer(stride[0] * stride[1], budget)
+  budget = limits[0] > 9 ? VolumePer(std::max(taps / 4, stride[0] * stride[1]), budget)
                          : VolumePer(std::max(taps, stride[0] * stride[1]), ForProduct(budget));
+  // A few groups share the volume, since there are at least two.
+  if (limits[0] > 1 && limits[0] <= 9) budget = VolumePer(4, budget);
   if (budget.reach == Reach::kDeep) budget.long_size = (budget.long_size + taps - 1) / taps;
-  Shape sizes = DrawSizes(dice, budget.Per(depthwise ? 4 : 1),
-                          {dice.BatchLimit(), limits[0], limits[1], limits[2], 18, 66}, 2);
-  if (budget.reach == Reach::kBroad && limits[0] == 1 && dice.Chance(60)) {
+  budget = budget.Per(depthwise ? 4 : 1);
+  const Shape all = {dice.BatchLimit(), limits[0], limits[1], limits[2], 18, 66};
+  const bool whole_blocks = taps == 1 && !depthwise && DrawsWholeBlocks(dice, params);
+  Shape sizes = whole_blocks ? DrawSizesInBlocks(dice, budget, params.Int("block"), all, 2)
+                             : DrawSizes(dice, budget, all, 2);
+  if (budget.reach == Reach::kBroad && limits[0] == 1 && dice.Chance(80)) {
     // A product's tiles span channels, filters and pixels, and the pixels have two axes.
     for (const size_t axis : {2, 3}) sizes[axis] *= taps == 1 ? 4 : 2;
     for (const size_t axis : {4, 5}) sizes[axis] = (sizes[axis] + 1) / (taps == 1 ? 4 : 2) + 1;
-  }
-  if (taps == 1 && !depthwise && DrawsWholeBlocks(dice, params)) {
-    sizes[2] = InWholeBlocks(dice, params, sizes[2]);
   }
   const int64_t groups = limits[0] == 1 ? 1 : std::max<int64_t>(2, sizes[1]);
   params.SetInt("groups", groups);

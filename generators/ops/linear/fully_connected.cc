@@ -8,15 +8,16 @@ namespace opcert {
 namespace {
 
 void Draw(Dice& dice, Budget budget, Params& params) {
-  DrawLinearKeys(dice, params);
+  DrawLinearKeys(dice, budget, params);
   const bool broad = budget.reach == Reach::kBroad;
   const bool whole_blocks = DrawsWholeBlocks(dice, params);
   const int64_t batch = dice.Chance(25) && !broad ? 1 : 66;
   const bool image = dice.Chance(40) && !whole_blocks;
   Shape limits = image ? Shape{batch, 66, 9, 9, 130} : Shape{batch, 1100, 260};
   if (image && dice.Since(3) && dice.Chance(25)) limits.erase(limits.begin() + 2);
-  Shape sizes = DrawSizes(dice, ForProduct(budget.Per(2)), limits, 1);
-  if (whole_blocks) sizes[1] = InWholeBlocks(dice, params, sizes[1]);
+  budget = ForProduct(budget.Per(2));
+  Shape sizes = whole_blocks ? DrawSizesInBlocks(dice, budget, params.Int("block"), limits, 1)
+                             : DrawSizes(dice, budget, limits, 1);
   params.SetInt("oc", sizes.back());
   sizes.pop_back();
   params.Set("x", sizes);

@@ -36,6 +36,17 @@ void DrawWeightOnlyKeys(Dice& dice, Params& params) {
   }
 }
 
+void DrawQuantization(Dice& dice, Params& params) {
+  const int64_t roll = dice.Between(0, 99);
+  // Weight-only kernels are mostly those of matrix products.
+  const int64_t weight_only = dice.Since(3) && !params.FindKey(Key::Role::kWindow) ? 27 : 14;
+  if (roll < 26 && TakesIntegers(params) && dice.Admits("type", "s8")) {
+    DrawIntegerKeys(dice, params);
+  } else if (roll >= 100 - weight_only && MayDraw(dice, params, "wtype")) {
+    DrawWeightOnlyKeys(dice, params);
+  }
+}
+
 const char* DrawFloatPattern(Dice& dice, const Params& params, int64_t terms) {
   const bool narrow = params.Type() != ElementType::kF32;
   const int probe = params.Word("act") == "relu6" ? 0 : 1;
@@ -100,16 +111,10 @@ void ResetAll(std::initializer_list<std::string_view> keys, Params& params) {
 
 }  // namespace
 
-void DrawLinearKeys(Dice& dice, Params& params) {
+void DrawLinearKeys(Dice& dice, Budget budget, Params& params) {
   params.SetWord("type", DrawFloatType(dice));
-  const int64_t roll = dice.Between(0, 99);
-  // Weight-only kernels are mostly those of matrix products.
-  const int64_t weight_only = dice.Since(3) && !params.FindKey(Key::Role::kWindow) ? 27 : 14;
-  if (roll < 26 && TakesIntegers(params) && dice.Admits("type", "s8")) {
-    DrawIntegerKeys(dice, params);
-  } else if (roll >= 100 - weight_only && MayDraw(dice, params, "wtype")) {
-    DrawWeightOnlyKeys(dice, params);
-  }
+  // Broad cases are few, and more backends take floats than take either kind of integer.
+  if (budget.reach != Reach::kBroad || dice.Chance(45)) DrawQuantization(dice, params);
   if (MayDraw(dice, params, "bias")) params.SetInt("bias", dice.Chance(70));
   if (MayDraw(dice, params, "act"))
     params.SetWord("act", dice.PickWord("act", {"none", "none", "relu", "relu6"}));
@@ -123,11 +128,19 @@ bool DrawsWholeBlocks(Dice& dice, const Params& params) {
   return dice.Since(3) && params.Has("block") && params.Int("block") >= 16 && dice.Chance(80);
 }
 
-int64_t InWholeBlocks(Dice& dice, const Params& params, int64_t terms) {
-  const int64_t block = params.Int("block");
+Shape DrawSizesInBlocks(Dice& dice, Budget budget, int64_t block, Shape limits, size_t reduced) {
+  if (budget.long_size || budget.volume > 0) {
+    Shape sizes = DrawSizes(dice, budget, limits, reduced);
+    // Beside a long axis, a few terms that became a block would cost many times the budget.
+    if (2 * sizes[reduced] >= block) sizes[reduced] = RoundUpTo(block, sizes[reduced]);
+    return sizes;
+  }
   // Kernels unroll over up to eight blocks, and each number that is left over is another tail.
-  const int64_t most = std::max<int64_t>(512 / block, 5);
-  return terms < 256 ? block * dice.Between(1, most) : RoundUpTo(block, terms);
+  const int64_t terms = block * dice.Between(1, std::max<int64_t>(512 / block, 5));
+  limits[reduced] = 1;
+  Shape sizes = DrawSizes(dice, budget.Per(terms), limits, reduced);
+  sizes[reduced] = terms;
+  return sizes;
 }
 
 void DrawLinearData(Dice& dice, const Signature& signature, Params& params) {

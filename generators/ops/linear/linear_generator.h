@@ -8,11 +8,11 @@
 namespace opcert {
 
 // Sets type, and whichever of the quantization and epilogue keys the op has.
-void DrawLinearKeys(Dice& dice, Params& params);
+void DrawLinearKeys(Dice& dice, Budget budget, Params& params);
 // Whether the reduction is to be whole blocks of weights, as many kernels require.
 bool DrawsWholeBlocks(Dice& dice, const Params& params);
 // Such a length, in place of the one that was drawn.
-int64_t InWholeBlocks(Dice& dice, const Params& params, int64_t terms);
+Shape DrawSizesInBlocks(Dice& dice, Budget budget, int64_t block, Shape limits, size_t reduced);
 void DrawLinearData(Dice& dice, const Signature& signature, Params& params);
 void AddLinearFeatures(const Params& params, const Signature& signature, Features& features);
 // Steps that take a whole kind of quantization away.

@@ -15,7 +15,7 @@ int64_t InnerFromEnd(const Params& params, std::string_view operand) {
 }
 
 void Draw(Dice& dice, Budget budget, Params& params) {
-  DrawLinearKeys(dice, params);
+  DrawLinearKeys(dice, budget, params);
   params.SetInt("transpose_x", dice.Chance(30));
   params.SetInt("transpose_w", dice.Chance(45));
   const bool quantized = KindOf(params) == LinearKind::kWeightOnly;
@@ -23,8 +23,10 @@ void Draw(Dice& dice, Budget budget, Params& params) {
   Shape limits = {dice.Chance(15) ? 1 : 130, 520, 130};
   limits.resize(3 + dice.Weighted<size_t>({{30, 0}, {35, 1}, {28, 2}, {7, 3}}), 5);
   if (budget.reach == Reach::kBroad) limits[0] = 130;
-  Shape sizes = DrawSizes(dice, ForProduct(budget.Per(2)), limits, 1);
-  if (DrawsWholeBlocks(dice, params)) sizes[1] = InWholeBlocks(dice, params, sizes[1]);
+  budget = ForProduct(budget.Per(2));
+  const Shape sizes = DrawsWholeBlocks(dice, params)
+                          ? DrawSizesInBlocks(dice, budget, params.Int("block"), limits, 1)
+                          : DrawSizes(dice, budget, limits, 1);
   Shape x(sizes.begin() + 3, sizes.end());
   Shape w = quantized ? Shape() : x;
   for (size_t axis = 0; axis < w.size(); ++axis) {
