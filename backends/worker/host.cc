@@ -16,12 +16,17 @@ void AddVariant(opcert_host* host, const char* name, const char* environment) {
   Self(host).variants.push_back({Text(name), Text(environment)});
 }
 
+// Any other declaration replaces an earlier one of its name.
+bool AddsUp(const std::string& name) {
+  return name == "accepts" || name.substr(0, name.find('.')) == "where";
+}
+
 void Declare(opcert_host* host, const char* name, const char* value) {
   Settings& declarations = Self(host).declarations;
   const auto known =
       std::find_if(declarations.begin(), declarations.end(),
                    [&](const Setting& setting) { return setting.name == Text(name); });
-  if (known == declarations.end()) {
+  if (known == declarations.end() || AddsUp(known->name)) {
     declarations.push_back({Text(name), Text(value)});
   } else {
     known->value = Text(value);

@@ -156,6 +156,10 @@ void DrawDataAndRun(SweepMode mode, Dice& dice, Case& test) {
 }
 
 Case DrawCase(const CaseKind& kind, SweepMode mode, Budget budget, Dice& dice) {
+  return FinishCase(DrawOpKeys(kind, mode, budget, dice), mode, budget, dice);
+}
+
+Case DrawOpKeys(const CaseKind& kind, SweepMode mode, Budget budget, Dice& dice) {
   Case test = DrawLayer(kind, mode, budget, dice);
   // Some ops have no smaller case, so the search ends.
   for (int attempt = 0; dice.Since(3) && mode == SweepMode::kPlain && attempt < kSizeAttempts &&
@@ -163,6 +167,10 @@ Case DrawCase(const CaseKind& kind, SweepMode mode, Budget budget, Dice& dice) {
        ++attempt) {
     test = DrawLayer(kind, mode, budget, dice);
   }
+  return test;
+}
+
+Case FinishCase(Case test, SweepMode mode, Budget budget, Dice& dice) {
   if (mode == SweepMode::kInvalid) return Spoil(dice, test);
   DrawDataAndRun(mode, dice, test);
   DrawManyRuns(budget, dice, test);

@@ -25,6 +25,9 @@ bool TakesSpecials(const CaseKind& kind);
 
 Budget DrawBudget(Dice& dice, SweepMode mode);
 Case DrawCase(const CaseKind& kind, SweepMode mode, Budget budget, Dice& dice);
+// Its two halves: the keys of the op itself, and then all else.
+Case DrawOpKeys(const CaseKind& kind, SweepMode mode, Budget budget, Dice& dice);
+Case FinishCase(Case test, SweepMode mode, Budget budget, Dice& dice);
 // Gives a valid case new data and a new way of being run.
 void DrawDataAndRun(SweepMode mode, Dice& dice, Case& test);
 

@@ -5,6 +5,7 @@
 #include "generators/data/random.h"
 #include "generators/draw/reach.h"
 #include "generators/draw/vocabulary.h"
+#include "generators/solve/solver.h"
 
 namespace opcert {
 namespace {
@@ -64,11 +65,16 @@ Budget BudgetAt(int64_t index, SweepMode mode, Dice& dice) {
   return {16'000, edge + dice.Between(1, 40)};
 }
 
+Case DrawOne(const Sweep& sweep, Budget budget, Dice& dice) {
+  return sweep.solver ? sweep.solver->Draw(budget, dice)
+                      : DrawViewCase(*sweep.kind, sweep.mode, sweep.views, budget, dice);
+}
+
 // Shrinking starts from the case itself (see shrink.h), so that a typed one shrinks the same way.
 rc::Gen<Case> Cases(const Sweep& sweep, Budget budget) {
   return [&sweep, budget](rc::Random random, int /*size*/) {
     Dice dice(random, sweep.vocabulary);
-    return rc::shrinkable::just(DrawViewCase(*sweep.kind, sweep.mode, sweep.views, budget, dice));
+    return rc::shrinkable::just(DrawOne(sweep, budget, dice));
   };
 }
 
@@ -122,7 +128,7 @@ void DrawUnscheduled(const Sweep& sweep, int64_t count,
   for (int64_t i = 0; i < count; ++i) {
     const std::optional<Budget> fixed = budget ? budget : ReachAt(i, sweep.mode, dice);
     const Budget own = fixed ? *fixed : DrawBudget(dice, sweep.mode);
-    if (!visit(DrawViewCase(*sweep.kind, sweep.mode, sweep.views, own, dice))) return;
+    if (!visit(DrawOne(sweep, own, dice))) return;
   }
 }
 

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,6 +15,8 @@
 #include "generators/views/draw_views.h"
 
 namespace opcert {
+
+class Solver;
 
 inline constexpr int64_t kScheduleBlock = 250;
 
@@ -24,6 +27,7 @@ struct Sweep {
   std::string suite;
   const Vocabulary* vocabulary = nullptr;  // If set, all that may be drawn.
   Views views = Views::kNone;
+  std::shared_ptr<const Solver> solver;  // If set, it draws the cases, within its constraints.
 };
 
 // The first `count` cases of a block.

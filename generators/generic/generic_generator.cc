@@ -109,6 +109,20 @@ std::vector<Viewable> ViewsOf(const SymbolicOp& op) {
   return views;
 }
 
+// The sizes that have no key of their own name.
+std::vector<Field> FieldsOf(const std::shared_ptr<const SymbolicOp>& op) {
+  std::vector<Field> fields;
+  for (size_t i = 0; i < op->NamedSizes().size(); ++i) {
+    const std::string& name = op->NamedSizes()[i].name;
+    if (std::ranges::count(op->Keys(), name, &Key::name) > 0) continue;
+    fields.push_back({OptionalKey(name, Key::Kind::kInt),
+                      [op, i](const Params& params, const Signature& /*signature*/) {
+                        return Shape{op->SizesOf(params).values[i]};
+                      }});
+  }
+  return fields;
+}
+
 decltype(OpGenerator::works_in_place) InPlaceRule(const std::shared_ptr<const SymbolicOp>& op) {
   const std::vector<Viewable> views = ViewsOf(*op);
   if (views.empty() || views.back().kind != Viewable::Kind::kOutput) return nullptr;
@@ -131,6 +145,7 @@ OpGenerator GenericGenerator(const std::shared_ptr<const SymbolicOp>& op) {
           .simpler = [op](const Params& params,
                           std::vector<Params>& steps) { AddSmallerSizes(*op, params, steps); },
           .tensors = TraitsOf(op),
+          .fields = FieldsOf(op),
           .views = ViewsOf(*op),
           .works_in_place = InPlaceRule(op)};
 }

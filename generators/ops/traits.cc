@@ -58,6 +58,22 @@ OpGenerator WithWeights(OpGenerator generator) {
                    {{"w", Viewable::Kind::kInput}, {"bias", Viewable::Kind::kInput}});
 }
 
+OpGenerator WithProductSizes(OpGenerator generator) {
+  for (const auto& [name, from_end] : {std::pair<const char*, int64_t>("m", 2), {"n", 1}}) {
+    generator.fields.push_back({OptionalKey(name, Key::Kind::kInt),
+                                [from_end = from_end](const Params&, const Signature& signature) {
+                                  // An invalid case may lack its output.
+                                  if (signature.outputs.empty()) return Setting();
+                                  return Setting(
+                                      Shape{signature.outputs[0].shape.end()[-from_end]});
+                                }});
+  }
+  generator.fields.push_back(
+      {OptionalKey("k", Key::Kind::kInt),
+       [](const Params&, const Signature& signature) { return Shape{signature.reduction}; }});
+  return generator;
+}
+
 OpGenerator WithWindow(OpGenerator generator) {
   const Schema keys = WindowKeys();
   Key mode = WordKey("pad_mode", Params(keys).FindKey("pad")->words);

@@ -9,6 +9,8 @@ namespace opcert {
 OpGenerator WithQuantization(OpGenerator generator);
 // For an op with w and bias, which may be quantized too.
 OpGenerator WithWeights(OpGenerator generator);
+// The fields m, n and k, for an output of m x n sums of k terms.
+OpGenerator WithProductSizes(OpGenerator generator);
 // For an op with WindowKeys().
 OpGenerator WithWindow(OpGenerator generator);
 // For a norm, with gamma and beta.

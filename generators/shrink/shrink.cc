@@ -12,17 +12,18 @@ namespace {
 
 constexpr int64_t kOtherSeeds = 4;
 
-using Steps = std::vector<Case> (*)(const Case&);
+using Steps = std::function<std::vector<Case>(const Case&)>;
 
-Case LocalMinimum(const Case& start, Steps simpler, const std::function<bool(const Case&)>& fails) {
+Case LocalMinimum(const Case& start, const Steps& simpler,
+                  const std::function<bool(const Case&)>& fails) {
   const auto tree = rc::shrinkable::shrinkRecur(
-      start, [simpler](const Case& test) { return rc::seq::fromContainer(simpler(test)); });
+      start, [&simpler](const Case& test) { return rc::seq::fromContainer(simpler(test)); });
   return rc::shrinkable::findLocalMin(tree, fails).first;
 }
 
 // A failure that depends on its values may survive a step only with other ones.
-std::vector<Case> SimplerOnOtherData(const Case& test) {
-  std::vector<Case> steps = SimplerShapes(test);
+std::vector<Case> SimplerOnOtherData(const Constraints& where, const Case& test) {
+  std::vector<Case> steps = SimplerShapesWithin(where, test);
   if (!test.values.empty() || test.ExpectsRefusal()) return steps;
   const size_t count = steps.size();
   std::vector<int64_t> seeds(kOtherSeeds);
@@ -42,19 +43,20 @@ std::vector<Case> SimplerOnOtherData(const Case& test) {
 }  // namespace
 
 Case Shrink(const Case& test, const std::function<bool(const Case&)>& still_fails, int64_t budget,
-            bool values_too) {
+            bool values_too, const Constraints& where) {
   // Never trying a case twice saves runs, and ends any cycle of steps.
   std::unordered_set<std::string> tried = {CaseLine(test)};
   const auto fails = [&](const Case& candidate) {
-    return budget > 0 && tried.insert(CaseLine(candidate)).second && budget-- > 0 &&
-           still_fails(candidate);
+    return budget > 0 && tried.insert(CaseLine(candidate)).second && where.Admit(candidate) &&
+           budget-- > 0 && still_fails(candidate);
   };
-  Case smallest = LocalMinimum(test, SimplerShapes, fails);
-  smallest = LocalMinimum(smallest, SimplerOnOtherData, fails);
+  const Steps simpler_shapes = std::bind_front(SimplerShapesWithin, where);
+  Case smallest = LocalMinimum(test, simpler_shapes, fails);
+  smallest = LocalMinimum(smallest, std::bind_front(SimplerOnOtherData, where), fails);
   while (values_too && budget > 0) {
     const Case plainer = LocalMinimum(smallest, SimplerValues, fails);
     // With its values fixed, a case that depends on them may now lose more of its shape.
-    smallest = LocalMinimum(plainer, SimplerShapes, fails);
+    smallest = LocalMinimum(plainer, simpler_shapes, fails);
     // By their lines, since a case that holds a NaN does not equal itself.
     if (CaseLine(smallest) == CaseLine(plainer)) break;
   }

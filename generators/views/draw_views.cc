@@ -169,6 +169,11 @@ bool TakesViews(const CaseKind& kind, Views views) {
   return false;
 }
 
+std::optional<Case> DrawViews(const Case& plain, Views views, Dice& dice) {
+  if (views == Views::kNone || plain.ExpectsRefusal()) return plain;
+  return Drawer(views, dice, plain).Draw();
+}
+
 Case DrawViewCase(const CaseKind& kind, SweepMode mode, Views views, Budget budget, Dice& dice) {
   for (int attempt = 1;; ++attempt) {
     Case test = DrawCase(kind, mode, budget, dice);

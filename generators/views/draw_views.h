@@ -18,6 +18,8 @@ enum class Views : uint8_t {
 // Whether the op has any such case.
 bool TakesViews(const CaseKind& kind, Views views);
 
+// The case with such views, if it takes some.
+std::optional<Case> DrawViews(const Case& plain, Views views, Dice& dice);
 // As DrawCase, but with such views. After many shapes that take none, the case has none.
 Case DrawViewCase(const CaseKind& kind, SweepMode mode, Views views, Budget budget, Dice& dice);
 

@@ -101,6 +101,7 @@ class Assessor {
       Bound("inconclusive", op.standing.op, op.inconclusive,
             profile_.sweep_cases * profile_.inconclusive_percent / 100);
       Bound("waivers", op.standing.op, op.with_waivers, op.cases * profile_.waived_percent / 100);
+      if (certificate_.plan.format >= kConstrainedFormat) RefuseIfEmpty(op.standing);
     }
     std::erase_if(certificate_.optional, [](const FeatureSupport& f) { return f.cases == 0; });
     certificate_.waivers = waivers_.Uses();
@@ -196,6 +197,16 @@ class Assessor {
     }
   }
 
+  // Constraints, or a user's own rules, may leave only cases that are optional or exempt.
+  void RefuseIfEmpty(const OpStanding& op) {
+    if (op.passed > 0) return;
+    certificate_.refusals.push_back(
+        {"empty", op.op, op.required, "",
+         op.required > 0
+             ? fmt::format("{} were required", op.required)
+             : "each has an optional feature, which a profile of your own can require"});
+  }
+
   void Bound(const std::string& rule, const std::string& op, const std::vector<std::string>& lines,
              int64_t limit) {
     if (std::ssize(lines) <= limit) return;
@@ -282,7 +293,7 @@ std::string Unacceptable(const Profile& profile, const CaseFields& fields,
 
 void CheckComplete(const Profile& profile, const Results& results) {
   if (results.plan.list_sha256 != profile.list_digest ||
-      results.plan.profile_sha256 != profile.digest) {
+      results.plan.profile_sha256 != profile.Digest()) {
     throw InputError(
         fmt::format("the results were made with a wrong {}, not that of {}",
                     results.plan.list_sha256 != profile.list_digest ? "list" : "set of rules",

@@ -24,9 +24,10 @@ uint64_t FreshSeed() {
 
 Plan MakePlan(const Profile& profile, const std::vector<Variant>& variants,
               const CertifyOptions& options) {
-  Plan plan{.opcert = std::string(Version()),
+  Plan plan{.format = FormatFor(profile),
+            .opcert = std::string(Version()),
             .profile = profile.Label(),
-            .profile_sha256 = profile.digest,
+            .profile_sha256 = profile.Digest(),
             .list_sha256 = profile.list_digest,
             .generator_sha256 = profile.GeneratorDigest(),
             .seed = options.seed.value_or(FreshSeed()),
@@ -34,7 +35,8 @@ Plan MakePlan(const Profile& profile, const std::vector<Variant>& variants,
             .shard = options.run.shard,
             .shards = options.run.shards,
             .backend = variants[0].backend,
-            .plugin_sha256 = PluginDigest(variants[0], options.launcher)};
+            .plugin_sha256 = PluginDigest(variants[0], options.launcher),
+            .where = profile.where.Text()};
   const std::vector<VariantReport> reports = VariantReports(variants);
   for (size_t v = 0; v < variants.size(); ++v) {
     plan.variants.push_back(
@@ -85,6 +87,8 @@ Suite SuiteOf(const Profile& profile, const std::vector<Case>& cases, int64_t li
               .sources = {ListedSource({cases.begin(), cases.begin() + listed}),
                           ListedSource({cases.begin() + listed, cases.end()})}};
   suite.sources[1].generated = true;
+  for (Source& source : suite.sources) source.where = profile.where;
+  if (!profile.where.Empty()) suite.constraints[profile.Label()] = profile.where.Text();
   return suite;
 }
 
@@ -100,6 +104,7 @@ Certification Certify(const Profile& profile, const std::vector<Variant>& varian
   for (size_t i = 0; i < options.waivers.size(); ++i) {
     WriteFile(options.out / WaiverFile(i), ReadFile(options.waivers[i]));
   }
+  if (profile.IsOwn()) WriteFile(options.out / kProfileFile, profile.own_text);
   Waivers waivers = ReadWaivers(options.out, results.plan);
   folder.Store(results);
 
@@ -142,12 +147,12 @@ Certificate MergeCertifications(const std::vector<std::string>& shards, const fs
   for (const std::string& shard : shards) {
     Results part = ReadResults(shard);
     infos.push_back({shard, part.plan.shard, part.plan.shards, part.plan.Identity()});
-    part.plan.format = std::min(part.plan.format, whole.plan.format);
+    if (infos.size() > 1) part.plan.format = std::min(part.plan.format, whole.plan.format);
     whole.plan = part.plan;
     std::move(part.cases.begin(), part.cases.end(), std::back_inserter(whole.cases));
   }
   CheckShards(infos);
-  const Profile profile = LoadProfile(whole.plan.profile);
+  const Profile profile = ReadProfile(shards[0], whole.plan);
   std::vector<int64_t> undone(infos.size());
   for (int64_t index = 0; index < profile.CaseCount(); ++index) ++undone[index % undone.size()];
   for (const CaseRecord& record : whole.cases) --undone[record.index % undone.size()];
@@ -168,6 +173,7 @@ Certificate MergeCertifications(const std::vector<std::string>& shards, const fs
   for (size_t i = 0; i < whole.plan.waivers_sha256.size(); ++i) {
     WriteFile(out / WaiverFile(i), ReadFile(fs::path(shards[0]) / WaiverFile(i)));
   }
+  if (profile.IsOwn()) WriteFile(out / kProfileFile, profile.own_text);
   folder.Store(std::move(whole));
   return folder.Issue(profile);
 }

@@ -21,6 +21,22 @@ Results ReadResults(const fs::path& folder) {
   return ParseResults(ReadFile(folder / kResultsFile), folder / kResultsFile);
 }
 
+Profile ReadProfile(const fs::path& folder, const Plan& plan) {
+  Profile profile = plan.profile.starts_with(kOwnProfile) ? LoadOwnProfile(folder / kProfileFile)
+                                                          : LoadProfile(plan.profile);
+  if (!plan.where.empty()) profile.Constrain({plan.where});
+  if (profile.Label() != plan.profile || profile.where.Text() != plan.where ||
+      FormatFor(profile) < plan.format || (profile.IsOwn() && plan.format < kConstrainedFormat)) {
+    throw InputError(
+        fmt::format("the results misstate their profile, {}, or its constraints", profile.Label()));
+  }
+  return profile;
+}
+
+int FormatFor(const Profile& profile) {
+  return profile.IsOwn() || !profile.where.Empty() ? kConstrainedFormat : kCertificateFormat;
+}
+
 Waivers ReadWaivers(const fs::path& folder, const Plan& plan) {
   Waivers waivers;
   for (size_t i = 0; i < plan.waivers_sha256.size(); ++i) {

@@ -13,9 +13,13 @@ namespace opcert {
 
 // The name under which a certification keeps its copy of a waiver file, counting from 0.
 std::string WaiverFile(size_t i);
-// Both throw InputError. The second does so too for a copy that differs from the plan's.
+// All throw InputError. The last does so too for a copy that differs from the plan's.
 Results ReadResults(const std::filesystem::path& folder);
+Profile ReadProfile(const std::filesystem::path& folder, const Plan& plan);
 Waivers ReadWaivers(const std::filesystem::path& folder, const Plan& plan);
+
+// The oldest that can state it.
+int FormatFor(const Profile& profile);
 
 // A folder that is being written. While it lives, no other process can write there.
 class OutputFolder {

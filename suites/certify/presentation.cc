@@ -98,21 +98,24 @@ std::string CertificateText(const Certificate& certificate, bool color) {
   }
   text += WaiverText(certificate.waivers, true);
   for (const Refusal& refusal : certificate.refusals) {
-    text += fmt::format("refused: {}\n  case      {}\n", Printable(refusal.Text()),
-                        Printable(refusal.example));
+    text += fmt::format("refused: {}\n", Printable(refusal.Text()));
+    if (!refusal.example.empty())
+      text += fmt::format("  case      {}\n", Printable(refusal.example));
   }
   const Plan& plan = certificate.plan;
+  if (!plan.where.empty()) text += fmt::format("only where: {}\n", Printable(plan.where));
   if (!plan.MeasuresSensitivity()) text += fmt::format("note: {}\n", kPredates);
   return text + fmt::format("{}: {} on {}, {} variant(s), seed {}\n",
                             Painted(Headline(certificate), certificate.Granted(), color),
-                            Printable(plan.backend), plan.profile, plan.variants.size(),
+                            Printable(plan.backend), Printable(plan.profile), plan.variants.size(),
                             Seed(plan));
 }
 
 std::string CertificateHtml(const Certificate& certificate) {
   const Plan& plan = certificate.plan;
   const auto code = [](const std::string& text) { return Html::Of("<code>{}</code>", text); };
-  Html body = Facts({{"engine version", Declared(plan, "engine_version")},
+  Html body = Facts({{"only where", plan.where.empty() ? Html() : code(plan.where)},
+                     {"engine version", Declared(plan, "engine_version")},
                      {"device", Declared(plan, "device")},
                      {"driver", Declared(plan, "driver")},
                      {"plugin SHA-256", code(plan.plugin_sha256)},
@@ -148,7 +151,10 @@ bool PageStates(std::string_view page, const Certificate& certificate) {
   const Plan& plan = certificate.plan;
   std::vector<Html> statements = {
       Html::Of(">{}</span> {} on {}</h1>", Headline(certificate), plan.backend, plan.profile),
-      plan.plugin_sha256, plan.list_sha256, Html::Of("<dd>{}</dd>", Seed(plan)),
+      plan.plugin_sha256,
+      plan.list_sha256,
+      plan.where,
+      Html::Of("<dd>{}</dd>", Seed(plan)),
       Html::Of("<dd>{}, by opcert {}</dd>", certificate.issued, plan.opcert)};
   for (const VariantReport& variant : certificate.variants) {
     statements.push_back(Html::Of("<b>{}</b> <span class=dim>{}</span>", variant.Label(),

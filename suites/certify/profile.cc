@@ -1,15 +1,17 @@
 #include "suites/certify/profile.h"
 
+#include <fmt/ranges.h>
 #include <fnmatch.h>
 
 #include "generators/case/case_line.h"
 #include "generators/draw/schedule.h"
+#include "generators/solve/solver.h"
 #include "reference/bounds/declarations.h"
 #include "suites/plan/suite_file.h"
 #include "suites/report/digest.h"
 #include "suites/report/files.h"
 #include "suites/runner/installation.h"
-#include "suites/runner/opt_in.h"
+#include "suites/runner/variant.h"
 
 namespace opcert {
 namespace {
@@ -17,6 +19,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int64_t kProfileFormat = 1;
+constexpr int64_t kMostSweepCases = 100'000;
 constexpr const char* kSweepName = "certify";
 // The released profiles' files name no vocabulary, and their digests must not change.
 constexpr const char* kFirstVocabulary = "parts/vocabulary-1.toml";
@@ -44,6 +47,22 @@ const Vocabulary& VocabularyFor(const Profile& profile, const CaseKind& kind) {
   throw InputError(fmt::format("the vocabulary of {} lacks {}", profile.Label(), kind.op->name));
 }
 
+Sweep SweepOf(const Profile& profile, const CaseKind& kind, uint64_t seed) {
+  Sweep sweep = {.kind = &kind,
+                 .seed = seed,
+                 .suite = kSweepName,
+                 .vocabulary = &VocabularyFor(profile, kind)};
+  if (profile.where.Clauses(&kind).empty()) return sweep;
+  // Otherwise constraints that contradict the scope would show only after a long search.
+  Constraints within = profile.where;
+  if (profile.scope) within.Add(profile.scope_text);
+  sweep.solver = Solver::For(sweep, within);
+  if (sweep.solver) return sweep;
+  throw InputError(fmt::format(
+      "no case of {0} in {1} was found that meets \"{2}\"; to leave it out, add \"op != {0}\"",
+      kind.op->name, profile.Label(), profile.where.Text(&kind)));
+}
+
 bool RestatesDefault(const std::string& declaration, const std::string& value) {
   try {
     Declarations declared;
@@ -52,6 +71,27 @@ bool RestatesDefault(const std::string& declaration, const std::string& value) {
   } catch (const InputError&) {
     return false;  // It is not about arithmetic.
   }
+}
+
+void CheckFormat(const toml::table& table, const fs::path& path) {
+  if (CountIn(table, "format", 0) == kProfileFormat) return;
+  throw InputError(fmt::format("{}: this opcert reads profiles that start with format = {}",
+                               path.string(), kProfileFormat));
+}
+
+// A certificate keeps its copy under another file name, and must not read as a shipped profile's.
+std::string OwnLabel(const toml::table& table, const fs::path& path) {
+  const std::string name = TextIn(table, "name", "");
+  if (name.empty()) throw InputError(path.string() + ": a profile needs a name");
+  return std::string(kOwnProfile) + name;
+}
+
+Profile BaseOf(const toml::table& table, const fs::path& path) {
+  const std::string base = TextIn(table, "base", "");
+  const std::vector<std::string> labels = ProfileLabels();
+  if (std::ranges::count(labels, base) > 0) return LoadProfile(base);
+  throw InputError(fmt::format("{}: base must be a shipped profile with its version: {}",
+                               path.string(), fmt::join(labels, ", ")));
 }
 
 class Reader {
@@ -66,19 +106,13 @@ class Reader {
   void Read(const fs::path& path) {
     const toml::table table = ParseToml(path);
     text_ += ReadFile(path);
-    if (CountIn(table, "format", 0) != kProfileFormat) {
-      throw InputError(fmt::format("{}: this opcert reads profiles of format {}", path.string(),
-                                   kProfileFormat));
-    }
+    CheckFormat(table, path);
     CheckKeys(table,
               {"format", "description", "include", "vocabulary", "ops", "scope", "lists",
                "sweep_cases", "inconclusive_percent", "waived_percent", "optional", "accept"});
     ForEachText(table, "include", [&](const std::string& file) { Read(Folder() / file); });
     Profile& p = profile_;
-    p.description = TextIn(table, "description", "");
-    p.sweep_cases = CountIn(table, "sweep_cases", p.sweep_cases);
-    p.inconclusive_percent = CountIn(table, "inconclusive_percent", p.inconclusive_percent);
-    p.waived_percent = CountIn(table, "waived_percent", p.waived_percent);
+    p.scope_text = TextIn(table, "scope", "");
     p.scope = ConditionIn(table, "scope");
     if (table.contains("vocabulary")) {
       const fs::path file = Folder() / TextIn(table, "vocabulary", "");
@@ -87,17 +121,68 @@ class Reader {
     }
     ForEachText(table, "ops", [&](const std::string& op) { p.kinds.push_back(&FindCaseKind(op)); });
     ForEachText(table, "lists", [&](const std::string& file) { ReadList(Folder() / file); });
+    ReadDemands(table);
+    p.digest = Sha256(text_);
+    p.list_digest = Sha256(lines_);
+  }
+
+  // Over its base.
+  void ReadOwn(const toml::table& table) {
+    Profile& p = profile_;
+    if (table.contains("ops")) ChooseOps(table);
+    ForEachText(table, "require", [&](const std::string& name) { Require(name); });
+    ReadDemands(table);
+    ForOneOrEach(table, "where", [&](const std::string& text) { p.Constrain({text}); });
+    ForEachText(table, "cases", [&](const std::string& line) {
+      if (!p.InScope(p.list.emplace_back(ParseCase(line)))) {
+        throw InputError("the case is outside the profile's base, ops or constraints");
+      }
+    });
+  }
+
+ private:
+  void ReadDemands(const toml::table& table) {
+    Profile& p = profile_;
+    p.description = TextIn(table, "description", "");
+    p.sweep_cases = CountIn(table, "sweep_cases", p.sweep_cases);
+    p.inconclusive_percent = CountIn(table, "inconclusive_percent", p.inconclusive_percent);
+    p.waived_percent = CountIn(table, "waived_percent", p.waived_percent);
+    // All of a profile's cases are held in memory.
+    if (p.sweep_cases > kMostSweepCases) {
+      throw LocatedError(table.get("sweep_cases")->source(),
+                         fmt::format("sweep_cases may be at most {}", kMostSweepCases));
+    }
     ForEachTable(table, "optional", [&](const toml::table& item) {
       CheckKeys(item, {"name", "when"});
       p.optional.push_back(
           {TextIn(item, "name", ""), ParseCondition(TextIn(item, "when", ""), keys_)});
     });
     ForEachTable(table, "accept", [&](const toml::table& item) { ReadRule(item); });
-    p.digest = Sha256(text_);
-    p.list_digest = Sha256(lines_);
   }
 
- private:
+  void ChooseOps(const toml::table& table) {
+    Profile& p = profile_;
+    std::vector<std::string> names;
+    for (const CaseKind* kind : std::exchange(p.kinds, {})) names.emplace_back(kind->op->name);
+    ForOneOrEach(table, "ops", [&](const std::string& op) {
+      if (std::ranges::count(names, op) == 0) {
+        throw InputError("in the base, " + UnknownName("op", op, names));
+      }
+      const CaseKind* kind = &FindCaseKind(op);
+      if (std::ranges::count(p.kinds, kind) == 0) p.kinds.push_back(kind);
+    });
+    std::erase_if(p.list, [&](const Case& test) { return !p.InScope(test); });
+  }
+
+  void Require(const std::string& name) {
+    std::vector<std::string> names;
+    for (const Profile::OptionalFeature& feature : profile_.optional) names.push_back(feature.name);
+    const auto named = [&](const auto& feature) { return feature.name == name; };
+    if (std::erase_if(profile_.optional, named) == 0) {
+      throw InputError(UnknownName("optional feature", name, names));
+    }
+  }
+
   Condition ConditionIn(const toml::table& table, std::string_view key) const {
     return table.contains(key) ? ParseCondition(TextIn(table, key, ""), keys_) : nullptr;
   }
@@ -126,16 +211,32 @@ class Reader {
 
 }  // namespace
 
+void Profile::Constrain(const std::vector<std::string>& conditions) {
+  Constraints more;
+  for (const std::string& condition : conditions) more.Add(condition);
+  more.CheckBearOn(kinds);
+  where += more;
+  std::erase_if(kinds, [&](const CaseKind* kind) { return where.LeavesOut(*kind); });
+  if (kinds.empty()) {
+    throw InputError(fmt::format("\"{}\" leaves out every op of {}", where.Text(), label));
+  }
+  std::erase_if(list, [&](const Case& test) { return !InScope(test); });
+}
+
+std::string Profile::Digest() const {
+  return where.Empty() ? digest : Sha256(digest + where.Text());
+}
+
 bool Profile::InScope(const Case& test) const {
   return std::count(kinds.begin(), kinds.end(), test.kind) > 0 &&
          VocabularyFor(*this, *test.kind).Admits(test.params) &&
-         (!scope || scope({test.Definition(), test.params}));
+         (!scope || scope({test.Definition(), test.params})) && where.Admit(test);
 }
 
 bool Profile::Accepts(const CaseFields& fields, const std::string& declaration,
                       const std::string& value) const {
-  // It widens no tolerance, and a profile's cases do not depend on it.
-  if (declaration == kOptInDeclaration) return true;
+  // These widen no tolerance, and a profile's cases do not depend on them.
+  if (declaration == kOptInDeclaration || DeclaresConstraint(declaration)) return true;
   const Terms& listed = vocabulary.declarations;
   if (listed.Has(declaration) && !listed.Has(declaration, value)) return false;
   const auto names_it = [&](const std::string& pattern) {
@@ -153,10 +254,7 @@ bool Profile::Accepts(const CaseFields& fields, const std::string& declaration,
 std::vector<Case> Profile::Cases(uint64_t seed) const {
   std::vector<Case> cases = list;
   for (const CaseKind* kind : kinds) {
-    const Sweep sweep = {.kind = kind,
-                         .seed = seed,
-                         .suite = kSweepName,
-                         .vocabulary = &VocabularyFor(*this, *kind)};
+    const Sweep sweep = SweepOf(*this, *kind, seed);
     const size_t end = cases.size() + sweep_cases;
     for (int64_t block = 0; cases.size() < end; ++block) {
       if (block > sweep_cases) {
@@ -180,10 +278,21 @@ std::vector<std::string> ProfileLabels() { return NamesIn(Folder(), ".toml"); }
 
 Profile LoadProfile(const std::string& label) {
   const std::string resolved = Resolve(label);
-  Profile profile{.name = resolved.substr(0, resolved.find('@')),
-                  .version = VersionOf(resolved),
-                  .vocabulary = ReadVocabularyFile(Folder() / kFirstVocabulary)};
+  Profile profile{.label = resolved, .vocabulary = ReadVocabularyFile(Folder() / kFirstVocabulary)};
   Reader(profile).Read(Folder() / (resolved + ".toml"));
+  return profile;
+}
+
+Profile LoadOwnProfile(const fs::path& path) {
+  const toml::table table = ParseToml(path);
+  CheckFormat(table, path);
+  CheckKeys(table, {"format", "name", "base", "description", "ops", "where", "cases", "require",
+                    "sweep_cases", "inconclusive_percent", "waived_percent", "optional", "accept"});
+  Profile profile = BaseOf(table, path);
+  profile.label = OwnLabel(table, path);
+  profile.own_text = ReadFile(path);
+  profile.digest = Sha256(profile.digest + profile.own_text);
+  Reader(profile).ReadOwn(table);
   return profile;
 }
 

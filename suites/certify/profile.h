@@ -4,10 +4,13 @@
 #include <string>
 #include <vector>
 
+#include "generators/conditions/condition.h"
+#include "generators/conditions/constraints.h"
 #include "suites/certify/vocabulary_file.h"
-#include "suites/plan/condition.h"
 
 namespace opcert {
+
+inline constexpr std::string_view kOwnProfile = "own:";
 
 struct Profile {
   // A case with this feature may be unsupported.
@@ -24,24 +27,32 @@ struct Profile {
     Condition when;                   // If set.
   };
 
-  std::string Label() const { return name + "@" + std::to_string(version); }
+  const std::string& Label() const { return label; }
+  bool IsOwn() const { return !own_text.empty(); }
+  // Leaves out the listed cases that break it, and the ops that it excludes by name. Throws
+  // InputError.
+  void Constrain(const std::vector<std::string>& conditions);
   int64_t CaseCount() const { return std::ssize(list) + std::ssize(kinds) * sweep_cases; }
   bool InScope(const Case& test) const;
   bool Accepts(const CaseFields& fields, const std::string& declaration,
                const std::string& value) const;
   // The list, then `sweep_cases` generated cases of each op in turn.
   std::vector<Case> Cases(uint64_t seed) const;
+  // Of its files and its constraints.
+  std::string Digest() const;
   // Differs between builds that would draw different sweeps from one seed.
   std::string GeneratorDigest() const;
 
-  std::string name;
-  int64_t version = 0;
+  std::string label;     // NAME@VERSION, or own:NAME for a user's.
+  std::string own_text;  // The file of a user's profile.
   std::string description;
   std::string digest;       // Of its TOML files.
   std::string list_digest;  // Of its list files.
   std::vector<const CaseKind*> kinds;
   VocabularyFile vocabulary;
+  std::string scope_text;
   Condition scope;  // If set.
+  Constraints where;
   std::vector<Case> list;
   int64_t sweep_cases = 0;
   int64_t inconclusive_percent = 0;
@@ -52,7 +63,9 @@ struct Profile {
 
 // Every shipped NAME@VERSION.
 std::vector<std::string> ProfileLabels();
-// NAME alone is its newest version. Throws InputError.
+// NAME alone is its newest version. Both throw InputError.
 Profile LoadProfile(const std::string& label);
+// A user's file, which changes a shipped profile.
+Profile LoadOwnProfile(const std::filesystem::path& path);
 
 }  // namespace opcert

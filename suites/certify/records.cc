@@ -30,6 +30,7 @@ void Members(Plan& p, Visit visit) {
   visit("plugin_sha256", p.plugin_sha256);
   visit("variants", p.variants);
   visit("waivers_sha256", p.waivers_sha256);
+  if (p.format >= kConstrainedFormat) visit("where", p.where);
 }
 
 template <class Visit>
@@ -97,9 +98,9 @@ std::string AsStored(const std::string& text) {
 
 int FormatIn(const Json& json) {
   const Json& format = json.at("format");
-  if (format.is_number_integer() && format >= 1 && format <= kCertificateFormat) return format;
+  if (format.is_number_integer() && format >= 1 && format <= kConstrainedFormat) return format;
   throw InputError(fmt::format("it has format {}, and this opcert reads formats 1 to {}",
-                               format.dump(), kCertificateFormat));
+                               format.dump(), kConstrainedFormat));
 }
 
 // There are many of these, so what is empty is left out.
@@ -139,6 +140,7 @@ CaseRecord ReadRecord(const Json& json, size_t variants) {
 Texts Plan::Identity() const {
   Texts identity = {{"opcert version", opcert},
                     {"profile", profile},
+                    {"constraints", where},
                     {"profile's SHA-256", profile_sha256},
                     {"profile's list", list_sha256},
                     {"sweep generator", generator_sha256},
@@ -163,6 +165,7 @@ std::string Refusal::Text() const {
           ? "{1} required case(s) pass only under {0}, which the profile does not accept"
       : rule == "blind" ? "{1} required case(s) of {0} prove nothing under what is declared, on "
                           "any data; one: {2}"
+      : rule == "empty" ? "no required case of {0} passed, so nothing of it is certified; {2}"
       : rule == "inconclusive" ? "{1} required case(s) of {0} are inconclusive; {2}"
                                : "{1} case(s) of {0} are waived; {2}";
   return fmt::format(fmt::runtime(format), subject, count, detail);
@@ -171,7 +174,8 @@ std::string Refusal::Text() const {
 std::string Certificate::Verdict() const {
   if (!Granted()) return "refused";
   const auto used = [](const WaiverUse& use) { return use.waived > 0; };
-  return std::any_of(waivers.begin(), waivers.end(), used) ? "certified_with_waivers" : "certified";
+  return fmt::format("certified{}{}", plan.where.empty() ? "" : "_within_constraints",
+                     std::ranges::any_of(waivers, used) ? "_with_waivers" : "");
 }
 
 std::string PlanLine(const Plan& plan) {
@@ -209,6 +213,8 @@ std::string CertificateJson(const Certificate& certificate) {
   Certificate members = certificate;
   Json json = {{"format", certificate.plan.format}, {"verdict", certificate.Verdict()}};
   json.update(Write(members, certificate.plan.MeasuresSensitivity()));
+  // Only reports have it: a stored certificate must come out the same.
+  for (Json& variant : json["variants"]) variant.erase("unsupported_reasons_by_op");
   return JsonText(json, 1);
 }
 

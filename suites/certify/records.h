@@ -14,6 +14,9 @@ using Texts = std::map<std::string, std::string>;
 
 // Format 1 knows no sensitivity, and counts every listed case that did not fail as passed.
 inline constexpr int kCertificateFormat = 2;
+// With constraints or a user's profile. A reader that knows of neither refuses it.
+inline constexpr int kConstrainedFormat = 3;
+inline constexpr const char* kProfileFile = "profile.toml";
 inline constexpr const char* kResultsFile = "results.jsonl";
 inline constexpr const char* kCertificateFile = "certificate.json";
 inline constexpr const char* kPageFile = "certificate.html";
@@ -40,6 +43,7 @@ struct Plan {
   std::string plugin_sha256;
   std::vector<VariantFacts> variants;
   std::vector<std::string> waivers_sha256;
+  std::string where;  // The constraints on all cases.
 
   bool MeasuresSensitivity() const { return format > 1; }
   // All that two parts of one certification share, under names fit for messages.
@@ -96,7 +100,7 @@ struct FeatureSupport {
 };
 
 struct Refusal {
-  std::string rule;  // failed, unsupported, declarations, blind, inconclusive or waivers.
+  std::string rule;  // failed, unsupported, declarations, blind, inconclusive, waivers or empty.
   std::string subject;
   int64_t count = 0;
   std::string example;
@@ -117,7 +121,7 @@ struct Certificate {
   Texts files;  // The SHA-256 of each.
 
   bool Granted() const { return refusals.empty(); }
-  // certified, certified_with_waivers or refused.
+  // refused, or certified, perhaps followed by _within_constraints and by _with_waivers.
   std::string Verdict() const;
 };
 

@@ -46,7 +46,7 @@ void CheckIssued(const std::string& issued) {
 // Another release lays its page out in another way, so only what that page states can be compared.
 void CheckPage(const std::string& page, Verification& v) {
   const Plan& plan = v.certificate.plan;
-  const bool ours = plan.format == kCertificateFormat && plan.opcert == Version();
+  const bool ours = plan.format >= kCertificateFormat && plan.opcert == Version();
   if (!(ours ? page == CertificateHtml(v.certificate) : PageStates(page, v.certificate))) {
     throw InputError(fmt::format("{} is not the page of this certificate", kPageFile));
   }
@@ -59,7 +59,7 @@ void CheckPage(const std::string& page, Verification& v) {
 void Check(const fs::path& folder, const std::string& stored, const Certificate& seal,
            Verification& v) {
   v.results = ReadResults(folder);
-  v.profile = LoadProfile(v.results.plan.profile);
+  v.profile = ReadProfile(folder, v.results.plan);
   CheckComplete(v.profile, v.results);
   CheckSweep(v);
   v.certificate = Assess(v.profile, v.results, ReadWaivers(folder, v.results.plan));

@@ -2,7 +2,7 @@
 #include "generators/case/case_line.h"
 #include "suites/cli/backend_flags.h"
 #include "suites/exchange/case_folder.h"
-#include "suites/plan/suite.h"
+#include "suites/plan/constrain.h"
 #include "suites/report/json_records.h"
 #include "suites/report/text.h"
 #include "suites/runner/timing.h"
@@ -34,6 +34,7 @@ class BenchCasesCommand : public Command {
         backends_.Declare(true) +
         Options{
             {"--op", "OP", "Only this op; may be repeated", &ops_},
+            {"--where", "CONDITION", "Only cases that meet this; may be repeated", &where_},
             {"--best-layout", "", "Time each variant in its fastest layout", &timing_.best_layout},
             {"--seconds", "SECONDS", "Time spent on each case and variant (0.1)", &timing_.seconds},
             {"--json", "FILE", "Write the times as JSON", &json_path_}};
@@ -42,6 +43,7 @@ class BenchCasesCommand : public Command {
   Exit Run() override {
     for (const std::string& op : ops_) FindCaseKind(op);
     Suite suite = CasesOf(what_);
+    Constrain(where_, "--where", {.ops = ops_}, suite);
     Delivery::Check({json_path_});
     variants_ = backends_.Open(suite.notes);
     WorkThenDeliver([&] { TimeCases(suite); }, [&](const std::string& stop) { Deliver(stop); });
@@ -56,7 +58,7 @@ class BenchCasesCommand : public Command {
         for (const Case& test : source.cases(first, std::min(source.block, source.count - first))) {
           const bool wanted =
               ops_.empty() || std::count(ops_.begin(), ops_.end(), test.Definition().name);
-          if (wanted) Record(test, TimeCase(test, links, timing_));
+          if (wanted && source.where.Admit(test)) Record(test, TimeCase(test, links, timing_));
         }
       }
     }
@@ -127,6 +129,7 @@ class BenchCasesCommand : public Command {
 
   std::string what_;
   std::vector<std::string> ops_;
+  std::vector<std::string> where_;
   std::string json_path_;
   BackendFlags backends_;
   TimingOptions timing_;

@@ -21,17 +21,22 @@ class CertifyBackendCommand : public Command {
         "  opcert certify --backend vulkan --profile full --out part2 --shard 2/4 --seed 8271 "
         "--resume";
     options =
-        Options{{"--backend", "NAME[:VARIANT]|PATH", "What to certify", &backend_, true},
-                {"--profile", "NAME[@VERSION]", "See opcert list profiles", &profile_, true},
-                {"--out", "DIR", "Where to write; made if it is missing", &out_, true},
-                {"--resume", "", "Keep what an earlier run finished in DIR", &certify_.resume},
-                {"--seed", "N", "The sweep's seed, for shards (a fresh one)", &seed_},
-                {"--waivers", "FILE|NAME", "Known failures; may be repeated", &waivers_}} +
+        Options{
+            {"--backend", "NAME[:VARIANT]|PATH", "What to certify", &backend_, true},
+            {"--profile", "NAME[@VERSION]|FILE", "One of opcert list profiles, or your own",
+             &profile_, true},
+            {"--where", "CONDITION", "Certify only cases that meet this; may be repeated", &where_},
+            {"--out", "DIR", "Where to write; made if it is missing", &out_, true},
+            {"--resume", "", "Keep what an earlier run finished in DIR", &certify_.resume},
+            {"--seed", "N", "The sweep's seed, for shards (a fresh one)", &seed_},
+            {"--waivers", "FILE|NAME", "Known failures; may be repeated", &waivers_}} +
         backends_.DeclareLaunch() + schedule_.Declare() + reports_.Declare();
   }
 
   Exit Run() override {
-    const Profile profile = LoadProfile(profile_);
+    const bool own = profile_.find_first_of("/.") != std::string::npos;
+    Profile profile = own ? LoadOwnProfile(profile_) : LoadProfile(profile_);
+    profile.Constrain(where_);
     Configure();
     reports_.Check();
     Progress progress;
@@ -72,6 +77,7 @@ class CertifyBackendCommand : public Command {
 
   std::string backend_;
   std::string profile_;
+  std::vector<std::string> where_;
   std::string out_;
   uint64_t seed_ = kNoSeed;
   std::vector<std::string> waivers_;

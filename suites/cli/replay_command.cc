@@ -11,6 +11,7 @@
 #include "suites/diagnose/explain.h"
 #include "suites/diagnose/precision.h"
 #include "suites/exchange/case_folder.h"
+#include "suites/plan/constrain.h"
 #include "suites/report/terminal_report.h"
 #include "suites/report/text.h"
 #include "suites/run/memory_budget.h"
@@ -138,7 +139,9 @@ class ShrinkCaseCommand : public Command {
     examples = "  opcert shrink 'conv2d x=2x16x14x14 oc=24 k=3 stride=2' --backend ./my_port.so";
     options = Options{{"case", "CASE|DIR", "A case line, or an exported folder", &case_, true}} +
               backends_.Declare(true) +
-              Options{{"--time", "SECONDS", "Stop shrinking after this long", &seconds_}} +
+              Options{{"--time", "SECONDS", "Stop shrinking after this long", &seconds_},
+                      {"--where", "CONDITION", "Only try cases that meet this; may be repeated",
+                       &where_}} +
               reports_.Declare();
   }
 
@@ -146,6 +149,11 @@ class ShrinkCaseCommand : public Command {
     const Case test = LoadCase(case_);
     reports_.Check();
     Suite suite{.name = "shrink", .sources = {ListedSource({test})}};
+    suite.sources[0].kind = test.kind;
+    Constrain(where_, "--where", {}, suite);
+    if (const std::string_view broken = suite.sources[0].where.Broken(test); !broken.empty()) {
+      throw InputError(fmt::format("the case itself does not meet \"{}\"", broken));
+    }
     const RunOptions run = {.seed = static_cast<uint64_t>(test.params.Int("seed")),
                             .seconds = seconds_,
                             .program = program,
@@ -169,6 +177,7 @@ class ShrinkCaseCommand : public Command {
   }
 
   double seconds_ = 0;
+  std::vector<std::string> where_;
   std::string case_;
   BackendFlags backends_;
   ReportFlags reports_;

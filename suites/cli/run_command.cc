@@ -7,6 +7,7 @@
 #include "suites/cli/progress.h"
 #include "suites/cli/report_flags.h"
 #include "suites/cli/schedule_flags.h"
+#include "suites/plan/constrain.h"
 #include "suites/plan/corpus.h"
 #include "suites/report/digest.h"
 #include "suites/report/terminal_report.h"
@@ -51,6 +52,7 @@ class RunSuiteCommand : public Command {
     examples =
         "  opcert run\n"
         "  opcert run --backend cpu:avx2 --op conv2d --type f16 --seed 7\n"
+        "  opcert run --op attention --where 'head_size in [64, 128] and not empty_rows'\n"
         "  opcert run --backend ./my_port.so --suite standard --shard 2/4 --json shard2.json";
     options =
         backends_.Declare(false) +
@@ -58,6 +60,7 @@ class RunSuiteCommand : public Command {
             {"--suite", "NAME|FILE", "A suite, or a file of case lines (quick)", &suite_},
             {"--op", "OP", "Only this op; may be repeated", &run_.ops},
             {"--type", "TYPE", "Only cases of this type; may be repeated", &run_.types},
+            {"--where", "CONDITION", "Only cases that meet this; may be repeated", &where_},
             {"--seed", "N", "Chooses the generated cases (0)", &run_.seed},
             {"--cases", "N", "Generated cases per op, in place of the suite's", &cases_},
             {"--sample", "N", "Only about N cases of each list and grid", &run_.sample},
@@ -88,6 +91,7 @@ class RunSuiteCommand : public Command {
       run_.reason_to_stop = [](const Outcome&) { return "at the first failure, as asked"; };
     run_.program = program;
     Suite suite = LoadSuite(suite_, {run_.seed, cases_ > 0 ? std::optional(cases_) : std::nullopt});
+    run_.corpus_where = Constrain(where_, "--where", {.ops = run_.ops}, suite);
     Waivers waivers;
     for (const std::string& file : waivers_) waivers.Read(LocateWaivers(file), file);
     run_.waivers = &waivers;
@@ -103,7 +107,11 @@ class RunSuiteCommand : public Command {
     run_.deliver = [&](Report& report) {
       progress.Clear();
       if (report.Whole() && report.Summary().checks == 0 && run_.seconds == 0) {
-        throw InputError(fmt::format("no case of {} matches --op and --type", suite_));
+        std::string text = fmt::format("no case of {} matches --op and --type", suite_);
+        for (const auto& [source, condition] : report.constraints) {
+          text += fmt::format(", and meets \"{}\" of {}", condition, source);
+        }
+        throw InputError(text);
       }
       report.selection = selection;
       reports_.Write(report, outputs);
@@ -136,6 +144,7 @@ class RunSuiteCommand : public Command {
   ReportFlags reports_;
   RunOptions run_;
   std::string suite_ = "quick";
+  std::vector<std::string> where_;
   std::vector<std::string> waivers_;
   std::string corpus_;
   std::string results_;

@@ -56,7 +56,8 @@ bool NeedsValue(const Case& shrunk, const Key& key, FailureKind kind, WorkerLink
   return passed;
 }
 
-void AddSizeNeeds(const Key& key, const Signature& signature, Diagnosis& diagnosis) {
+void AddSizeNeeds(const Key& key, const Signature& signature, const Constraints& where,
+                  Diagnosis& diagnosis) {
   const Params& params = diagnosis.shrunk.params;
   const Shape& shape = params.Ints(key.name);
   for (size_t axis = 0; axis < shape.size(); ++axis) {
@@ -65,7 +66,9 @@ void AddSizeNeeds(const Key& key, const Signature& signature, Diagnosis& diagnos
         &key == params.FindKey(Key::Kind::kShape) && shape.size() == signature.axes.size()
             ? Plural(signature.axes[axis])
             : fmt::format("along axis {}", axis);
-    diagnosis.group.needs.push_back(fmt::format("{} {} in {}", shape[axis], noun, key.name));
+    FailureGroup& group = diagnosis.group;
+    (Forces(where, diagnosis.shrunk, key, axis) ? group.forced : group.needs)
+        .push_back(fmt::format("{} {} in {}", shape[axis], noun, key.name));
   }
 }
 
@@ -74,11 +77,12 @@ void FindNeeds(const Case& shaped, WorkerLink& link, Diagnosis& diagnosis) {
   const Params& params = diagnosis.shrunk.params;
   const Signature signature = diagnosis.shrunk.Describe();
   const FailureKind kind = diagnosis.group.kind;
+  const Constraints& where = link.Target().claims.where;
   const size_t op_keys = shaped.Definition().keys.size();
   for (const Key& key : params.Keys()) {
     if (key.name == "seed" || key.name == "expect") continue;
     if (key.required && key.kind == Key::Kind::kShape) {
-      AddSizeNeeds(key, signature, diagnosis);
+      AddSizeNeeds(key, signature, where, diagnosis);
       continue;
     }
     const bool of_the_op = static_cast<size_t>(&key - params.Keys().data()) < op_keys;
@@ -88,7 +92,10 @@ void FindNeeds(const Case& shaped, WorkerLink& link, Diagnosis& diagnosis) {
         (!of_the_op || !params.Has(key.name) || !NeedsValue(shaped, key, kind, link))) {
       continue;
     }
-    diagnosis.group.needs.push_back(key.name + "=" + ValueText(key, params[key]));
+    const bool forced =
+        Forces(where, diagnosis.shrunk, key) && !NeedsValue(shaped, key, kind, link);
+    (forced ? diagnosis.group.forced : diagnosis.group.needs)
+        .push_back(key.name + "=" + ValueText(key, params[key]));
   }
 }
 
@@ -156,13 +163,17 @@ class Reducer {
     };
   }
 
+  Case ShrinkShape(const Case& from, const Predicate& stays) const {
+    return Shrink(from, stays, kShrinkBudget, false, link_.Target().claims.where);
+  }
+
   // It has also slipped if the last steps, which change the symptom or mend an output, end at
   // another cause.
   Reduction ReduceKeeping(std::optional<Symptom> symptom) {
-    const Case alike = Shrink(test_, Stays(symptom, wrong_outputs_), kShrinkBudget, false);
+    const Case alike = ShrinkShape(test_, Stays(symptom, wrong_outputs_));
     const Cause cause = FindCause(alike, kind_, link_);
     const bool held = symptom || std::popcount(wrong_outputs_) > 1;
-    const Case least = held ? Shrink(alike, Stays(), kShrinkBudget, false) : alike;
+    const Case least = held ? ShrinkShape(alike, Stays()) : alike;
     if (CaseLine(least) == CaseLine(alike)) return {alike, cause, Stays()};
     const Cause last = FindCause(least, kind_, link_);
     return last.SameFault(cause) ? Reduction{least, last, Stays()}
@@ -216,8 +227,9 @@ std::optional<Diagnosis> Diagnose(const Case& test, const Variant& variant, Fail
   const auto same = std::bind_front(&Cause::SameFault, &cause);
   if (std::ranges::any_of(options.known, same)) return Diagnosis{*original, shaped, cause};
   // Values are worth simplifying only where it is a value that is wrong.
-  const Case shrunk =
-      kind == FailureKind::kMismatch ? Shrink(shaped, fails, kShrinkBudget) : shaped;
+  const Case shrunk = kind == FailureKind::kMismatch
+                          ? Shrink(shaped, fails, kShrinkBudget, true, variant.claims.where)
+                          : shaped;
   const std::optional<FailureGroup> confirmed = Confirm(shrunk, variant, kind, options, true);
   if (!confirmed) {
     // The worker's history, or a busy machine, misled the search.

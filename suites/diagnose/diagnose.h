@@ -25,7 +25,8 @@ struct DiagnosisOptions {
 
 // Every search has a budget of checks, and throws what WorkerLink throws.
 
-// Empty if the case does not fail in this way in a fresh worker.
+// Empty if the case does not fail in this way in a fresh worker. It keeps to the variant's
+// constraints.
 std::optional<Diagnosis> Diagnose(const Case& test, const Variant& variant, FailureKind kind,
                                   const DiagnosisOptions& options);
 

@@ -15,10 +15,11 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kGenericFolders[] = {
-    "generators/case",   "generators/data",  "generators/draw", "generators/generic",
-    "generators/shrink", "generators/views", "suites/certify",  "suites/cli",
-    "suites/coverage",   "suites/diagnose",  "suites/exchange", "suites/plan",
-    "suites/report",     "suites/run",       "suites/runner"};
+    "generators/conditions", "generators/solve",   "generators/case",   "generators/data",
+    "generators/draw",       "generators/generic", "generators/shrink", "generators/views",
+    "suites/certify",        "suites/cli",         "suites/coverage",   "suites/diagnose",
+    "suites/exchange",       "suites/plan",        "suites/report",     "suites/run",
+    "suites/runner"};
 
 // The record of a release, and tests.
 constexpr const char* kExemptFiles[] = {"abi_1.cc", "_test.cc"};
@@ -31,6 +32,7 @@ constexpr std::pair<const char*, const char*> kHomonyms[] = {
     {"bench_command.cc", "layout"},  // A field of its JSON.
     {"case_line.cc", "x"},           // Joins sizes.
     {"expression.cc", "w"},          // An axis.
+    {"expression.cc", "n"},          // Another.
     {"loosening.cc", "softmax"},     // A declaration.
     {"stored_op.cc", "type"},        // A field of the file.
     {"opt_in.cc", "type"},           // The scope of a feature.

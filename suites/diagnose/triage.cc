@@ -59,6 +59,14 @@ Traits Common(const Traits& a, const Traits& b) {
   return common;
 }
 
+// No experiment leaves the constraints of the failure's source, as if the variant had declared
+// them.
+Variant Confined(const FailedCheck& check) {
+  Variant variant = *check.variant;
+  variant.claims.where += check.source->where;
+  return variant;
+}
+
 // Two reports that differ only in their numbers read as one bug, whatever led to them.
 using Form = std::tuple<std::string, bool, OutputSet>;
 
@@ -200,7 +208,7 @@ class Investigation::Bucket {
       earlier.insert(earlier.end(), block.begin(), block.end());
     }
     const std::vector<Case> history =
-        NeededHistory(test, earlier, *check.variant, check.kind, options_.deadline);
+        NeededHistory(test, earlier, Confined(check), check.kind, options_.deadline);
     if (history.empty()) return;
     lock.lock();
     FailureGroup& group = groups_[suspect.group];
@@ -220,7 +228,7 @@ class Investigation::Bucket {
     // The same case on other variants is taken to have the same cause.
     for (Suspect& other : suspects_) other.investigated |= other.check->index == check.index;
     std::optional<Diagnosis> diagnosis =
-        Diagnose(test, *check.variant, check.kind,
+        Diagnose(test, Confined(check), check.kind,
                  {.program = options_.program,
                   .waivers = options_.waivers,
                   .known = causes_,
@@ -257,7 +265,7 @@ class Investigation::Bucket {
         related.push_back(ParseUnchecked(other.check->line));
       }
     }
-    Precision precision = PrecisionOfGroup(group, related, *check.variant, options_.deadline);
+    Precision precision = PrecisionOfGroup(group, related, Confined(check), options_.deadline);
     const std::lock_guard lock(mutex_);
     group.precision = std::move(precision);
   }

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "suites/plan/expression.h"
+#include "generators/conditions/expression.h"
 
 namespace opcert {
 

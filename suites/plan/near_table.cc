@@ -1,4 +1,5 @@
 #include "generators/draw/near.h"
+#include "suites/plan/constrain.h"
 #include "suites/plan/suite_file.h"
 
 namespace opcert {
@@ -21,7 +22,7 @@ void ReadNear(const toml::table& table, const std::string& /*name*/, const Suite
     if (source.generated) continue;
     for (int64_t first = 0; first < source.count; first += source.block) {
       for (Case& test : source.cases(first, std::min(source.block, source.count - first))) {
-        if (!test.ExpectsRefusal()) centres->push_back(std::move(test));
+        if (!test.ExpectsRefusal() && source.where.Admit(test)) centres->push_back(std::move(test));
       }
     }
   }
@@ -33,6 +34,7 @@ void ReadNear(const toml::table& table, const std::string& /*name*/, const Suite
                              const Case& centre = (*centres)[index % centres->size()];
                              return std::vector{DrawNear(centre, seed, index)};
                            }});
+  RepairUnderConstraints(suite.sources.back());
 }
 
 }  // namespace opcert

@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "generators/case/case_line.h"
+#include "suites/plan/constrain.h"
 #include "suites/plan/suite_file.h"
 #include "suites/report/files.h"
 #include "suites/runner/installation.h"
@@ -40,6 +41,7 @@ fs::path Locate(const std::string& name, const fs::path& folder) {
 struct File {
   fs::path path;
   std::optional<toml::table> table;  // Or else it holds case lines.
+  size_t first_included = 0;         // Those from here to itself are what it includes.
 };
 
 // Lists a file after those that it includes. No case is made yet, so too many are refused at once.
@@ -58,13 +60,14 @@ void Gather(const fs::path& path, std::vector<fs::path> open, std::vector<File>&
     throw LocatedError(table.get("format")->source(),
                        fmt::format("this opcert reads suites of format {}", kSuiteFormat));
   }
-  std::vector<std::string> keys = {"format", "name", "description", "include", "cases"};
+  std::vector<std::string> keys = {"format", "name", "description", "include", "cases", "where"};
   for (const auto& reader : kTableReaders) keys.emplace_back(reader.first);
   CheckKeys(table, keys);
+  const size_t first_included = files.size();
   ForEachText(table, "include", [&](const std::string& name) {
     Gather(Locate(name, path.parent_path()), open, files);
   });
-  files.push_back({path, std::move(table)});
+  files.push_back({path, std::move(table), first_included});
 }
 
 void CheckSize(const Suite& suite) {
@@ -90,7 +93,8 @@ void Read(const File& file, const SuiteOptions& options, Suite& suite) {
 }  // namespace
 
 bool Source::IsFor(const Claims& claims) const {
-  return (!requirement || claims.arithmetic.*requirement) && claims.opt_ins.AcceptsAll(features);
+  return (!requirement || claims.arithmetic.*requirement) && claims.opt_ins.AcceptsAll(features) &&
+         (!audience || *audience == claims.where.Text(kind));
 }
 
 Source ListedSource(std::vector<Case> cases) {
@@ -101,6 +105,19 @@ Source ListedSource(std::vector<Case> cases) {
           .cases = [shared](int64_t first, int64_t count) {
             return std::vector(shared->begin() + first, shared->begin() + first + count);
           }};
+}
+
+void ReadWhere(const toml::table& table, size_t first_source, Suite& suite) {
+  std::vector<std::string> conditions;
+  ForOneOrEach(table, "where", [&](const std::string& text) { conditions.push_back(text); });
+  if (conditions.empty()) return;
+  const toml::source_region& place = table.get("where")->source();
+  const std::string file = fs::path(*place.path).filename();
+  try {
+    Constrain(conditions, fmt::format("{}:{}", file, place.begin.line), {first_source}, suite);
+  } catch (const InputError& error) {
+    throw LocatedError(place, error.what());
+  }
 }
 
 int64_t ListedCount(const Suite& suite) {
@@ -135,9 +152,12 @@ Suite LoadSuite(const std::string& name_or_path, const SuiteOptions& options) {
   std::vector<File> files;
   Gather(Locate(name_or_path, {}), {}, files);
   if (const auto& own = files.back().table) suite.description = TextIn(*own, "description", "");
+  std::vector<size_t> first_sources;
   for (const File& file : files) {
+    first_sources.push_back(suite.sources.size());
     Read(file, options, suite);
     CheckSize(suite);
+    if (file.table) ReadWhere(*file.table, first_sources[file.first_included], suite);
   }
   const auto has_cases = [](const Source& source) { return source.count > 0; };
   if (std::none_of(suite.sources.begin(), suite.sources.end(), has_cases)) {

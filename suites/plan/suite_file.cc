@@ -67,6 +67,20 @@ void ForEachText(const toml::table& table, std::string_view key,
   ForEach<std::string>(table, key, "a list of strings", visit);
 }
 
+void ForOneOrEach(const toml::table& table, std::string_view key,
+                  const std::function<void(const std::string&)>& visit) {
+  const toml::node* node = table.get(key);
+  if (node && node->is_array() && node->as_array()->empty()) {
+    throw LocatedError(node->source(), fmt::format("{} is an empty list", key));
+  }
+  if (!node || !node->is_string()) return ForEachText(table, key, visit);
+  try {
+    visit(node->ref<std::string>());
+  } catch (const InputError& error) {
+    throw LocatedError(node->source(), error.what());
+  }
+}
+
 void ForEachTable(const toml::table& table, std::string_view key,
                   const std::function<void(const toml::table&)>& visit) {
   ForEach<toml::table>(table, key, fmt::format("tables, each headed [[{}]]", key), visit);

@@ -24,11 +24,17 @@ int64_t CountIn(const toml::table& table, std::string_view key, int64_t fallback
 // gets the item's place.
 void ForEachText(const toml::table& table, std::string_view key,
                  const std::function<void(const std::string&)>& visit);
+// The same for a key that may hold one string in place of the list.
+void ForOneOrEach(const toml::table& table, std::string_view key,
+                  const std::function<void(const std::string&)>& visit);
 void ForEachTable(const toml::table& table, std::string_view key,
                   const std::function<void(const toml::table&)>& visit);
 
 // Of lists and grids, which unlike sweeps take memory for their cases.
 int64_t ListedCount(const Suite& suite);
+
+// Narrows the sources from `first_source` on to the table's `where`, if it has one.
+void ReadWhere(const toml::table& table, size_t first_source, Suite& suite);
 
 // One for each kind of [[table]]. `name` is the file's stem, and `suite` holds what was read so
 // far.

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "generators/draw/schedule.h"
+#include "generators/solve/solver.h"
 #include "suites/plan/view_sweeps.h"
 
 namespace opcert {
@@ -18,13 +19,22 @@ int64_t PercentOf(int64_t count, int64_t percent) {
   return count / 100 * percent + count % 100 * percent / 100;
 }
 
+Source::Cases CasesOf(const Sweep& sweep) {
+  return [sweep](int64_t first, int64_t size) {
+    return ScheduleBlock(sweep, first / kScheduleBlock, size);
+  };
+}
+
 Source SourceOf(const Sweep& sweep, int64_t count) {
   return {.count = count,
           .block = kScheduleBlock,
           .generated = true,
           .kind = sweep.kind,
-          .cases = [sweep](int64_t first, int64_t size) {
-            return ScheduleBlock(sweep, first / kScheduleBlock, size);
+          .cases = CasesOf(sweep),
+          .draw_within = [sweep](const Constraints& where) {
+            Sweep within = sweep;
+            within.solver = Solver::For(sweep, where);
+            return within.solver ? CasesOf(within) : nullptr;
           }};
 }
 

@@ -5,7 +5,7 @@ namespace opcert {
 
 void ReadSweep(const toml::table& table, const std::string& name, const SuiteOptions& options,
                Suite& suite) {
-  CheckKeys(table, {"ops", "cases", "mode", "special_percent", "view_percent"});
+  CheckKeys(table, {"ops", "cases", "mode", "special_percent", "view_percent", "where"});
   SweepPlan plan{.name = name, .seed = options.seed};
   ForEachText(table, "ops",
               [&](const std::string& op) { plan.kinds.push_back(&FindCaseKind(op)); });
@@ -18,7 +18,9 @@ void ReadSweep(const toml::table& table, const std::string& name, const SuiteOpt
   if (plan.special_percent > 100) throw InputError("special_percent may be at most 100");
   plan.view_percent = CountIn(table, "view_percent", 0);
   if (plan.view_percent > 100) throw InputError("view_percent may be at most 100");
+  const size_t first_source = suite.sources.size();
   AddSweeps(plan, suite);
+  ReadWhere(table, first_source, suite);
 }
 
 }  // namespace opcert

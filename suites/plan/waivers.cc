@@ -11,21 +11,6 @@ namespace {
 
 constexpr int64_t kWaiverFormat = 1;
 
-// A key may hold one string or a list of them.
-void ForOneOrEach(const toml::table& table, std::string_view key,
-                  const std::function<void(const std::string&)>& visit) {
-  const toml::node* node = table.get(key);
-  if (node && node->is_array() && node->as_array()->empty()) {
-    throw LocatedError(node->source(), fmt::format("{} is an empty list", key));
-  }
-  if (!node || !node->is_string()) return ForEachText(table, key, visit);
-  try {
-    visit(node->ref<std::string>());
-  } catch (const InputError& error) {
-    throw LocatedError(node->source(), error.what());
-  }
-}
-
 std::vector<std::string> TextsIn(const toml::table& table, std::string_view key) {
   std::vector<std::string> texts;
   ForOneOrEach(table, key, [&](const std::string& text) { texts.push_back(text); });

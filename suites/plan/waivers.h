@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "suites/plan/condition.h"
+#include "generators/conditions/condition.h"
 #include "suites/runner/judge.h"
 
 namespace opcert {

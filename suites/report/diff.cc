@@ -17,7 +17,7 @@ constexpr double kSignificant = 5;
 
 bool SameCases(const Report& a, const Report& b) {
   const auto choice = [](const Report& r) {
-    return std::tie(r.version, r.suite, r.seed, r.shard, r.shards, r.selection);
+    return std::tie(r.version, r.suite, r.seed, r.shard, r.shards, r.selection, r.constraints);
   };
   return choice(a) == choice(b) && a.complete && b.complete && !a.selection.contains("time");
 }

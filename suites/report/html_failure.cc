@@ -7,6 +7,8 @@
 #include <array>
 #include <limits>
 
+#include "suites/report/terminal_report.h"
+
 namespace opcert {
 namespace {
 
@@ -113,6 +115,7 @@ Html FailureHtml(const FailureGroup& failure, bool open, bool with_evidence) {
       {"after", Code(fmt::to_string(fmt::join(failure.preceded_by, "; ")))},
       {"where", failure.where},
       {"needs", fmt::to_string(fmt::join(failure.needs, ", "))},
+      {"forced", ForcedText(failure)},
       {"also", Code(fmt::to_string(fmt::join(failure.also, "; ")))},
       {"kernel", failure.implementation},
       {"seen", Html::Of("in {} check{}, on {}", failure.count, failure.count == 1 ? "" : "s",

@@ -9,6 +9,7 @@
 #include "suites/report/range_text.h"
 #include "suites/report/sensitivity_text.h"
 #include "suites/report/terminal_report.h"
+#include "suites/report/unsupported.h"
 
 namespace opcert {
 namespace {
@@ -117,6 +118,10 @@ Html RunFacts(const Report& report) {
   }
   if (report.FailsStrictly())
     facts.emplace_back("fails", "the run is strict, and listed cases are inconclusive");
+  for (const auto& [source, condition] : report.constraints) {
+    facts.emplace_back("constrained", Html::Of("by {}: <code>{}</code>", source, condition));
+  }
+  for (const std::string& note : UnsupportedNotes(report)) facts.emplace_back("note", note);
   for (const std::string& note : report.notes) facts.emplace_back("note", note);
   return Facts(facts);
 }

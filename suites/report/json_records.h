@@ -53,6 +53,11 @@ void Members(VariantReport& v, Visit visit) {
 }
 
 template <class Visit>
+void Additions(VariantReport& v, Visit visit) {
+  visit("unsupported_reasons_by_op", v.reasons_by_op);
+}
+
+template <class Visit>
 void Members(WaiverUse& w, Visit visit) {
   visit("source", w.source);
   visit("name", w.name);

@@ -5,6 +5,7 @@
 #include "reference/input_error.h"
 #include "suites/report/files.h"
 #include "suites/report/json_records.h"
+#include "suites/report/unsupported.h"
 
 namespace opcert {
 
@@ -40,6 +41,7 @@ void Members(Precision& p, Visit visit) {
 template <class Visit>
 void Additions(FailureGroup& f, Visit visit) {
   visit("precision", f.precision);
+  visit("forced", f.forced);
 }
 
 template <class Visit>
@@ -144,6 +146,17 @@ void Additions(Report& r, Visit visit) {
   visit("measures_sensitivity", r.measures_sensitivity);
   visit("strict", r.strict);
   visit("inconclusive", r.inconclusive);
+  visit("constraints", r.constraints);
+}
+
+template <class Visit>
+void Members(MostlyUnsupported& m, Visit visit) {
+  visit("variant", m.variant);
+  visit("op", m.op);
+  visit("checks", m.checks);
+  visit("unsupported", m.unsupported);
+  visit("reason", m.reason);
+  visit("with_reason", m.with_reason);
 }
 
 std::string ReportJson(const Report& report) {
@@ -152,6 +165,8 @@ std::string ReportJson(const Report& report) {
   Json json = {
       {"format", Report::kFormat}, {"conforms", report.Conforms()}, {"summary", Write(summary)}};
   json.update(Write(members));
+  std::vector<MostlyUnsupported> findings = FindMostlyUnsupported(report);
+  json["mostly_unsupported"] = Write(findings);
   return JsonText(json, 1);
 }
 

@@ -9,6 +9,7 @@
 #include "suites/report/sensitivity_text.h"
 #include "suites/report/terminal_report.h"
 #include "suites/report/text.h"
+#include "suites/report/unsupported.h"
 
 namespace opcert {
 namespace {
@@ -94,6 +95,10 @@ std::string ReportJunit(const Report& report) {
                                  {"seed", std::to_string(report.seed)},
                                  {"shard", fmt::format("{}/{}", report.shard, report.shards)}});
   std::string notes = WaiverText(report.waivers, report.Whole());
+  for (const auto& [source, condition] : report.constraints) {
+    notes += fmt::format("constrained by {}: {}\n", source, condition);
+  }
+  for (const std::string& note : UnsupportedNotes(report)) notes += note + "\n";
   for (const std::string& note : report.notes) notes += note + "\n";
   const pugi::xml_node completes = AddCase(run, "the run completes");
   if (!report.complete) Fail(completes, "incomplete", "the run was cut short", notes);

@@ -36,6 +36,9 @@ Texts Identity(const Report& report) {
       if (!DescribesMachine(name)) identity[name + " on " + variant.Label()] = value;
     }
   }
+  for (const auto& [source, condition] : report.constraints) {
+    identity["constraint by " + source] = condition;
+  }
   for (const WaiverUse& use : report.waivers) identity["waiver " + use.source] = use.reason;
   return identity;
 }
@@ -48,6 +51,9 @@ void MergeVariant(const VariantReport& part, VariantReport& whole, Report& repor
   for (const Cell& cell : part.cells) whole.Add(cell);
   for (const auto& [reason, count] : part.unsupported_reasons) {
     whole.unsupported_reasons[reason] += count;
+  }
+  for (const auto& [op, reasons] : part.reasons_by_op) {
+    for (const auto& [reason, count] : reasons) whole.reasons_by_op[op][reason] += count;
   }
   const std::string difference = Difference(part.declarations, whole.declarations);
   if (!difference.empty()) AddOnce(report.notes, whole.Label() + " in one shard: " + difference);

@@ -63,12 +63,18 @@ struct Cell {
   std::string Types() const { return wtype.empty() ? type : type + "/" + wtype; }
 };
 
+// Stands for the rest, once a variant has given many different reasons.
+inline constexpr std::string_view kOtherReasons = "other reasons";
+// Starts the reason for a case that a variant's own constraints exclude.
+inline constexpr std::string_view kOutsideConstraint = "not sent, since it breaks the constraint ";
+
 struct VariantReport {
   std::string backend;
   std::string variant;
   std::map<std::string, std::string> declarations;
   std::vector<Cell> cells;
   std::map<std::string, int64_t> unsupported_reasons;
+  std::map<std::string, std::map<std::string, int64_t>> reasons_by_op;
 
   std::string Label() const;
   Counts Total() const;
@@ -137,6 +143,7 @@ struct FailureGroup {
   std::vector<TensorValues> tensors;  // Of a small case: its inputs, `expected` and `actual`.
   HeatMap heat;
   Precision precision;
+  std::vector<std::string> forced;  // As `needs`, but the constraints allow nothing simpler.
 
   std::string Op() const { return shrunk.substr(0, shrunk.find(' ')); }
   // Whether a group from another run or shard is taken for the same fault.
@@ -180,6 +187,7 @@ struct Report {
   std::vector<WaiverUse> waivers;
   std::vector<std::string> notes;
   Coverage coverage;
+  std::map<std::string, std::string> constraints;  // By who stated them.
 
   Counts Summary() const;
   // Backends on which nothing passed. A shard may hold too few cases to tell, and has none.

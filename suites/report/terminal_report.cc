@@ -11,6 +11,7 @@
 #include "suites/report/sanitizer_log.h"
 #include "suites/report/sensitivity_text.h"
 #include "suites/report/text.h"
+#include "suites/report/unsupported.h"
 
 namespace opcert {
 namespace {
@@ -87,6 +88,11 @@ std::string PrecisionText(const Precision& precision) {
   return Row("precision:", precision.finding);
 }
 
+std::string ForcedText(const FailureGroup& failure) {
+  if (failure.forced.empty()) return "";
+  return fmt::format("{} (the constraints allow nothing simpler)", fmt::join(failure.forced, ", "));
+}
+
 std::string FailureText(const FailureGroup& failure, bool color) {
   const std::string label = VariantReport{failure.backend, failure.variant}.Label();
   std::string text = fmt::format("{} {} {}: {}\n", Painted("FAIL", false, color), Printable(label),
@@ -96,6 +102,7 @@ std::string FailureText(const FailureGroup& failure, bool color) {
   for (const std::string& earlier : failure.preceded_by) text += Row("after", earlier);
   text += Row("where", failure.where);
   text += Row("needs", fmt::to_string(fmt::join(failure.needs, ", ")));
+  text += Row("forced", ForcedText(failure));
   for (const std::string& other : failure.also) text += Row("also", other);
   text += Row("kernel", failure.implementation);
   if (failure.count > 1) {
@@ -127,6 +134,11 @@ std::string ReportText(const Report& report, bool color) {
   text += SensitivityTable(report.variants);
   text += Table(report) + WaiverText(report.waivers, report.Whole());
   text += CoverageSummary(report.coverage);
+  for (const auto& [source, condition] : report.constraints) {
+    text += fmt::format("constrained by {}: {}\n", Printable(source), Printable(condition));
+  }
+  for (const std::string& note : UnsupportedNotes(report))
+    text += "note: " + Printable(note) + "\n";
   for (const std::string& note : report.notes) text += "note: " + Printable(note) + "\n";
   for (const std::string& backend : report.IdleBackends()) {
     text += fmt::format("note: nothing passed on {}, so it fails\n", Printable(backend));

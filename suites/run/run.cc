@@ -10,6 +10,7 @@
 #include "suites/coverage/coverage.h"
 #include "suites/diagnose/explain.h"
 #include "suites/diagnose/triage.h"
+#include "suites/plan/constrain.h"
 #include "suites/report/text.h"
 #include "suites/run/memory_budget.h"
 #include "suites/runner/interrupt.h"
@@ -59,6 +60,7 @@ class Runner {
     }
     // One worker takes the corpus in order, since a failure may need the cases before it.
     corpus_.block = std::max<int64_t>(1, corpus_.count);
+    corpus_.where = options.corpus_where;
     corpus_offset_ = offset;
     total_ += corpus_.count;
   }
@@ -231,7 +233,8 @@ class Runner {
     for (int64_t i = 0; i < needed; ++i) {
       const int64_t position = task.first + i;
       if (!Selected(task, position) || !Admits(options_.ops, cases[i].Definition().name) ||
-          !Admits(options_.types, Name(cases[i].MainType())) || Recall(task, position, cases[i])) {
+          !Admits(options_.types, Name(cases[i].MainType())) ||
+          !task.source->where.Admit(cases[i]) || Recall(task, position, cases[i])) {
         continue;
       }
       // A batch goes to a variant whole or not at all.
@@ -450,7 +453,13 @@ std::vector<VariantReport> VariantReports(const std::vector<Variant>& variants) 
   std::vector<VariantReport> reports;
   for (const Variant& variant : variants) {
     VariantReport& report = reports.emplace_back(VariantReport{variant.backend, variant.name});
-    for (const auto& [name, value] : variant.declarations) report.declarations[name] = value;
+    for (const auto& [name, value] : variant.declarations) {
+      // Only constraints and opt-ins can come twice.
+      std::string& known = report.declarations[name];
+      known = known.empty()              ? value
+              : DeclaresConstraint(name) ? fmt::format("({}) and ({})", known, value)
+                                         : fmt::format("{},{}", known, value);
+    }
   }
   return reports;
 }
@@ -467,9 +476,10 @@ void Count(const Case& test, const Outcome& outcome, VariantReport& report) {
   }
   cell.tolerance_used = std::max(cell.tolerance_used, outcome.tolerance_used);
   if (outcome.verdict != Verdict::kUnsupported) return;
-  auto& reasons = report.unsupported_reasons;
-  ++reasons[reasons.size() < kMaxReasons || reasons.contains(outcome.message) ? outcome.message
-                                                                              : "other reasons"];
+  for (auto* reasons : {&report.unsupported_reasons, &report.reasons_by_op[cell.op]}) {
+    const bool kept = reasons->size() < kMaxReasons || reasons->contains(outcome.message);
+    ++(*reasons)[kept ? outcome.message : std::string(kOtherReasons)];
+  }
 }
 
 void NameIfInconclusive(int64_t index, const Case& test, const std::vector<Variant>& variants,
@@ -484,8 +494,9 @@ void NameIfInconclusive(int64_t index, const Case& test, const std::vector<Varia
   }
 }
 
-RunResult RunSuite(const Suite& suite, const std::vector<Variant>& variants,
+RunResult RunSuite(const Suite& stated, const std::vector<Variant>& variants,
                    const RunOptions& options) {
+  const Suite suite = FitToVariants(stated, variants, {.ops = options.ops});
   RunResult result;
   Report& report = result.report;
   report = {.suite = suite.name,
@@ -493,7 +504,12 @@ RunResult RunSuite(const Suite& suite, const std::vector<Variant>& variants,
             .shard = options.shard,
             .shards = options.shards,
             .strict = options.strict,
-            .notes = suite.notes};
+            .notes = suite.notes,
+            .constraints = suite.constraints};
+  for (const Variant& variant : variants) {
+    const Constraints& where = variant.claims.where;
+    if (!where.Empty()) report.constraints[variant.Label()] = where.Text();
+  }
   if (!options.full_sweeps) NoteShortSweeps(suite, variants, report);
   Runner runner(suite, variants, options);
   WorkThenDeliver([&] { runner.Run(); },

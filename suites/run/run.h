@@ -31,7 +31,8 @@ struct RunOptions {
   bool coverage_gaps = false;  // Whether to find what the run missed, which takes a reference draw.
   bool keep_declarations = false;  // In each outcome.
   Waivers* waivers = nullptr;
-  std::vector<Case> corpus;        // Run first, by the first shard, and numbered after the suite.
+  std::vector<Case> corpus;  // Run first, by the first shard, and numbered after the suite.
+  Constraints corpus_where;
   std::string program = "opcert";  // For replay commands.
 
   // May look further into a check, and change its outcome. Called from several threads.
@@ -56,7 +57,7 @@ struct RunResult {
 
 // Throws Interrupted, BackendUnavailable, or InputError for cases that could not be checked, but
 // only after delivering what was finished, in a report that is marked incomplete.
-RunResult RunSuite(const Suite& suite, const std::vector<Variant>& variants,
+RunResult RunSuite(const Suite& stated, const std::vector<Variant>& variants,
                    const RunOptions& options);
 
 // An empty report of these variants.

@@ -26,6 +26,7 @@ void Batch::Add(const Trial& trial) {
   request.streamed = request.TensorBytes() > kLargestInline && !trial.test.ExpectsRefusal();
   if (!request.streamed) AddData(trial, request);
   Add(request, trial.Weight());
+  entries_.back().test = &trial.test;
   if (request.streamed) entries_.back().streamed = &trial;
 }
 

@@ -18,9 +18,10 @@ class Batch {
     uint32_t revision = 0;            // Of the oldest worker that understands it, given its data.
     uint64_t bytes = 0;               // Of its tensors.
     const Trial* streamed = nullptr;  // If its frame has no data.
+    const Case* test = nullptr;
   };
 
-  // A large trial must outlive the batch, since its inputs are made as a worker asks for them.
+  // The trial must outlive the batch. A large one's inputs are made as a worker asks for them.
   void Add(const Trial& trial);
   void Add(const worker::Request& request, double weight);
 

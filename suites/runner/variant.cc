@@ -3,9 +3,21 @@
 #include <fmt/core.h>
 
 #include "generators/case/input_names.h"
+#include "generators/case/op_generator.h"
 #include "reference/input_error.h"
 
 namespace opcert {
+
+namespace {
+
+constexpr std::string_view kWhere = "where";
+constexpr std::string_view kWhereOp = "where.";
+
+}  // namespace
+
+bool DeclaresConstraint(std::string_view declaration) {
+  return declaration == kWhere || declaration.starts_with(kWhereOp);
+}
 
 void Claims::Add(const worker::Settings& settings) {
   for (const auto& [name, value] : settings) {
@@ -13,6 +25,10 @@ void Claims::Add(const worker::Settings& settings) {
       implementation = value;
     } else if (name == kOptInDeclaration) {
       opt_ins.Add(value);
+    } else if (name == kWhere) {
+      where.Add(value);
+    } else if (name.starts_with(kWhereOp)) {
+      where.Add(value, &FindCaseKind(name.substr(kWhereOp.size())));
     } else if (name == "deterministic") {
       if (value != "yes" && value != "no")
         throw InputError(UnknownName(name, value, {"yes", "no"}));
@@ -39,7 +55,7 @@ void Claims::Add(const worker::Settings& settings) {
 void Claims::Refine(const worker::Settings& settings) {
   for (const auto& [name, value] : settings) {
     if (name == "over_read" || name == "alignment" || name == "time_scale" ||
-        name == "sweep_percent" || name == kOptInDeclaration) {
+        name == "sweep_percent" || name == kOptInDeclaration || DeclaresConstraint(name)) {
       throw InputError(
           fmt::format("{} holds for a whole variant, so it must be declared in open", name));
     }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "backends/worker/protocol.h"
+#include "generators/conditions/constraints.h"
 #include "reference/bounds/declarations.h"
 #include "suites/runner/opt_in.h"
 
@@ -19,10 +20,14 @@ class BackendUnavailable : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// `where`, or `where.OP`.
+bool DeclaresConstraint(std::string_view declaration);
+
 // Everything declared, by a variant or by one of its ops.
 struct Claims {
   Declarations arithmetic;
   OptIns opt_ins;
+  Constraints where;  // It is sent no other case.
   std::string implementation;
   bool deterministic = true;
   double time_scale = 1;

@@ -34,6 +34,13 @@ Answer NotSent(std::string reason) {
                     .steps = {worker::StepResult()}}};
 }
 
+// Empty if the request may be sent.
+std::string Refusal(const Claims& claims, const Batch::Entry& entry) {
+  const std::string_view broken = entry.test ? claims.where.Broken(*entry.test) : "";
+  if (!broken.empty()) return fmt::format("{}{}", kOutsideConstraint, broken);
+  return claims.opt_ins.Refusal(entry.new_features);
+}
+
 std::string Describe(const worker::Fault& fault) {
   const std::string_view name(fault.buffer, strnlen(fault.buffer, sizeof fault.buffer));
   const char* place = fault.offset < 0                           ? "before the start of"
@@ -258,7 +265,7 @@ void WorkerLink::Send(const Batch& batch, size_t end, std::vector<Answer>& answe
 
 void WorkerLink::Run(const Batch& batch, std::vector<Answer>& answers) {
   for (size_t i = 0; i < batch.Size(); ++i) {
-    std::string refusal = variant_.claims.opt_ins.Refusal(batch[i].new_features);
+    std::string refusal = Refusal(variant_.claims, batch[i]);
     if (refusal.empty()) continue;
     Send(batch, i, answers);
     answers.push_back(NotSent(std::move(refusal)));

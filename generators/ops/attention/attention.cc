@@ -103,11 +103,17 @@ void Spoil(Dice& dice, Params& params) {
   params.SetInt("kv_heads", params.Ints("x")[1] + dice.Pick<int64_t>({-1, 1}));
 }
 
-// A key that, when it is left out, shows in the shape of an input.
+// A size, or a key that shows in the shape of an input when it is left out.
 Field SizeField(const char* key, std::string_view input, size_t axis) {
   return {OptionalKey(key, Key::Kind::kInt), [=](const Params&, const Signature& signature) {
             return Shape{signature.FindInput(input)->shape[axis]};
           }};
+}
+
+Setting MayHaveEmptyRows(const Params& params, const Signature& signature) {
+  const bool early =
+      params.Word("causal") == "bottom_right" && params.Ints("x")[2] > signature.reduction;
+  return Shape{early || MaskMayEmptyARow(params)};
 }
 
 }  // namespace
@@ -123,8 +129,13 @@ OpGenerator AttentionGenerator() {
           .simpler = Simpler,
           .spoil = Spoil,
           .check = CheckMaskData,
-          .fields = {SizeField("kv_heads", "key", 1), SizeField("keys", "key", 2),
-                     SizeField("vdim", "value", 3)},
+          .fields = {SizeField("kv_heads", "key", 1),
+                     SizeField("keys", "key", 2),
+                     SizeField("vdim", "value", 3),
+                     SizeField("heads", "x", 1),
+                     SizeField("queries", "x", 2),
+                     SizeField("head_size", "x", 3),
+                     {FlagKey("empty_rows", false), MayHaveEmptyRows}},
           .views = {{"x"},
                     {"key"},
                     {"value"},

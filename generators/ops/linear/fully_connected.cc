@@ -47,8 +47,8 @@ void Simpler(const Params& params, std::vector<Params>& steps) {
 }  // namespace
 
 OpGenerator FullyConnectedGenerator() {
-  return WithWeights({"fully_connected", LinearDataKeys() + IntegerDataKeys(), Draw, DrawLinearData,
-                      FillLinear, AddFeatures, Simpler});
+  return WithProductSizes(WithWeights({"fully_connected", LinearDataKeys() + IntegerDataKeys(),
+                                       Draw, DrawLinearData, FillLinear, AddFeatures, Simpler}));
 }
 
 }  // namespace opcert

@@ -107,7 +107,7 @@ OpGenerator MatmulGenerator() {
                                        DrawLinearData, FillLinear, AddFeatures, Simpler, Spoil});
   // A matrix may be multiplied by itself.
   std::ranges::find(generator.views, "w", &Viewable::name)->kind = Viewable::Kind::kActivation;
-  return generator;
+  return WithProductSizes(std::move(generator));
 }
 
 }  // namespace opcert

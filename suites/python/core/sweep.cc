@@ -10,6 +10,7 @@
 #include "reference/tensor/layout.h"
 #include "suites/exchange/case_folder.h"
 #include "suites/exchange/stored_op.h"
+#include "suites/plan/constrain.h"
 #include "suites/python/core/view_probe.h"
 #include "suites/report/text.h"
 #include "suites/run/run.h"
@@ -136,6 +137,7 @@ Report Run(SweepRequest& request, std::list<SavedRun>& runs) {
     source.generated = true;
     // A failure may need the cases before it.
     source.block = source.count;
+    RepairUnderConstraints(source);
   }
   Variant& variant = request.variant;
   variant.declarations = WorkerLink(variant).Start().declarations;

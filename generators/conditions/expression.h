@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <initializer_list>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -42,6 +43,28 @@ struct Scope {
   std::function<std::string(std::string_view name)> why_unknown;
 };
 
+// The logic of an expression, and the parts of its tests, for a search that must make it true.
+struct Formula {
+  enum class Kind : uint8_t { kTest, kNot, kAnd, kOr };
+  // Of `left` to `rights`. A test with none asks whether `left` is true.
+  enum class Relation : uint8_t { kNone, kEqual, kUnequal, kOrder };
+  struct Remainder {
+    Expression dividend, divisor;
+  };
+
+  Kind kind = Kind::kTest;
+  std::string text;
+  std::vector<std::shared_ptr<const Formula>> parts;
+
+  // The rest is of a test.
+  Expression evaluate;
+  Relation relation = Relation::kNone;
+  Expression left;
+  std::vector<Expression> rights;
+  std::vector<std::string> names;
+  std::vector<Remainder> remainders;
+};
+
 // Reads a text from its front. A notation that holds expressions reads its own parts in between.
 class ExpressionParser {
  public:
@@ -51,6 +74,7 @@ class ExpressionParser {
 
   // As long an expression as the text allows.
   Expression TakeExpression();
+  std::shared_ptr<const Formula> TakeFormula();
   // Empty if no name comes next.
   std::string_view TakeName();
   // Up to `end` or the end of the text, with its blanks.
@@ -65,6 +89,7 @@ class ExpressionParser {
 
  private:
   struct Node;
+  struct Notes;
 
   // One for each level of precedence, the loosest first.
   Node Or();
@@ -75,7 +100,11 @@ class ExpressionParser {
   Node Term();
   Node Operand();
 
-  Node Equality(Node left, std::string_view relation);
+  Node Join(Formula::Kind kind, std::initializer_list<std::string_view> symbols,
+            Node (ExpressionParser::*operand)());
+  // What was read since the rest was `start`.
+  std::string TextSince(std::string_view start) const;
+  Node Equality(Node left, std::string_view relation, Formula& test);
   Node ComparedWith(const Node& left);
   Node Chain(std::initializer_list<std::string_view> symbols, Node (ExpressionParser::*operand)());
   Node Compute(std::string_view symbol, Node a, Node b) const;
@@ -95,9 +124,11 @@ class ExpressionParser {
   std::string_view rest_;
   const Scope& scope_;
   int operands_ = 0;
+  Notes* notes_ = nullptr;  // While a formula is read.
 };
 
 // For a text that is one expression.
 Expression ParseExpression(std::string_view source, const Scope& scope);
+std::shared_ptr<const Formula> ParseFormula(std::string_view source, const Scope& scope);
 
 }  // namespace opcert

@@ -7,28 +7,35 @@
 #include <vector>
 
 #include "generators/case/case.h"
-#include "suites/plan/expression.h"
+#include "generators/conditions/expression.h"
 
 namespace opcert {
+
+inline constexpr std::string_view kOpField = "op";
 
 // One run of a case, with defaults and automatic values resolved.
 class CaseFields : public Bindings {
  public:
-  CaseFields(const Op& op, const Params& params)
-      : op_(op), params_(params), signature_(op.describe(params)) {}
+  CaseFields(const Op& op, const Params& params) : CaseFields(FindCaseKind(op.name), params) {}
+  CaseFields(const CaseKind& kind, const Params& params)
+      : kind_(kind), params_(params), signature_(kind.op->describe(params)) {}
 
   FieldValue operator[](std::string_view name) const override;
+  const Signature& Described() const { return signature_; }
 
  private:
   Setting Automatic(std::string_view name) const;
 
-  const Op& op_;
+  const CaseKind& kind_;
   const Params& params_;
   Signature signature_;
 };
 
 // The keys of these ops, their outputs, and the fields that their generators declare.
 Schema FieldKeys(const std::vector<const CaseKind*>& kinds);
+
+// For a text that may name those.
+Scope ScopeOf(const Schema& keys);
 
 using Condition = std::function<bool(const CaseFields&)>;
 

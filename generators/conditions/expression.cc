@@ -1,4 +1,4 @@
-#include "suites/plan/expression.h"
+#include "generators/conditions/expression.h"
 
 #include <fmt/core.h>
 
@@ -19,6 +19,7 @@ using Numbers = std::vector<double>;
 using Value = const FieldValue&;
 using Arithmetic = double (*)(double, double);
 
+constexpr Text kBlanks = " \t\n\v\f\r";
 // Bounds the depth of parsing and of evaluation.
 constexpr int kMostOperands = 1000;
 // Whole numbers stay within this, so that doubles hold every result that is kept.
@@ -124,6 +125,13 @@ struct ExpressionParser::Node {
   Expression evaluate;
   std::vector<std::string> words;  // Those that it can be equal to.
   bool numeric = true;
+  std::shared_ptr<const Formula> formula;
+};
+
+// What has been read so far, of which each test takes its own stretch.
+struct ExpressionParser::Notes {
+  std::vector<std::string> names;
+  std::vector<Formula::Remainder> remainders;
 };
 
 Expression ParseExpression(Text source, const Scope& scope) {
@@ -133,46 +141,103 @@ Expression ParseExpression(Text source, const Scope& scope) {
   return whole;
 }
 
+std::shared_ptr<const Formula> ParseFormula(Text source, const Scope& scope) {
+  ExpressionParser parser(source, scope);
+  std::shared_ptr<const Formula> whole = parser.TakeFormula();
+  parser.ExpectEnd();
+  return whole;
+}
+
 Expression ExpressionParser::TakeExpression() {
   operands_ = 0;
   return Or().evaluate;
 }
 
-ExpressionParser::Node ExpressionParser::Or() {
-  Node left = And();
-  while (!TakeAny({"or", "||"}).empty())
-    left = {Logic(true, std::move(left.evaluate), And().evaluate)};
+std::shared_ptr<const Formula> ExpressionParser::TakeFormula() {
+  Notes notes;
+  notes_ = &notes;
+  operands_ = 0;
+  std::shared_ptr<const Formula> formula = Or().formula;
+  notes_ = nullptr;
+  return formula;
+}
+
+std::string ExpressionParser::TextSince(Text start) const {
+  start.remove_suffix(rest_.size());
+  const size_t first = start.find_first_not_of(kBlanks);
+  return std::string(start.substr(first, start.find_last_not_of(kBlanks) + 1 - first));
+}
+
+ExpressionParser::Node ExpressionParser::Join(Formula::Kind kind,
+                                              std::initializer_list<Text> symbols,
+                                              Node (ExpressionParser::*operand)()) {
+  const Text start = rest_;
+  Node left = (this->*operand)();
+  Formula joined{.kind = kind, .parts = {left.formula}};
+  while (!TakeAny(symbols).empty()) {
+    Node right = (this->*operand)();
+    joined.parts.push_back(right.formula);
+    left = {Logic(kind == Formula::Kind::kOr, std::move(left.evaluate), std::move(right.evaluate))};
+  }
+  if (notes_ && joined.parts.size() > 1) {
+    joined.text = TextSince(start);
+    left.formula = std::make_shared<const Formula>(std::move(joined));
+  }
   return left;
+}
+
+ExpressionParser::Node ExpressionParser::Or() {
+  return Join(Formula::Kind::kOr, {"or", "||"}, &ExpressionParser::And);
 }
 
 ExpressionParser::Node ExpressionParser::And() {
-  Node left = Not();
-  while (!TakeAny({"and", "&&"}).empty())
-    left = {Logic(false, std::move(left.evaluate), Not().evaluate)};
-  return left;
+  return Join(Formula::Kind::kAnd, {"and", "&&"}, &ExpressionParser::Not);
 }
 
 ExpressionParser::Node ExpressionParser::Not() {
+  const Text start = rest_;
   // No word is reserved: a grid may call an axis anything.
   if (Find("not") || TakeAny({"not"}).empty()) return Comparison();
   CountOperand();
-  return {Transform(Not().evaluate, [](Value value) { return Truth(!IsTrue(value)); })};
+  Node inner = Not();
+  Node negated{
+      Transform(std::move(inner.evaluate), [](Value value) { return Truth(!IsTrue(value)); })};
+  if (notes_) {
+    negated.formula = std::make_shared<const Formula>(
+        Formula{Formula::Kind::kNot, TextSince(start), {inner.formula}});
+  }
+  return negated;
 }
 
 ExpressionParser::Node ExpressionParser::Comparison() {
+  const Text start = rest_;
+  const int64_t names = notes_ ? std::ssize(notes_->names) : 0;
+  const int64_t remainders = notes_ ? std::ssize(notes_->remainders) : 0;
   Node left = Sum();
+  Formula test;
+  if (notes_) test.left = left.evaluate;
   if (const Text order = TakeAny({"<=", "<", ">=", ">"}); !order.empty()) {
-    left = Compute(order, std::move(left), Sum());
+    Node right = Sum();
+    test.relation = Formula::Relation::kOrder;
+    if (notes_) test.rights = {right.evaluate};
+    left = Compute(order, std::move(left), std::move(right));
   } else if (const Text relation = TakeAny({"==", "!=", "in", "not"}); !relation.empty()) {
-    left = Equality(std::move(left), relation);
+    left = Equality(std::move(left), relation, test);
   }
   if (Sees("<") || Sees(">") || Sees("==") || Sees("!="))
     Unexpected("'and' or && between two comparisons");
   if (Sees("=")) Refuse("write == to compare");
+  // What stands alone in parentheses has its formula already.
+  if (!notes_ || left.formula) return left;
+  test.text = TextSince(start);
+  test.evaluate = left.evaluate;
+  test.names.assign(notes_->names.begin() + names, notes_->names.end());
+  test.remainders.assign(notes_->remainders.begin() + remainders, notes_->remainders.end());
+  left.formula = std::make_shared<const Formula>(std::move(test));
   return left;
 }
 
-ExpressionParser::Node ExpressionParser::Equality(Node left, Text relation) {
+ExpressionParser::Node ExpressionParser::Equality(Node left, Text relation, Formula& test) {
   if (relation == "not" && TakeAny({"in"}).empty()) Unexpected("in");
   const bool list = relation == "in" || relation == "not";
   if (list) Expect("[");
@@ -182,6 +247,8 @@ ExpressionParser::Node ExpressionParser::Equality(Node left, Text relation) {
   } while (list && Take(","));
   if (list) Expect("]");
   const bool wanted = relation == "==" || relation == "in";
+  test.relation = wanted ? Formula::Relation::kEqual : Formula::Relation::kUnequal;
+  if (notes_) test.rights = choices;
   return {
       [left = std::move(left.evaluate), choices = std::move(choices), wanted](const Bindings& at) {
         const FieldValue value = left(at);
@@ -214,6 +281,7 @@ ExpressionParser::Node ExpressionParser::ComparedWith(const Node& left) {
 
 ExpressionParser::Node ExpressionParser::Compute(Text symbol, Node a, Node b) const {
   if (!a.numeric || !b.numeric) Refuse(fmt::format("{} needs numbers", symbol));
+  if (notes_ && symbol == "%") notes_->remainders.push_back({a.evaluate, b.evaluate});
   const bool whole = scope_.numbers == Scope::Numbers::kWhole;
   return {[whole, apply = Operator(symbol, whole), left = std::move(a.evaluate),
            right = std::move(b.evaluate)](const Bindings& at) {
@@ -280,10 +348,13 @@ Numbers ExpressionParser::Literal() {
 ExpressionParser::Node ExpressionParser::Named(Text name) {
   const Key* key = Find(name);
   if (!key) Refuse(scope_.why_unknown(name));
+  if (notes_) notes_->names.push_back(key->name);
   Node field{.evaluate = [name = key->name](const Bindings& at) { return at[name]; },
              .numeric = key->kind != Key::Kind::kWord};
   for (const Key& namesake : scope_.names) {
     if (namesake.name != name) continue;
+    // What is one number in one op may have axes in another.
+    if (key->kind == Key::Kind::kInt && namesake.kind == Key::Kind::kPair) key = &namesake;
     for (const std::string& word : namesake.words) {
       if (!Contains(field.words, word)) field.words.push_back(word);
     }
@@ -294,11 +365,12 @@ ExpressionParser::Node ExpressionParser::Named(Text name) {
   if (!field.numeric || key->kind == Key::Kind::kInt || key->kind == Key::Kind::kReal) {
     Refuse(key->name + " has no axes");
   }
-  if (selector == ".") return Part(std::move(field), *key);
+  const bool numbered = !Peek().empty() && IsDigit(rest_[0]);
+  if (selector == "." && !numbered) return Part(std::move(field), *key);
   const double sign = Take("-") ? -1 : 1;
   const Numbers axis = Literal();
   if (axis.size() > 1 || axis[0] > 8) Refuse(key->name + " has no such axis");
-  Expect("]");
+  if (selector == "[") Expect("]");
   return {Axis(std::move(field.evaluate), std::lround(sign * axis[0]))};
 }
 

@@ -1,4 +1,4 @@
-#include "suites/plan/condition.h"
+#include "generators/conditions/condition.h"
 
 #include <algorithm>
 #include <set>
@@ -46,11 +46,13 @@ FieldValue CaseFields::operator[](std::string_view name) const {
 
 Setting CaseFields::Automatic(std::string_view name) const {
   if (name == kReduction) return Shape{signature_.reduction};
-  for (const Field& field : FindCaseKind(op_.name).generator.fields) {
+  for (const Field& field : kind_.generator.fields) {
     if (field.key.name == name && field.value) return field.value(params_, signature_);
   }
   const auto output = std::ranges::find(signature_.outputs, name, &TensorSpec::name);
-  return output == signature_.outputs.end() ? Setting() : output->shape;
+  if (output != signature_.outputs.end()) return output->shape;
+  return name == kOpField && !params_.FindKey(name) ? Setting(std::string(kind_.op->name))
+                                                    : Setting();
 }
 
 Schema FieldKeys(const std::vector<const CaseKind*>& kinds) {
@@ -60,19 +62,25 @@ Schema FieldKeys(const std::vector<const CaseKind*>& kinds) {
     for (const Field& field : kind->generator.fields) keys.push_back(field.key);
     for (const std::string& output : OutputNames(*kind)) keys.push_back(ShapeKey(output));
   }
+  keys.push_back(OptionalWordKey(std::string(kOpField), {}));
+  for (const CaseKind& kind : AllCaseKinds()) keys.back().words.emplace_back(kind.op->name);
   return keys;
 }
 
+Scope ScopeOf(const Schema& keys) {
+  std::vector<std::string> names;
+  for (const Key& key : keys) {
+    if (std::ranges::count(names, key.name) == 0) names.push_back(key.name);
+  }
+  return {.names = keys, .why_unknown = [names](std::string_view name) {
+            return UnknownName("field", name, names);
+          }};
+}
+
 Condition ParseCondition(std::string_view text, const Schema& keys) {
-  const auto why_unknown = [&](std::string_view name) {
-    std::vector<std::string> names;
-    for (const Key& key : keys) {
-      if (std::ranges::count(names, key.name) == 0) names.push_back(key.name);
-    }
-    return UnknownName("field", name, names);
+  return [whole = ParseExpression(text, ScopeOf(keys))](const CaseFields& fields) {
+    return IsTrue(whole(fields));
   };
-  return [whole = ParseExpression(text, {.names = keys, .why_unknown = why_unknown})](
-             const CaseFields& fields) { return IsTrue(whole(fields)); };
 }
 
 }  // namespace opcert
