@@ -4,6 +4,8 @@ find_package(nlohmann_json REQUIRED)
 
 opcert_library(opcert_reference PUBLIC fmt::fmt
   PRIVATE Boost::headers hwy::hwy nlohmann_json::nlohmann_json)
+# Their plain loops are for the compiler to vectorize.
+set_property(SOURCE dense/elements.cc dense/contraction.cc PROPERTY COMPILE_OPTIONS -O3)
 
 # libopcert_ops exports this library to users' definitions.
 set_target_properties(opcert_reference PROPERTIES

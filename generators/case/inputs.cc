@@ -3,6 +3,7 @@
 #include "generators/data/nonfinite_data.h"
 #include "generators/data/patterns.h"
 #include "generators/views/shared_values.h"
+#include "reference/dense/elements.h"
 
 namespace opcert {
 namespace {
@@ -12,7 +13,7 @@ constexpr int64_t kMostHeld = 1 << 19;
 constexpr int64_t kAlwaysHeld = 1 << 16;
 
 // Patterns hold no subnormals: those belong to special=subnormal.
-void RoundToNormal(ElementType type, std::span<double> values) {
+void RoundToType(ElementType type, std::span<double> values) {
   // Patterns make whole numbers for integer types.
   if (!IsFloat(type)) {
     const double low = Lowest(type);
@@ -20,22 +21,7 @@ void RoundToNormal(ElementType type, std::span<double> values) {
     for (double& value : values) value = std::min(std::max(value, low), high) + 0.0;
     return;
   }
-  const FloatFormat format = FormatOf(type);
-  const double tiny = format.Tiny();
-  const double largest = format.Largest();
-  const int dropped = kF64.digits - format.digits;
-  const uint64_t below_half = (uint64_t{1} << (dropped - 1)) - 1;
-  for (double& value : values) {
-    const auto bits = std::bit_cast<uint64_t>(value);
-    const auto rounded =
-        std::bit_cast<double>((bits + below_half + (bits >> dropped & 1)) >> dropped << dropped);
-    const double magnitude = std::abs(value);
-    if ((magnitude < tiny) != (magnitude == 0)) [[unlikely]] {
-      value = std::copysign(tiny, value);
-    } else {
-      value = magnitude <= largest ? rounded : RoundNearest(value, format);
-    }
-  }
+  RoundToNormal(FormatOf(type), values);
 }
 
 void PlantSpecials(const Params& params, Tensor& x) {
@@ -63,7 +49,7 @@ Inputs Generate(const CaseKind& kind, const Params& params, const Signature& sig
   kind.generator.fill(params, signature, inputs);
   for (Tensor& tensor : inputs.tensors) {
     EditParts(tensor, [type = tensor.type](int64_t /*first*/, std::span<double> part) {
-      RoundToNormal(type, part);
+      RoundToType(type, part);
     });
   }
   if (params.Has("special")) {

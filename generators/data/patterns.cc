@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "generators/data/uniform.h"
 #include "reference/input_error.h"
 
 namespace opcert {
@@ -34,7 +35,7 @@ void FillFloats(std::string_view pattern, double scale, Random& random, Tensor& 
   if (pattern == "ints") {
     FillNonzeroIntegers(7, random, tensor);
   } else if (pattern == "positive") {
-    FillWith(tensor, random, [=](Random& from) { return from.Real(0, scale); });
+    FillUniform(0, scale, random, tensor);
   } else if (pattern == "negative") {
     FillWith(tensor, random, [=](Random& from) { return -from.Real(0, scale); });
   } else if (pattern == "constant") {
@@ -50,7 +51,7 @@ void FillFloats(std::string_view pattern, double scale, Random& random, Tensor& 
   } else if (pattern == "extremes") {
     FillWith(tensor, random, [=](Random& from) { return from.WithSign(scale); });
   } else {
-    FillWith(tensor, random, [=](Random& from) { return from.Real(-scale, scale); });
+    FillUniform(-scale, scale, random, tensor);
     if (pattern == "zero_rows") ZeroRows(0, random, tensor);
   }
 }

@@ -9,10 +9,12 @@ namespace opcert {
 namespace {
 
 // For each element: of a value that is only picked, and of one that has errors or a tolerance.
-constexpr int64_t kPickedBytes = 24;
+constexpr int64_t kPickedBytes = 16;
 constexpr int64_t kBoundedBytes = 72;
 // To fit the memory, blocks may repeat work this many times over.
 constexpr double kMostRepeats = 32;
+// Below this, a cut must save about as much memory as it costs in time.
+constexpr int64_t kTolerableBytes = 8 * kBlockBytes;
 // Blocks within these stay in the cache, and spread over the cores.
 constexpr int64_t kHandyElements = 1 << 15;
 constexpr int64_t kHandyPrice = int64_t{1} << 31;
@@ -43,9 +45,10 @@ Tiling::Tiling(Value value, Box part) : value_(std::move(value)), part_(std::mov
   const double whole = std::max(1.0, TotalPrice());
   const auto saves_memory = [&](const Tiling& cut) {
     const double bytes = Ratio(cut.each_.bytes, each_.bytes);
-    return bytes > 0.9 || cut.TotalPrice() > kMostRepeats * whole
-               ? kInfinity
-               : std::max(bytes, 0.5) * cut.TotalPrice();
+    const bool dear =
+        each_.bytes <= kTolerableBytes && bytes * cut.TotalPrice() > 1.2 * TotalPrice();
+    if (dear || bytes > 0.9 || cut.TotalPrice() > kMostRepeats * whole) return kInfinity;
+    return std::max(bytes, 0.5) * cut.TotalPrice();
   };
   while (each_.bytes > kBlockBytes && Cut(saves_memory)) {
   }
@@ -60,7 +63,7 @@ Tiling::Tiling(Value value, Box part) : value_(std::move(value)), part_(std::mov
 Tiling Tiling::Finer(int64_t price, int64_t elements) const {
   Tiling finer = *this;
   const auto helps = [&](const Tiling& cut) {
-    const bool cheaper = Ratio(cut.each_.price, finer.each_.price) < 0.9;
+    const bool cheaper = Ratio(cut.each_.price, finer.each_.price) < 0.7;
     return cheaper || ElementCount(finer.tile_) > elements ? cut.TotalPrice() : kInfinity;
   };
   while ((finer.each_.price > price || ElementCount(finer.tile_) > elements) && finer.Cut(helps)) {

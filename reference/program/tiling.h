@@ -15,7 +15,7 @@ struct Cost {
 
 Cost CostOf(const Outputs& outputs);
 
-// What a block may take, unless the value cannot be cut so fine.
+// What a block may take, unless finer cuts would cost much more time.
 inline constexpr int64_t kBlockBytes = 24 << 20;
 
 class Tiling {

@@ -2,6 +2,8 @@
 // branch.
 #pragma once
 
+#include <type_traits>
+
 #include "reference/tensor/element_type.h"
 
 namespace opcert {
@@ -33,13 +35,13 @@ struct Encoding {
   const int fraction_bits = format.digits - 1;
   const uint32_t sign_bit = 1U << (type.bits - 1);
   const uint32_t infinity = sign_bit - (1U << fraction_bits);
-  if (std::isnan(value)) return infinity | 1U << (fraction_bits - 1);
-  const uint32_t sign = std::signbit(value) ? sign_bit : 0;
-  if (std::isinf(value)) return sign | infinity;
-  const int exponent = std::max(Exponent(value), format.min_exponent);
-  const auto significand = static_cast<uint32_t>(std::abs(value) * Pow2(fraction_bits - exponent));
-  return sign |
-         ((static_cast<uint32_t>(exponent - format.min_exponent) << fraction_bits) + significand);
+  const auto bits = std::bit_cast<uint64_t>(value);
+  // Scaled so that the exponent and the fraction of the double are the type's own, subnormals too.
+  const double scaled = std::abs(value) * Pow2(-1022 - format.min_exponent);
+  const uint64_t fields = std::bit_cast<uint64_t>(scaled) >> (kF64.digits - format.digits);
+  const uint64_t number = bits >> 63 << (type.bits - 1) | std::min<uint64_t>(fields, infinity);
+  const bool nan = bits << 1 > std::bit_cast<uint64_t>(kInfinity) << 1;
+  return static_cast<uint32_t>(nan ? infinity | 1U << (fraction_bits - 1) : number);
 }
 
 // `bits` holds nothing beyond the type's own.
@@ -62,6 +64,27 @@ struct Encoding {
   // A branch on the sign would be mispredicted half of the time.
   const uint64_t sign = uint64_t{bits & sign_bit} << (64 - type.bits);
   return std::bit_cast<double>(std::bit_cast<uint64_t>(magnitude) | sign);
+}
+
+template <ElementType kType>
+using TypeConstant = std::integral_constant<ElementType, kType>;
+
+template <int kBits>
+using WordOf =
+    std::conditional_t<kBits == 32, uint32_t, std::conditional_t<kBits == 16, uint16_t, uint8_t>>;
+
+// Calls visit(type, word) with the type as a constant, and a word of its size. Not for 4-bit types.
+template <size_t kRow = 0, class Visit>
+void WithWord(ElementType type, Visit visit) {
+  if constexpr (kRow < kTypeTable.size()) {
+    constexpr TypeRow kCandidate = kTypeTable[kRow];
+    if constexpr (kCandidate.bits >= 8) {
+      static_assert(8 * sizeof(WordOf<kCandidate.bits>) == kCandidate.bits);
+      if (type == kCandidate.type)
+        return visit(TypeConstant<kCandidate.type>(), WordOf<kCandidate.bits>{});
+    }
+    WithWord<kRow + 1>(type, visit);
+  }
 }
 
 }  // namespace opcert

@@ -1,8 +1,8 @@
 #include "reference/tensor/layout.h"
 
 #include <cstring>
-#include <type_traits>
 
+#include "reference/dense/elements.h"
 #include "reference/tensor/encoding.h"
 
 namespace opcert {
@@ -90,27 +90,6 @@ void ForEachRunOfValues(const Tensor& tensor, int64_t first, int64_t count, Visi
   });
 }
 
-template <ElementType kType>
-using Constant = std::integral_constant<ElementType, kType>;
-
-template <int kBits>
-using WordOf =
-    std::conditional_t<kBits == 32, uint32_t, std::conditional_t<kBits == 16, uint16_t, uint8_t>>;
-
-// Calls visit(type, word) with the type as a constant, and a word of its size. Not for 4-bit types.
-template <size_t kRow = 0, class Visit>
-void WithWord(ElementType type, Visit visit) {
-  if constexpr (kRow < kTypeTable.size()) {
-    constexpr TypeRow kCandidate = kTypeTable[kRow];
-    if constexpr (kCandidate.bits >= 8) {
-      static_assert(8 * sizeof(WordOf<kCandidate.bits>) == kCandidate.bits);
-      if (type == kCandidate.type)
-        return visit(Constant<kCandidate.type>(), WordOf<kCandidate.bits>{});
-    }
-    WithWord<kRow + 1>(type, visit);
-  }
-}
-
 }  // namespace
 
 Layout ParseLayout(std::string_view name) {
@@ -174,6 +153,9 @@ void PackPart(const Tensor& tensor, int64_t first_byte, std::span<char> out) {
   }
   WithWord(tensor.type, [&]<class Word>(auto type, Word /*size*/) {
     ForEachRunOfValues(tensor, first, count, [=](Run run, const double* values) {
+      if (run.step == 1) {
+        return EncodeAll(type, {values, values + run.count}, bytes + run.stored * sizeof(Word));
+      }
       constexpr Encoding kEncoding = decltype(type)::value;
       for (int64_t i = 0; i < run.count; ++i) {
         const auto word = static_cast<Word>(Encode(kEncoding, values[i]));
@@ -199,6 +181,9 @@ void UnpackPart(const TensorSpec& spec, std::string_view bytes, int64_t first,
   };
   if (const Encoding encoding = spec.type; encoding.bits == 4) {
     return each([&](int64_t at) { return Decode(encoding, bytes[at / 2] >> (at % 2 * 4) & 15); });
+  }
+  if (spec.layout == Layout::kNchw) {
+    return DecodeAll(spec.type, bytes.data() + first * (Bits(spec.type) / 8), out);
   }
   WithWord(spec.type, [&]<class Word>(auto type, Word /*size*/) {
     each([bytes](int64_t at) {

@@ -27,14 +27,6 @@ Shape Coordinates(const Shape& shape, int64_t index) {
 
 std::string ShapeText(const Shape& shape) { return fmt::format("{}", fmt::join(shape, "x")); }
 
-double LargestMagnitude(std::span<const double> values) {
-  double largest = 0;
-  for (const double value : values) {
-    largest = std::isnan(value) ? kInfinity : std::max(largest, std::abs(value));
-  }
-  return largest;
-}
-
 void Tensor::Read(int64_t first, std::span<double> out) const {
   if (source) return source(first, out);
   std::copy_n(values.begin() + first, out.size(), out.begin());

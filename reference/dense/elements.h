@@ -1,0 +1,16 @@
+// Loops over every element of a large tensor, compiled for the machine's widest vectors.
+#pragma once
+
+#include <span>
+
+#include "reference/tensor/element_type.h"
+
+namespace opcert {
+
+// To nearest, except that what would be subnormal becomes the smallest normal number.
+void RoundToNormal(FloatFormat format, std::span<double> values);
+// Side by side, for a type of whole bytes that holds them.
+void EncodeAll(ElementType type, std::span<const double> values, char* bytes);
+void DecodeAll(ElementType type, const char* bytes, std::span<double> values);
+
+}  // namespace opcert
