@@ -80,7 +80,7 @@ TEST(ProgramFile, NamesWhatIsWrong) {
       {Edited(R"("f16"})", R"("bf16"})"), "'type' differs from that of the result, bf16"},
       {Edited("[2]", "[3]"), "'shape' differs from that of the result, [3]"},
       {Edited("[2]", "[0]"), "a size below 1"},
-      {Edited("[2]", "[1000000,1000000]"), "has more than 268435456 elements"},
+      {Edited("[2]", "[1000000,1000000]"), "has more than 17179869184 elements"},
       {Edited("[2]", "[9223372036854775807]"), "beyond 2^40"},
       {std::string(100'000, '['), "nested too deeply"},
       {std::string((size_t{1} << 26) + 1, ' '), "may have 64 MiB"}};
