@@ -313,4 +313,31 @@ std::vector<Place> PlacesOf(const CaseKind& kind, const Params& params,
   return Placer(kind, params, signature).Places();
 }
 
+int64_t ViewBytes(const Signature& signature, const std::vector<Place>& places) {
+  constexpr int64_t kPagesRoundSlice = 2 << 12;
+  std::vector<int64_t> buffers(places.size());
+  int64_t bytes = 0;
+  for (size_t i = 0; i < places.size(); ++i) {
+    const Place& place = places[i];
+    const TensorSpec& spec = TensorAt(signature, i);
+    if (!place.view) continue;
+    int64_t span = place.offset + 1;
+    std::pair<int64_t, int64_t> outermost;  // Its stride and its size.
+    for (size_t axis = 0; axis < spec.shape.size(); ++axis) {
+      if (spec.shape[axis] == 1) continue;
+      span += (spec.shape[axis] - 1) * place.strides[axis];
+      outermost = std::max(outermost, {place.strides[axis], spec.shape[axis]});
+    }
+    const auto [stride, slices] = outermost;
+    const int64_t element = Bits(spec.type) / 8;
+    const int64_t held =
+        place.far ? slices * ((span - (slices - 1) * stride) * element + kPagesRoundSlice)
+                  : span * element;
+    int64_t& buffer = buffers[place.buffer.value_or(i)];
+    buffer = std::max(buffer, held);
+    if (i < signature.inputs.size()) bytes -= StoredBytes(spec);
+  }
+  return std::max<int64_t>(std::accumulate(buffers.begin(), buffers.end(), bytes), 0);
+}
+
 }  // namespace opcert

@@ -25,6 +25,10 @@ struct Place {
 // InputError for a view that cannot be.
 std::vector<Place> PlacesOf(const CaseKind& kind, const Params& params, const Signature& signature);
 
+// At most what views add to a worker's memory: their gaps, and outputs that it cannot free as it
+// sends them.
+int64_t ViewBytes(const Signature& signature, const std::vector<Place>& places);
+
 // Tensors as PlacesOf numbers them.
 inline const TensorSpec& TensorAt(const Signature& signature, size_t index) {
   const size_t inputs = signature.inputs.size();

@@ -51,6 +51,18 @@ TEST(Views, PackedInputsAreOneProjection) {
   }
 }
 
+TEST(Views, TheirGapsCountAsMemory) {
+  const auto bytes = [](const std::string& keys) {
+    const std::string line = "add_rms_norm x=3x4 " + keys;
+    return ViewBytes(ParseCase(line).Describe(), Places(line));
+  };
+  EXPECT_EQ(bytes(""), 0);
+  EXPECT_EQ(bytes("view_x=packed view_residual=packed"), 0);
+  EXPECT_EQ(bytes("view_x=padded"), 2 * 4 * 4);
+  EXPECT_EQ(bytes("view_y=transposed"), 3 * 4 * 4);
+  EXPECT_EQ(bytes("view_x=far32"), 3 * 8192);
+}
+
 TEST(Views, ElementsAtOneAddressHaveOneValue) {
   // The larger is made on demand.
   for (const int64_t rows : {3, 300'000}) {

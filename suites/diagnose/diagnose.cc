@@ -108,8 +108,10 @@ struct Reduction {
 // Shrinking can slip from one fault into another that simpler cases have, and so hide the first.
 class Reducer {
  public:
-  Reducer(const Case& test, FailureKind kind, WorkerLink& link, const DiagnosisOptions& options)
-      : test_(test), kind_(kind), link_(link), options_(options) {}
+  // A `wary` one takes a step only if it also fails in a new worker.
+  Reducer(const Case& test, FailureKind kind, WorkerLink& link, const DiagnosisOptions& options,
+          bool wary)
+      : test_(test), kind_(kind), link_(link), options_(options), wary_(wary) {}
 
   // It has slipped if a word or flag of the original cures the result. That key is then held.
   Reduction Reduce() {
@@ -148,7 +150,11 @@ class Reducer {
     return [this, symptom, outputs](const Case& step) {
       const auto kept = [&](const Key* key) { return step.params[*key] == test_.params[*key]; };
       if (!std::ranges::all_of(held_, kept)) return false;
-      const std::optional<Outcome> failure = FailsAs(kind_, step, link_, options_.waivers);
+      std::optional<Outcome> failure = FailsAs(kind_, step, link_, options_.waivers);
+      if (failure && wary_) {
+        link_.Close();
+        failure = FailsAs(kind_, step, link_, options_.waivers);
+      }
       if (!failure || (outputs & ~failure->wrong_outputs)) return false;
       if (wrong_outputs_ && !(wrong_outputs_ & failure->wrong_outputs)) return false;
       // A gross fault looks different in another type: poison is no NaN in integers.
@@ -184,6 +190,7 @@ class Reducer {
   FailureKind kind_;
   WorkerLink& link_;
   const DiagnosisOptions& options_;
+  bool wary_;
   std::vector<const Key*> held_;
   OutputSet wrong_outputs_ = 0;     // Of the original.
   int64_t least_work_ = INT64_MAX;  // Of any step so far.
@@ -215,14 +222,12 @@ std::string WhereWithRoom(Case test, const Predicate& fails, WorkerLink& link) {
   return group.where;
 }
 
-}  // namespace
-
-std::optional<Diagnosis> Diagnose(const Case& test, const Variant& variant, FailureKind kind,
-                                  const DiagnosisOptions& options) {
+std::optional<Diagnosis> Investigate(const Case& test, const Variant& variant, FailureKind kind,
+                                     const DiagnosisOptions& options, bool wary) {
   const std::optional<FailureGroup> original = Confirm(test, variant, kind, options, false);
   if (!original) return std::nullopt;
   WorkerLink link(variant, false, options.deadline);
-  Reducer reducer(test, kind, link, options);
+  Reducer reducer(test, kind, link, options, wary);
   const auto [shaped, cause, fails] = reducer.Reduce();
   const auto same = std::bind_front(&Cause::SameFault, &cause);
   if (std::ranges::any_of(options.known, same)) return Diagnosis{*original, shaped, cause};
@@ -234,6 +239,9 @@ std::optional<Diagnosis> Diagnose(const Case& test, const Variant& variant, Fail
   if (!confirmed) {
     // The worker's history, or a busy machine, misled the search.
     if (kind == FailureKind::kTimeout && !Confirm(test, variant, kind, options, true)) return {};
+    if (kind != FailureKind::kTimeout && !wary && !variant.command.empty()) {
+      if (auto again = Investigate(test, variant, kind, options, true)) return again;
+    }
     return Diagnosis{*original, test, cause};
   }
   Diagnosis diagnosis{*confirmed, shrunk, cause};
@@ -249,6 +257,13 @@ std::optional<Diagnosis> Diagnose(const Case& test, const Variant& variant, Fail
   }
   FindNeeds(shaped, link, diagnosis);
   return diagnosis;
+}
+
+}  // namespace
+
+std::optional<Diagnosis> Diagnose(const Case& test, const Variant& variant, FailureKind kind,
+                                  const DiagnosisOptions& options) {
+  return Investigate(test, variant, kind, options, false);
 }
 
 std::vector<Case> NeededHistory(const Case& test, std::vector<Case> earlier, const Variant& variant,

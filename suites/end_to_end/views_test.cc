@@ -76,6 +76,12 @@ TEST_F(View, HasItsGapsChecked) {
   EXPECT_THAT(output, HasSubstr("before the start of x"));
 }
 
+TEST_F(View, ACacheByAddressIsShrunkToWhatFailsAlone) {
+  const std::string line = "fully_connected type=f16 x=4x9 oc=7 weights=runtime reuse=constants";
+  Opcert("shrink '" + line + "' --backend faulty:packed_weights_by_address");
+  EXPECT_THAT(output, testing::ContainsRegex("case +fully_connected x=1x1 oc=1 .*reuse="));
+}
+
 TEST_F(View, IsExportedDenseWithItsStridesBeside) {
   const std::string line = "add_rms_norm x=2x3 view_x=sliced view_residual=broadcast view_y=x";
   ASSERT_EQ(Opcert("export '" + line + "' case"), 0) << output;

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 class InputError(ValueError): ...
 class UnavailableError(RuntimeError): ...
 
+MOST_ELEMENTS: int
+
 class Value:
     """A tensor in a program. docs/programs.md describes the primitives."""
 

@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <unistd.h>
 
+#include "generators/views/places.h"
 #include "reference/input_error.h"
 #include "reference/judge/decisions.h"
 #include "reference/program/tiling.h"
@@ -52,9 +53,10 @@ bool IsSmall(const Signature& signature) {
          signature.InputElements() + 4 * signature.OutputElements() <= 1 << 17;
 }
 
-MemoryBudget::MemoryBudget(int64_t bytes, int64_t jobs, std::span<const Variant> variants)
+MemoryBudget::MemoryBudget(int64_t bytes, int64_t jobs, std::span<const Variant> variants,
+                           int64_t cores)
     : stated_(bytes),
-      cores_(jobs),
+      cores_(std::max(jobs, cores)),
       jobs_(jobs),
       local_(!std::ranges::all_of(variants, &Variant::remote)),
       several_(variants.size() > 1),
@@ -78,7 +80,10 @@ MemoryBudget::Need MemoryBudget::NeedOf(const Case& test) const {
     // The outputs of a later run are kept too, if they differ.
     const int64_t copies = params.Int("repeat") > 1 ? 2 : 1;
     need.tensors += copies * TotalBytes(signature.outputs);
-    if (local_) need.tensors += TotalBytes(signature.inputs);
+    if (local_) {
+      need.tensors += TotalBytes(signature.inputs) +
+                      ViewBytes(signature, PlacesOf(*test.kind, params, signature));
+    }
     need.block = std::max(need.block, BlockBytes(Define(test.Definition(), params, signature)));
     if (several_) need.spare += kKeptBytes * signature.OutputElements();
   };

@@ -21,7 +21,7 @@ class MemoryBudget {
  public:
   // A budget of 0 bytes is the default for these jobs, and a case that needs more then runs alone.
   // Throws InputError if the bytes are too few for one job.
-  MemoryBudget(int64_t bytes, int64_t jobs, std::span<const Variant> variants);
+  MemoryBudget(int64_t bytes, int64_t jobs, std::span<const Variant> variants, int64_t cores = 0);
 
   // Fewer than were asked for, if their workers would take too much.
   int64_t Jobs() const { return jobs_; }

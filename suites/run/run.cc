@@ -47,7 +47,7 @@ class Runner {
       : variants_(variants),
         options_(options),
         corpus_(ListedSource(options.corpus)),
-        budget_(options.memory, options.jobs, variants),
+        budget_(options.memory, options.jobs, variants, options.cores),
         reports_(VariantReports(variants)) {
     int64_t offset = 0;
     for (const Source& source : suite.sources) {

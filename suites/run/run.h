@@ -17,6 +17,7 @@ struct RunOptions {
   std::vector<std::string> ops;  // Empty for all, as are the types.
   std::vector<std::string> types;
   int64_t jobs = 1;
+  int64_t cores = 0;   // For one large case, if that is more than the jobs.
   int64_t memory = 0;  // In bytes, or 0 for a default that follows from the jobs.
   int64_t shard = 1;
   int64_t shards = 1;

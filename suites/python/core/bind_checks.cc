@@ -192,6 +192,7 @@ void BindChecks(nb::module_& module) {
       .def_ro("poison", &RunDetails::poison)
       .def_ro("views", &RunDetails::views)
       .def_ro("same_memory", &RunDetails::same_memory);
+  module.attr("MOST_ELEMENTS") = kMaxElements;
   module.def("sweep", Sweep);
   module.def("judge", JudgeOne);
   module.def("stop", [](const nb::object& exception) {

@@ -13,6 +13,7 @@
 #include "suites/plan/constrain.h"
 #include "suites/python/core/view_probe.h"
 #include "suites/report/text.h"
+#include "suites/run/memory_budget.h"
 #include "suites/run/run.h"
 #include "suites/runner/request.h"
 
@@ -144,6 +145,7 @@ Report Run(SweepRequest& request, std::list<SavedRun>& runs) {
   variant.claims.Add(variant.declarations);
   Report report = RunSuite(suite, {variant},
                            {.seed = request.options.seed,
+                            .cores = UsableCores(),
                             .full_sweeps = true,
                             .batch_cases = 1,
                             .shrink_seconds = request.shrink_seconds,
@@ -158,8 +160,9 @@ Report Run(SweepRequest& request, std::list<SavedRun>& runs) {
   for (FailureGroup& failure : report.failures) {
     failure.replay.clear();
     TrySaving(report, [&] {
-      const auto [folder, command] =
-          request.prepare_folder(failure.shrunk, RunsOf(ParseCase(failure.shrunk)));
+      const Case test = ParseCase(failure.shrunk);
+      if (!test.Describe().FitsWhole()) throw InputError("it is too large; try smaller sizes");
+      const auto [folder, command] = request.prepare_folder(failure.shrunk, RunsOf(test));
       RunAgain(failure, variant, folder, runs);
       failure.replay = command;
     });

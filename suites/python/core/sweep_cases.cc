@@ -39,6 +39,11 @@ void DropSecondShape(Case& test) {
   test.params.SetInt("rerun", 1);
 }
 
+void RunOnce(Case& test) {
+  DropSecondShape(test);
+  for (const char* key : {"repeat", "rerun", "reuse"}) test.params.Reset(key);
+}
+
 // What a compiler builds a version for. Triton looks at types, at whether an integer is 1 or a
 // multiple of 16, and at a block size that is commonly the power of two above the last axis.
 Shape Specialization(const Case& test, bool each_shape) {
@@ -191,6 +196,10 @@ std::vector<Case> SweepCases(const CaseKind& kind, const SweepOptions& options,
     Ration(options, 0, views);
   }
   std::ranges::move(views, std::back_inserter(cases));
+  for (Case& test : cases) {
+    // Another run would double its memory, and the next case shows a cached result as well.
+    if (!test.Describe().FitsWhole()) RunOnce(test);
+  }
   return cases;
 }
 

@@ -4,13 +4,13 @@ import argparse
 import contextlib
 import ctypes
 import itertools
-import math
 import sys
 import traceback
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import opcert_core as core
 import torch
 
 from opcert_checker import arithmetic
@@ -25,8 +25,6 @@ from opcert_checker.standalone.invocation import Invocation
 from opcert_checker.subject import Subject
 from opcert_checker.sweep import Sweep
 
-# As in reference/op/signature.h. It is looked at here too, before the tensors are made.
-_MOST_ELEMENTS = 1 << 28
 _PR_SET_DUMPABLE = 4
 
 
@@ -74,19 +72,22 @@ def _size_choices(path: str, settings: Sequence[str]) -> list[kernelbench.Sizes]
     return [dict(zip(choices, each, strict=True)) for each in itertools.product(*choices.values())]
 
 
-def _refuse_if_large(file: Any) -> None:
+def _examples(file: Any) -> list[Any]:
+    """Without their data, unless an integer tensor's range must be read from it."""
     try:
         with torch.device("meta"):
-            inputs = trees.leaves(file.get_inputs())
-    except (RuntimeError, NotImplementedError):
-        return  # It looks at its own data.
-    elements = sum(math.prod(x.shape) for x in inputs if isinstance(x, torch.Tensor))
-    if elements > _MOST_ELEMENTS:
+            examples = list(file.get_inputs())
+    except (RuntimeError, NotImplementedError, TypeError):
+        return list(file.get_inputs())  # It looks at its own data.
+    tensors = [x for x in trees.leaves(examples) if isinstance(x, torch.Tensor)]
+    elements = sum(x.numel() for x in tensors)
+    if elements > core.MOST_ELEMENTS:
         sizes = ", ".join(f"{n} is {v}" for n, v in vars(file).items() if type(v) in (int, tuple))
         raise InputError(
-            f"the inputs have {elements} elements, and the limit is {_MOST_ELEMENTS}; "
+            f"the inputs have {elements} elements, and the limit is {core.MOST_ELEMENTS}; "
             f"make some of these smaller with --size: {sizes}"
         )
+    return examples if all(x.is_floating_point() for x in tensors) else list(file.get_inputs())
 
 
 def _prepare(
@@ -98,11 +99,10 @@ def _prepare(
         for needed in ("Model", "get_inputs", "get_init_inputs"):
             if not hasattr(file, needed):
                 raise InputError(f"{path} does not define {needed}")
-        _refuse_if_large(file)
         torch.manual_seed(0)
         arguments = list(file.get_init_inputs())
+        examples = _examples(file)
         model = kernelbench.build(file.Model, arguments)
-        examples = list(file.get_inputs())
     signature = read_signature(examples, model, "torch", fixed=True)
     reference = Reference(model, signature)
     # A candidate need only return the same, whatever becomes of its running statistics.

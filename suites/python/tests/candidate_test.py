@@ -45,10 +45,10 @@ class ModelNew(torch.nn.Module):
 def check(tmp_path, monkeypatch):
     monkeypatch.setenv("OPCERT_PYTHON", sys.executable)
 
-    def run(candidate, *flags, reference=REFERENCE, encoding="utf-8"):
+    def run(candidate, *flags, reference=REFERENCE, encoding="utf-8", cases="20"):
         (tmp_path / "reference.py").write_text(reference, encoding, newline="\r\n")
         (tmp_path / "torch kernel.py").write_text(candidate, encoding)
-        command = ["opcert", "check", "reference.py", "torch kernel.py", "--cases", "20", *flags]
+        command = ["opcert", "check", "reference.py", "torch kernel.py", "--cases", cases, *flags]
         result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
         return result.returncode, result.stdout + result.stderr
 
@@ -73,6 +73,28 @@ def test_what_the_given_inputs_would_hide_is_caught(check, old, new):
     assert "FAIL torch kernel mismatch" in output
 
 
+LARGE = """
+import torch
+
+class Model{}(torch.nn.Module):
+    def forward(self, x):
+        y = x.relu()
+        {}
+        return y
+
+get_inputs, get_init_inputs = lambda: [torch.rand(1024, 65536)], list
+"""
+
+
+@pytest.mark.parametrize(
+    ("fault", "code", "words"),
+    [("", 0, "PASS"), ("y[777, 40000:40016] += 1", 1, "not saved: it is too large")],
+)
+def test_a_model_too_large_to_judge_whole_is_searched(check, fault, code, words):
+    got, output = check(LARGE.format("New", fault), reference=LARGE.format("", ""), cases="1")
+    assert (got, words in output) == (code, True), output
+
+
 def test_the_reference_is_not_in_the_candidate_s_process(check):
     snoop = "assert not any(type(x).__name__ in ('Model', 'Traced') for x in gc.get_objects())"
     code, output = check(
@@ -88,7 +110,7 @@ def test_the_reference_is_not_in_the_candidate_s_process(check):
         ("x = 1", [], 2, "does not define ModelNew"),
         ("import absent; ModelNew = 1", [], 3, "No module named 'absent'"),
         (CANDIDATE, ["--size", "depth=2"], 2, "sets no depth"),
-        (CANDIDATE, ["--size", "batch=100000000"], 2, "smaller with --size"),
+        (CANDIDATE, ["--size", "batch=1000000000"], 2, "smaller with --size"),
         (CANDIDATE, ["--device", "cuda:99"], 3, "CUDA device"),
     ],
     ids=range(6),
