@@ -43,10 +43,11 @@ int Main(int argc, char** argv) {
   std::vector<std::string> notes;
   plan.faults = OpenBackends(faults, {}, notes);
   plan.correct = OpenBackends(correct, {.in_process = true}, notes);
-  // Only faults of memory need a process of their own, and most cases are shorter than a round
-  // trip.
+  // Only faults that stray in memory need a process of their own, and most cases are shorter than a
+  // round trip.
   for (Variant& fault : plan.faults) {
-    if (Info(fault, "class") != "memory") fault.command.clear();
+    const std::string kind = Info(fault, "class");
+    if (kind != "memory" && kind != "views") fault.command.clear();
   }
   bool all_hold = true;
   for (const auto& [name, measure] : kSections) {
