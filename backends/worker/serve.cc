@@ -22,7 +22,15 @@ namespace {
 
 // How long a backend has to close once the harness has hung up.
 constexpr unsigned kGraceSeconds = 2;
+constexpr uint64_t kSmallCaseBytes = 1 << 14;
 constexpr uint64_t kLargeCaseBytes = 1 << 21;
+constexpr int64_t kKeptPages = 768;
+
+int64_t PagesTouched() {
+  rusage usage = {};
+  getrusage(RUSAGE_SELF, &usage);
+  return usage.ru_minflt;
+}
 
 bool WriteAll(int fd, const void* data, size_t bytes) {
   for (const char* next = static_cast<const char*>(data); bytes > 0;) {
@@ -112,10 +120,10 @@ void ServeRequests(std::FILE* requests, int out, Loader load) {
   // After open, since drivers install handlers of their own.
   WatchGuards(session.Memory(), out);
   if (!Send(out, session.Greeting()) || session.Greeting().status != OPCERT_OK) return;
-  bool last_was_large = false;
+  int64_t pages_at_rest = PagesTouched();
   PipeStream stream(requests, out);
   for (Request request; Receive(requests, request);) {
-    const bool large = request.TensorBytes() > kLargeCaseBytes;
+    const uint64_t bytes = request.TensorBytes();
     Reply reply;
     try {
       // The inputs are freed before the reply is framed.
@@ -124,10 +132,12 @@ void ServeRequests(std::FILE* requests, int out, Loader load) {
       return;
     }
     if (!Send(out, std::exchange(reply, {}))) return;
-    // A lone large case gives its pages back, while a series of them reuses its own.
-    if (large == std::exchange(last_was_large, large)) continue;
+    // Most workers are idle at any time, so each keeps only a few megabytes for the next case.
+    if (bytes < kSmallCaseBytes) continue;
+    if (bytes < kLargeCaseBytes && PagesTouched() - pages_at_rest < kKeptPages) continue;
     session.Memory().DropLargeSpares();
     ReturnFreedMemory();
+    pages_at_rest = PagesTouched();
   }
 }
 
