@@ -23,6 +23,11 @@ std::vector<std::string> Lines(const CaseKind& kind, const Vocabulary* vocabular
   return lines;
 }
 
+// The keys of views stay last.
+void AddKey(const Key& key, CaseKind& kind) {
+  kind.keys.insert(kind.keys.end() - std::ssize(kind.generator.views), key);
+}
+
 void AddWord(std::string_view name, const char* word, CaseKind& kind) {
   for (Key& key : kind.keys) {
     if (key.name == name) key.words.emplace_back(word);
@@ -61,7 +66,7 @@ TEST(Vocabulary, HidesEveryKindOfGrowthFromASweep) {
   const Vocabulary vocabulary = VocabularyOf(old, kLive);
 
   CaseKind grown = old;
-  grown.keys.push_back(FlagKey("log", false));
+  AddKey(FlagKey("log", false), grown);
   AddWord("data", "needle", grown);
   AddWord("type", "s8", grown);
   grown.generator.draw = DrawGrownKeys;
@@ -81,7 +86,7 @@ TEST(Vocabulary, HidesAKeyThatAnOpTakesOverFromAnother) {
   const CaseKind& old = FindCaseKind("matmul");
   const Vocabulary vocabulary = VocabularyOf(old, 1);
   CaseKind grown = old;
-  grown.keys.push_back(WordKey("act", {"none", "relu", "relu6"}));
+  AddKey(WordKey("act", {"none", "relu", "relu6"}), grown);
   EXPECT_EQ(Lines(grown, &vocabulary), Lines(old, &vocabulary));
   EXPECT_THAT(Lines(grown, nullptr), Contains(HasSubstr("act=relu")));
 }

@@ -169,7 +169,9 @@ void Fill(InputRole role, Domain domain, std::string_view pattern, int64_t reduc
 
 Schema GenericDataKeys() { return {DataKey({"normal", "broad", "large", "small", "outliers"})}; }
 
-void DrawGenericData(Dice& dice, const Signature& /*signature*/, Params& params) {
+void DrawGenericData(Dice& dice, const Signature& signature, Params& params) {
+  // Among thousands of equal terms, a few can go missing unseen.
+  const int outliers = dice.Since(3) && signature.reduction > 4096 ? 100 : 4;
   params.SetWord("data", dice.WeightedWord("data", {{16, "uniform"},
                                                     {14, "normal"},
                                                     {14, "broad"},
@@ -183,7 +185,7 @@ void DrawGenericData(Dice& dice, const Signature& /*signature*/, Params& params)
                                                     {2, "extremes"},
                                                     {4, "large"},
                                                     {7, "small"},
-                                                    {4, "outliers"}}));
+                                                    {outliers, "outliers"}}));
 }
 
 void FillByRole(const SymbolicOp& op, const Params& params, const Signature& signature,

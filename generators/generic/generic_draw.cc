@@ -27,6 +27,7 @@ constexpr int64_t kLargestAttribute = 4096;
 constexpr int64_t kLongestSize = 1 << 17;
 // A budget's volume is that of one tensor, before its sizes are rounded up.
 constexpr int64_t kTensorsOfVolume = 12;
+constexpr int64_t kWorkOfVolume = 4;
 
 int64_t Elements(const Signature& signature) {
   int64_t elements = signature.InputElements();
@@ -202,7 +203,7 @@ Signature GenericDraw::Fit(Sizes sizes, Budget budget, Params& params) const {
     op_->SetSizes(sizes, params);
     Signature signature = op_->Describe(params);
     const bool reaches = Elements(signature) <= kTensorsOfVolume * budget.volume &&
-                         signature.work <= kTensorsOfVolume * ForProduct(budget).volume;
+                         signature.work <= kWorkOfVolume * ForProduct(budget).volume;
     const bool fits = signature.WithinLimits() && (reaches || Price(signature) <= allowance);
     if (fits || !signature.Valid() || !HalveLargest(sizes)) return signature;
   }

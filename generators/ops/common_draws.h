@@ -19,6 +19,11 @@ inline const char* DrawLayout(Dice& dice) {
   return dice.WeightedWord("layout", {{38, "nchw"}, {38, "nhwc"}, {24, "nc4hw4"}});
 }
 
+// Among patterns whose weights come to about 100. The longer a reduction, the less the others see.
+inline int NeedlesWeight(const Signature& signature) {
+  return signature.reduction > 4096 ? 150 : signature.reduction > 256 ? 30 : 0;
+}
+
 // Leaves the key automatic, or sets it to an end of the type or to anything between.
 inline void DrawZeroPoint(Dice& dice, std::string_view key, ElementType type, Params& params) {
   if (dice.Chance(25)) return;

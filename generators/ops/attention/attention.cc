@@ -28,7 +28,7 @@ void Draw(Dice& dice, Budget budget, Params& params) {
                  cache ? dice.PickWord("causal", {"none", "none", "bottom_right"})
                        : dice.PickWord("causal", {"none", "none", "top_left", "bottom_right"}));
   // Fused kernels take few masks, and the large cases are for them.
-  if (budget.volume > 0 && dice.Chance(50)) return;
+  if (budget.volume > 0 && dice.Chance(cache ? 80 : 50)) return;
   params.SetWord("mask", dice.PickWord("mask", {"none", "none", "bool", "add"}));
   if (params.Word("mask") != "none") {
     params.SetWord("mask_shape",
@@ -39,8 +39,11 @@ void Draw(Dice& dice, Budget budget, Params& params) {
 void DrawData(Dice& dice, const Signature& signature, Params& params) {
   // Over many keys signed values average out, and over a long head the scores' bound is loose.
   const int bounded = signature.reduction <= 600 && params.Ints("x")[3] <= 300 ? 1 : 0;
-  // Of very many keys, only this pattern makes each one matter.
-  const int each_key = dice.Since(3) && signature.reduction > 8192 ? 120 : 24;
+  // Of very many keys, each one matters only in `every_key`, and there only if the values are wide.
+  const bool many = dice.Since(3) && signature.reduction > 2048;
+  const bool wide = signature.inputs[2].shape[3] * 512 >= signature.reduction;
+  const int each_key = many && wide ? 160 : 24;
+  const int needles = many && !wide ? 160 : 12 * (1 - bounded);
   params.SetWord("data", dice.WeightedWord("data", {{36 * bounded, "uniform"},
                                                     {18, "dominant"},
                                                     {12 * bounded, "flat"},
@@ -48,7 +51,8 @@ void DrawData(Dice& dice, const Signature& signature, Params& params) {
                                                     {10 * bounded, "very_negative"},
                                                     {4 * bounded, "positive"},
                                                     {4 * bounded, "zero_rows"},
-                                                    {each_key, "every_key"}}));
+                                                    {each_key, "every_key"},
+                                                    {needles, "needles"}}));
   DrawMaskData(dice, params);
 }
 
@@ -120,7 +124,8 @@ Setting MayHaveEmptyRows(const Params& params, const Signature& signature) {
 
 OpGenerator AttentionGenerator() {
   return {.op = "attention",
-          .data_keys = {DataKey({"dominant", "flat", "rising", "very_negative", "every_key"}),
+          .data_keys = {DataKey({"dominant", "flat", "rising", "very_negative", "every_key",
+                                 "needles"}),
                         MaskDataKey()},
           .draw = Draw,
           .draw_data = DrawData,

@@ -1,4 +1,5 @@
 #include "generators/ops/attention/attention_data.h"
+#include "generators/data/needles.h"
 #include "generators/data/patterns.h"
 #include "generators/ops/attention/every_key.h"
 #include "generators/ops/attention/mask_data.h"
@@ -51,6 +52,11 @@ void FillAttention(const Params& params, const Signature& signature, Inputs& inp
   if (pattern == "rising") {
     const double step = 8 / static_cast<double>(std::min<int64_t>(key.shape[2], 64));
     AddToScores(4, scale, x, key, [=](int64_t j) { return step * static_cast<double>(j); });
+  } else if (pattern == "needles") {
+    AddToScores(4, scale, x, key,
+                [keys = key.shape[2], from = StreamOf(params, "needles")](int64_t j) {
+                  return IsNeedle(from, keys, j) ? 24.0 : 0.0;
+                });
   } else if (pattern == "very_negative") {
     // 37 is coprime to most lengths, so the scores are far apart and in no order.
     AddToScores(1024, scale, x, key, [keys = key.shape[2]](int64_t j) {

@@ -1,4 +1,5 @@
 #include "generators/ops/normalization/normalization_data.h"
+#include "generators/data/needles.h"
 #include "generators/data/patterns.h"
 
 namespace opcert {
@@ -43,6 +44,10 @@ void FillNormalization(const Params& params, const Signature& signature, Inputs&
   } else {
     // The squares of large values leave f16's range.
     FillFloats(pattern, pattern == "large" ? 1000 : 1, random, x);
+  }
+  if (pattern == "needles") {
+    const double height = std::sqrt(static_cast<double>(signature.reduction));
+    PlantNeedles(signature.reduction, height, StreamOf(params, "needles"), x);
   }
   Random affine = StreamOf(params, "gamma");
   if (Tensor* gamma = inputs.Find("gamma")) {

@@ -23,7 +23,9 @@ void AddTrailingFeatures(const Params& params, const Signature& signature, Featu
 
 }  // namespace
 
-Schema NormalizationDataKeys() { return {DataKey({"near_eps", "large", "ramp", "outlier"})}; }
+Schema NormalizationDataKeys() {
+  return {DataKey({"near_eps", "large", "ramp", "outlier", "needles"})};
+}
 
 void DrawNormalizationKeys(Dice& dice, Params& params) {
   params.SetWord("type", DrawFloatType(dice));
@@ -53,7 +55,8 @@ void DrawNormalizationData(Dice& dice, const Signature& signature, Params& param
                    {signature.reduction > 500 && signature.inputs.size() > 2 ? 12 * usual_eps : 0,
                     "constant"},
                    {2 * several, "ramp"},
-                   {4 * usual_eps, "zero_rows"}}));
+                   {4 * usual_eps, "zero_rows"},
+                   {NeedlesWeight(signature), "needles"}}));
 }
 
 void AddNormalizationFeatures(const Params& params, const Signature& signature,

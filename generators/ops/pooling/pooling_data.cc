@@ -1,4 +1,5 @@
 #include "generators/ops/pooling/pooling_data.h"
+#include "generators/data/needles.h"
 #include "generators/data/patterns.h"
 
 namespace opcert {
@@ -31,6 +32,10 @@ void FillPooling(const Params& params, const Signature& signature, Inputs& input
     FillWith(x, random, [=](Random& from) { return sign * from.Real(24'000, 60'000); });
   } else {
     FillFloats(pattern, 1, random, x);
+  }
+  if (pattern == "needles") {
+    const double height = std::clamp(static_cast<double>(signature.reduction), 2.0, 16'384.0);
+    PlantNeedles(x.shape[2] * x.shape[3], height, StreamOf(params, "needles"), x);
   }
 }
 

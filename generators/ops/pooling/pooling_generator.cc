@@ -73,8 +73,8 @@ void Simpler(const Params& params, std::vector<Params>& steps) {
 OpGenerator PoolingGenerator(std::string_view op,
                              void (*draw_data)(Dice&, const Signature&, Params&)) {
   return WithViews(WithWindow(WithQuantization(
-      {op, Schema{DataKey({"rounding", "large", "lowest"})} + QuantizationKeys("x"), Draw,
-       draw_data, FillPooling, AddFeatures, Simpler, SpoilWindow})));
+      {op, Schema{DataKey({"rounding", "large", "lowest", "needles"})} + QuantizationKeys("x"),
+       Draw, draw_data, FillPooling, AddFeatures, Simpler, SpoilWindow})));
 }
 
 }  // namespace opcert
