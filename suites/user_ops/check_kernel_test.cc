@@ -79,6 +79,25 @@ TEST(UserKernel, GuardsAndCrashesFailTheCheckAndNotTheProgram) {
   EXPECT_THAT(Failure([](const KernelCall&) {}), HasSubstr("never written"));
 }
 
+TEST(UserKernel, GetsViewsIfItAcceptsThem) {
+  const auto strided = [](const KernelCall& call) {
+    for (int64_t i = 0, n = call.Int("n"); i < call.Count("a"); ++i) {
+      const double a = opcert_load(call["a"], i);
+      const double b = opcert_load(call["b"], i % n);
+      opcert_store(call["sum"], i, a + b);
+      opcert_store(call["difference"], i, a - b);
+    }
+  };
+  const KernelOptions options = {.cases = 100, .declare = {{"accepts", "strides,aliasing"}}};
+  EXPECT_TRUE(Conforms(kSplit, strided, options));
+  EXPECT_THAT(Failure(Right, options), ContainsRegex("needs .*view_"));
+}
+
+TEST(UserKernel, TakesAStreamedCase) {
+  const Variable line("OPCERT_CASE", "sum_and_difference a=2100x1024");
+  EXPECT_TRUE(Conforms(kSplit, Right));
+}
+
 TEST(UserKernel, MayUseAThreadThatItsTestStarted) {
   std::promise<void> asked;
   std::promise<void> answered;

@@ -107,6 +107,11 @@ def test_a_missing_engine_or_python_says_what_to_install(opcert, tmp_path):
         assert code == 3 and "python[ncnn]" in text, text
 
 
+def test_a_large_case_is_streamed_to_a_port(opcert, port):
+    code, text = opcert("replay", "dequantize x=3x3x1001x1001", "--backend", port(DEQUANTIZE))
+    assert code == 0 and "pass" in text, text
+
+
 def test_views_are_strided_arrays_of_the_guarded_memory(opcert, port):
     path = port("""
         def open(self, variant, host):

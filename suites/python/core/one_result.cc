@@ -51,11 +51,8 @@ std::string Save(const StoredOp& op, const Inputs& inputs, std::span<const std::
   return fmt::format("  note      it was not saved: {}\n", error.what());
 }
 
-}  // namespace
-
-Finding JudgeResult(const StoredOp& op, const Inputs& inputs,
-                    std::span<const std::string_view> actual, const std::string& folder,
-                    int64_t jobs) {
+Finding Find(const StoredOp& op, const Inputs& inputs, std::span<const std::string_view> actual,
+             int64_t jobs) {
   const TemporaryOp registered(SpecOf(op));
   Case test(registered.kind);
   test.params.Set(inputs.tensors.at(0).name, inputs.tensors[0].shape);
@@ -63,9 +60,19 @@ Finding JudgeResult(const StoredOp& op, const Inputs& inputs,
   const Declarations declared = op.Declared();
   Evidence evidence;
   const Outcome outcome = JudgeOutputs(stage, declared, actual, &evidence);
-  if (!outcome.Failed()) return {outcome.verdict, outcome.message};
-  return {Verdict::kFail,
-          Explanation(outcome, evidence, declared) + Save(op, inputs, actual, folder)};
+  return {outcome.verdict,
+          outcome.Failed() ? Explanation(outcome, evidence, declared) : outcome.message};
+}
+
+}  // namespace
+
+Finding JudgeResult(const StoredOp& op, const Inputs& inputs,
+                    std::span<const std::string_view> actual, const std::string& folder,
+                    int64_t jobs) {
+  // Each step registers the op for itself.
+  Finding finding = Find(op, inputs, actual, jobs);
+  if (finding.verdict == Verdict::kFail) finding.text += Save(op, inputs, actual, folder);
+  return finding;
 }
 
 }  // namespace opcert::python
