@@ -15,7 +15,7 @@ inline constexpr int64_t kMaxInlineElements = 96;
 
 // Runnable cases with fewer keys or smaller sizes, boldest first. An invalid case keeps its rule.
 std::vector<Case> SimplerShapes(const Case& test);
-// The same, each moved to the nearest case that meets the constraints.
+// Those and some that move tied sizes, each repaired to the nearest that meets the constraints.
 std::vector<Case> SimplerShapesWithin(const Constraints& where, const Case& test);
 // Whether the key, or one axis of it, could be simpler but for the constraints.
 bool Forces(const Constraints& where, const Case& test, const Key& key,

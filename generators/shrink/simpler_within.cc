@@ -17,8 +17,7 @@ int64_t SetKeys(const Params& params) {
                                [&](const Key& key) { return !params.IsDefault(key); });
 }
 
-// Sizes that are tied move together, and keep their remainder under each power of two. Repair would
-// spoil the remainder of any other step.
+// Sizes that are tied move together, and keep their remainder under each power of two.
 void AddTiedRemainders(const Case& test, std::vector<Case>& steps) {
   if (!test.values.empty() || test.ExpectsRefusal()) return;
   const Keys keys = OpKeysOf(*test.kind);
@@ -45,10 +44,15 @@ int64_t TotalPrice(const Case& test) {
 }  // namespace
 
 std::vector<Case> SimplerShapesWithin(const Constraints& where, const Case& test) {
-  if (where.Clauses(test.kind).empty()) return SimplerShapes(test);
-  std::vector<Case> steps;
+  std::vector<Case> steps = SimplerShapes(test);
+  if (where.Clauses(test.kind).empty()) {
+    AddTiedRemainders(test, steps);
+    return steps;
+  }
+  // Repair would spoil the remainder of any other step, so those that keep it go first.
+  const int64_t others = std::ssize(steps);
   AddTiedRemainders(test, steps);
-  std::ranges::move(SimplerShapes(test), std::back_inserter(steps));
+  std::rotate(steps.begin(), steps.begin() + others, steps.end());
   const auto rank = [](const Case& of) { return std::pair(TotalPrice(of), SetKeys(of.params)); };
   const auto own_rank = rank(test);
   std::vector<Case> within;

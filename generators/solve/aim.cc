@@ -169,7 +169,7 @@ class Aimer {
     const int64_t rise = std::llround(std::fmod(slope * static_cast<double>(run), divisor));
     const int64_t steps = divisor / std::gcd(divisor, rise);
     const int64_t period = steps * run;
-    if (period > kLongestPeriod) return;
+    if (period > kLongestPeriod) return Add({period});
     Shape wanted = {0};
     for (const Expression& right : formula_.rights) {
       const Numbers numbers = right(now_.fields).numbers;

@@ -68,6 +68,7 @@ TEST(Solver, BuildsVariedCasesThatChanceWouldNotDraw) {
         {"conv2d", "y.h == 7 and y.w == 7"},
         {"maxpool2d", "k == 2 and stride == k and x.h % 2 == 0"},
         {"softmax", "x.size == 4096"},
+        {"fully_connected", "n % 151936 == 0"},
         {"layer_norm", "reduction in [768, 1024] and eps <= 1e-5 and not misalign"}}) {
     EXPECT_GE(DistinctLayers(Solved({&FindCaseKind(op)}, condition, 100)), 75) << condition;
   }
@@ -133,6 +134,11 @@ TEST(Solver, ShrinkingKeepsToTheConstraints) {
   EXPECT_THAT(CaseLine(shrunk), HasSubstr("matmul x=1x64 w=64x1 "));
   EXPECT_TRUE(Forces(where, shrunk, *shrunk.params.FindKey("block")));
   EXPECT_FALSE(Forces(where, shrunk, *shrunk.params.FindKey("x"), 1));
+
+  const auto needs_two_steps = [](const Case& test) {
+    return test.Describe().reduction % 128 == 64 && test.Describe().reduction > 128;
+  };
+  EXPECT_EQ(Shrink(start, needs_two_steps, 2000, false).Describe().reduction, 192);
 
   const Case least = Shrink(
       start, [](const Case&) { return true; }, 2000, false, where);

@@ -55,7 +55,8 @@ TEST_F(Constrained, EachVariantGetsTheSweepThatItDeclares) {
 }
 
 TEST_F(Constrained, JobsShardsAndOtherVariantsChangeNoCase) {
-  const std::string run = "./opcert run --cases 300 --backend ./blocks.so:of32 ";
+  const std::string run =
+      "./opcert run --cases 260 --where 'm * n * k < 99999' --backend ./blocks.so:of32 ";
   ASSERT_EQ(Shell(run + "--jobs 1 --results one && " + run +
                   "--jobs 2 --shard 1/2 --results a && " + run + "--shard 2/2 --results b && " +
                   run + "--backend ./blocks.so:of48 --results both"),
@@ -65,7 +66,7 @@ TEST_F(Constrained, JobsShardsAndOtherVariantsChangeNoCase) {
   EXPECT_EQ(Shell("cut -f2 whole >lines && awk -F'\\t' 'NR > 2 && $3 != \"-\" {print $2}' both | "
                   "cmp - lines && wc -l <lines"),
             0);
-  EXPECT_EQ(output, "300\n");
+  EXPECT_EQ(output, "260\n");
 }
 
 TEST_F(Constrained, ACaseOutsideTheDeclarationIsNotSent) {
@@ -160,7 +161,7 @@ TEST_F(Constrained, ACertificateStatesThemAndCannotShedThem) {
   EXPECT_EQ(Opcert("verify c --backend ./blocks.so:of32 --sample 10"), 0) << output;
   EXPECT_THAT(output, HasSubstr("only where: op == fully_connected and type == f32"));
   EXPECT_THAT(output, HasSubstr("CERTIFIED WITHIN CONSTRAINTS: blocks on f32@2"));
-  for (const char* edit : {R"(s/"where":"[^"]*"/"where":""/)", R"(s/"format":3/"format":2/)",
+  for (const char* edit : {R"(s/"where":"[^"]*"}}$/"where":""}}/)", R"(s/"format":3/"format":2/)",
                            "s/ and k % 32 == 0\"}/\"}/"}) {
     Shell("rm -rf d; cp -r c d; sed -i " + ShellWord(std::string("1") + edit) + " d/results.jsonl");
     EXPECT_EQ(Opcert("verify d"), 1) << edit;
