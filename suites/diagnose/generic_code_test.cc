@@ -34,6 +34,7 @@ constexpr std::pair<const char*, const char*> kHomonyms[] = {
     {"expression.cc", "w"},          // An axis.
     {"expression.cc", "n"},          // Another.
     {"loosening.cc", "softmax"},     // A declaration.
+    {"loosening.cc", "empty_rows"},  // Another.
     {"stored_op.cc", "type"},        // A field of the file.
     {"opt_in.cc", "type"},           // The scope of a feature.
     {"vocabulary_file.cc", "keys"},  // A field of the file.

@@ -90,7 +90,9 @@ Report Check(const CaseKind& kind, const Kernel& kernel, const KernelOptions& op
     run.types = options.types;
     run.jobs = options.jobs;
   }
-  Report report = RunSuite(suite, {OpenKernel(options, site, in_process.has_value())}, run).report;
+  const Variant variant = OpenKernel(options, site, in_process.has_value());
+  variant.claims.where.CheckBearOn({&kind});
+  Report report = RunSuite(suite, {variant}, run).report;
   for (FailureGroup& failure : report.failures) failure.replay = ReplayCommand(failure, site);
   return report;
 }

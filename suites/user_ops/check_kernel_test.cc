@@ -54,6 +54,15 @@ class Variable {
   const char* name_;
 };
 
+TEST(UserKernel, KeepsToDeclaredConstraints) {
+  const auto within = [](const char* where) {
+    return Failure(WrongInWideRows, {.cases = 60, .declare = {{"where", where}}});
+  };
+  EXPECT_EQ(within("n < 9"), "it conforms");
+  EXPECT_THAT(within("n % 100 == 0"), HasSubstr("a=1x100"));
+  EXPECT_THAT(within("k < 9"), HasSubstr("says nothing of sum_and_difference"));
+}
+
 TEST(UserKernel, EachCheckOfATestRunsItsOwnKernel) {
   for (const int wrong : {0, 1, 0}) {
     const bool conforms = Conforms(kSplit, wrong ? WrongInWideRows : Right, {.cases = 60});

@@ -5,6 +5,7 @@
 `--device cpu` takes PyTorch's flash kernel for CPUs, which accepts more than is declared here.
 """
 
+import itertools
 import re
 import warnings
 
@@ -29,7 +30,7 @@ TYPES = {"f32": torch.float32, "f16": torch.float16, "bf16": torch.bfloat16, "bo
 def refusal(complaints: list[warnings.WarningMessage]) -> str:
     """PyTorch warns once for each kernel that it passes over, and then says why."""
     texts = [str(complaint.message) for complaint in complaints]
-    for heading, why in zip(texts, texts[1:], strict=False):
+    for heading, why in itertools.pairwise(texts):
         if heading.startswith("Flash attention kernel not used"):
             return re.split(r"[.] ?Got| \(Triggered", why)[0]
     return "PyTorch has no flash kernel for it"

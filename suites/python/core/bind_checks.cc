@@ -200,6 +200,8 @@ void BindChecks(nb::module_& module) {
     StopFor(std::make_exception_ptr(nb::python_error()));
   });
   module.def("is_arithmetic", [](const std::string& name, const std::string& value) {
+    // It may name the sizes of an op that is not registered yet.
+    if (DeclaresConstraint(name)) return false;
     Claims claims;
     claims.Add({{name, value}});
     return claims.arithmetic != Declarations();

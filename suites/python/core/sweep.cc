@@ -143,6 +143,9 @@ Report Run(SweepRequest& request, std::list<SavedRun>& runs) {
   Variant& variant = request.variant;
   variant.declarations = WorkerLink(variant).Start().declarations;
   variant.claims.Add(variant.declarations);
+  std::vector<const CaseKind*> kinds;
+  for (const TemporaryOp& op : ops) kinds.push_back(&op.kind);
+  variant.claims.where.CheckBearOn(kinds);
   Report report = RunSuite(suite, {variant},
                            {.seed = request.options.seed,
                             .cores = UsableCores(),
@@ -154,7 +157,8 @@ Report Run(SweepRequest& request, std::list<SavedRun>& runs) {
                       .report;
   if (request.probes_views && report.Conforms()) {
     const Source& source = suite.sources.front();
-    std::string note = ProbeViews(source.cases(0, source.count), variant);
+    std::string note =
+        ProbeViews(source.draw_within(variant.claims.where)(0, source.count), variant);
     if (!note.empty()) report.notes.push_back(std::move(note));
   }
   for (FailureGroup& failure : report.failures) {
