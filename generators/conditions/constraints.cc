@@ -32,6 +32,7 @@ void AddNames(const Formula& formula, std::set<std::string>& names) {
 std::string WhyIdle(std::string_view clause, const std::set<std::string>& names,
                     const std::vector<const CaseKind*>& kinds) {
   std::vector<std::string_view> ops;
+  ops.reserve(kinds.size());
   for (const CaseKind* kind : kinds) ops.push_back(kind->op->name);
   const std::string idle = fmt::format(
       "\"{}\" says nothing of {}", clause,

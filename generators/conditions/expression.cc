@@ -365,12 +365,11 @@ ExpressionParser::Node ExpressionParser::Named(Text name) {
   if (!field.numeric || key->kind == Key::Kind::kInt || key->kind == Key::Kind::kReal) {
     Refuse(key->name + " has no axes");
   }
-  const bool numbered = !Peek().empty() && IsDigit(rest_[0]);
-  if (selector == "." && !numbered) return Part(std::move(field), *key);
+  if (selector == ".") return Part(std::move(field), *key);
   const double sign = Take("-") ? -1 : 1;
   const Numbers axis = Literal();
   if (axis.size() > 1 || axis[0] > 8) Refuse(key->name + " has no such axis");
-  if (selector == "[") Expect("]");
+  Expect("]");
   return {Axis(std::move(field.evaluate), std::lround(sign * axis[0]))};
 }
 
