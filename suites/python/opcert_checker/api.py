@@ -11,16 +11,17 @@ from typing import Any
 import numpy as np
 import opcert_core as core
 
-from opcert_checker import arithmetic, session
-from opcert_checker.compilers import ration_for
+from opcert_checker import session
+from opcert_checker.describing import arithmetic
+from opcert_checker.describing.reading import read_signature
+from opcert_checker.describing.reference import Reference
+from opcert_checker.describing.subject import Subject, name_of, op_name
 from opcert_checker.errors import InputError, TraceError, UnavailableError
-from opcert_checker.reading import read_signature
-from opcert_checker.reference import Reference
-from opcert_checker.report import Report
 from opcert_checker.standalone import arrays, trees
 from opcert_checker.standalone.invocation import WrongResultsError, as_output
-from opcert_checker.subject import Subject, name_of, op_name
-from opcert_checker.sweep import ONE_AT_A_TIME, Sweep
+from opcert_checker.sweeping.compilers import ration_for
+from opcert_checker.sweeping.report import Report
+from opcert_checker.sweeping.sweep import ONE_AT_A_TIME, Sweep
 
 __all__ = ["InputError", "Report", "TraceError", "UnavailableError", "assert_conforms", "check"]
 

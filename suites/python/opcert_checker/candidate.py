@@ -13,17 +13,17 @@ from typing import Any
 import opcert_core as core
 import torch
 
-from opcert_checker import arithmetic
 from opcert_checker.api import checked_device
-from opcert_checker.compilers import Ration
+from opcert_checker.describing import arithmetic
+from opcert_checker.describing.reading import read_signature
+from opcert_checker.describing.reference import Reference
+from opcert_checker.describing.subject import Subject
 from opcert_checker.errors import InputError, UnavailableError
-from opcert_checker.reading import read_signature
-from opcert_checker.reference import Reference
-from opcert_checker.report import Report
 from opcert_checker.standalone import kernelbench, trees
 from opcert_checker.standalone.invocation import Invocation
-from opcert_checker.subject import Subject
-from opcert_checker.sweep import Sweep
+from opcert_checker.sweeping.compilers import Ration
+from opcert_checker.sweeping.report import Report
+from opcert_checker.sweeping.sweep import Sweep
 
 _PR_SET_DUMPABLE = 4
 

@@ -9,7 +9,7 @@ from typing import Any
 import pytest
 
 from opcert_checker import session
-from opcert_checker.report import Report
+from opcert_checker.sweeping.report import Report
 
 _FORMAT = 1
 _SESSION = pytest.StashKey[session.Session]()

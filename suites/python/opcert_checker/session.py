@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from opcert_checker.report import Report
+from opcert_checker.sweeping.report import Report
 
 
 @dataclass

@@ -11,7 +11,7 @@ import pytest
 import torch
 
 import opcert
-from opcert_checker.sweep import Sweep
+from opcert_checker.sweeping.sweep import Sweep
 
 NOTEBOOK = """
 import functools, torch

@@ -10,8 +10,8 @@ import torch
 from torch.testing._internal.common_methods_invocations import op_db
 
 import opcert
-from opcert_checker.reading import read_signature
-from opcert_checker.reference import Reference
+from opcert_checker.describing.reading import read_signature
+from opcert_checker.describing.reference import Reference
 from opcert_checker.standalone import trees
 
 SAMPLES = 12

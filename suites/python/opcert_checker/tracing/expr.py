@@ -10,7 +10,7 @@ import numpy as np
 import opcert_core as core
 from numpy.typing import ArrayLike
 
-from opcert_checker.graph import FLOATS
+from opcert_checker.describing.graph import FLOATS
 
 
 class Expr:

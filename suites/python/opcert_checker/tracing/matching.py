@@ -8,7 +8,7 @@ import math
 
 from opcert_core import Value
 
-from opcert_checker.graph import moved_from, stored_type
+from opcert_checker.describing.graph import moved_from, stored_type
 from opcert_checker.tracing.expr import Expr, reals, where
 
 

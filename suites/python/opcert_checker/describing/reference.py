@@ -8,9 +8,9 @@ from typing import Any
 
 import opcert_core as core
 
-from opcert_checker import graph
+from opcert_checker.describing import graph
+from opcert_checker.describing.signature import Input, Signature, input_value, type_named
 from opcert_checker.errors import InputError, TraceError
-from opcert_checker.signature import Input, Signature, input_value, type_named
 from opcert_checker.standalone import trees
 from opcert_checker.standalone.arrays import DTYPES, dtype_of
 from opcert_checker.standalone.invocation import Flow, Numbers, Slot, filled, gradients

@@ -6,9 +6,9 @@ import numpy as np
 import opcert_core as core
 from opcert_core import Value
 
+from opcert_checker.describing.graph import FLOATS, PRODUCTS, moved_from, values_behind
+from opcert_checker.describing.signature import Input, Point, Signature
 from opcert_checker.errors import InputError
-from opcert_checker.graph import FLOATS, PRODUCTS, moved_from, values_behind
-from opcert_checker.signature import Input, Point, Signature
 
 _INDEXED = ("gather", "scatter", "scatter_add")
 _PARTIAL = ("log", "log1p", "sqrt", "rsqrt")

@@ -3,9 +3,9 @@
 import itertools
 from collections.abc import Iterator
 
+from opcert_checker.describing.reference import Reference
+from opcert_checker.describing.signature import Point, Signature, Size
 from opcert_checker.errors import InputError, TraceError
-from opcert_checker.reference import Reference
-from opcert_checker.signature import Point, Signature, Size
 
 _MOST_GUESSES = 200
 _SMALL = 6

@@ -14,13 +14,14 @@ from types import SimpleNamespace
 import opcert_core as core
 
 from opcert.bridge import Bridge
-from opcert_checker import arithmetic, failures
-from opcert_checker.compilers import Ration
+from opcert_checker.describing import arithmetic
+from opcert_checker.describing.subject import Subject
 from opcert_checker.errors import InputError
-from opcert_checker.report import Report
 from opcert_checker.standalone import pickling
 from opcert_checker.standalone.invocation import Invocation
-from opcert_checker.subject import Subject
+from opcert_checker.sweeping import failures
+from opcert_checker.sweeping.compilers import Ration
+from opcert_checker.sweeping.report import Report
 from opcert_checker.worker.backend import Declared, KernelBackend
 from opcert_checker.worker.server import compile_every_case, serving
 

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import opcert_core as core
 
+from opcert_checker.describing.graph import FLOATS
+from opcert_checker.describing.signature import Input, Scalar, Signature, Size, type_named
 from opcert_checker.errors import InputError
-from opcert_checker.graph import FLOATS
-from opcert_checker.signature import Input, Scalar, Signature, Size, type_named
 from opcert_checker.standalone import trees
 from opcert_checker.standalone.arrays import dtype_of, is_array, library_of, to_host
 from opcert_checker.standalone.invocation import Number, Slot

@@ -7,12 +7,12 @@ from typing import Any
 
 import opcert_core as core
 
-from opcert_checker import arithmetic
+from opcert_checker.describing import arithmetic
+from opcert_checker.describing.reference import Reference, Traced
+from opcert_checker.describing.roles import assign_roles
+from opcert_checker.describing.signature import Names, Signature
+from opcert_checker.describing.sizes import Prober
 from opcert_checker.errors import InputError
-from opcert_checker.reference import Reference, Traced
-from opcert_checker.roles import assign_roles
-from opcert_checker.signature import Names, Signature
-from opcert_checker.sizes import Prober
 from opcert_checker.standalone.invocation import Invocation, Slot
 from opcert_checker.worker.backend import Types
 

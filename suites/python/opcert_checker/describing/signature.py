@@ -9,8 +9,8 @@ from typing import Any
 
 import opcert_core as core
 
+from opcert_checker.describing.graph import FLOATS
 from opcert_checker.errors import InputError
-from opcert_checker.graph import FLOATS
 from opcert_checker.standalone.arrays import DTYPES, STANDS_FOR
 from opcert_checker.standalone.invocation import Slot
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 
 import opcert_core as core
 
+from opcert_checker.describing.graph import stored_type, values_behind
+from opcert_checker.describing.reference import Traced
 from opcert_checker.errors import InputError
-from opcert_checker.graph import stored_type, values_behind
-from opcert_checker.reference import Traced
 from opcert_checker.standalone.flags import backend_flag
 
 Settings = dict[str, str]

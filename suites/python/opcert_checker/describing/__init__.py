@@ -1,0 +1,1 @@
+"""From the user's arguments to an op: its signature, roles, program and declarations."""

@@ -1,0 +1,1 @@
+"""Runs a sweep, and keeps what it finds."""
