@@ -1,5 +1,7 @@
 #include "reference/bounds/frame.h"
 
+#include "reference/dense/elements.h"
+
 namespace opcert {
 namespace {
 
@@ -126,7 +128,7 @@ Errors Frame::Own(const Node* node) {
 }
 
 double Frame::GranuleOf(const Value& value) {
-  return Note(value.get(), "granule", [&] { return std::vector{Granule(Values(value))}; })[0];
+  return Note(value.get(), "granule", [&] { return std::vector{FinestGranule(Values(value))}; })[0];
 }
 
 double Frame::LargestOf(const Node* node) {

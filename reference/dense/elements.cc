@@ -24,6 +24,20 @@ double LargestMagnitude(std::span<const double> values) {
   return std::bit_cast<double>(std::min(largest, std::bit_cast<int64_t>(kInfinity)));
 }
 
+double FinestGranule(std::span<const double> values) {
+  constexpr auto kInfinite = std::bit_cast<int64_t>(kInfinity);
+  int64_t finest = kInfinite;
+  for (const double value : values) {
+    const int64_t size = std::bit_cast<int64_t>(value) & INT64_MAX;
+    // Without its lowest bit. A power of two has only the hidden one.
+    const int64_t rest = size & (size - 1) & -static_cast<int64_t>(size << 12 != 0);
+    const double lowest = std::bit_cast<double>(size) - std::bit_cast<double>(rest);
+    const int64_t own = std::bit_cast<int64_t>(lowest) & INT64_MAX;
+    finest = std::min(finest, own | (kInfinite & -static_cast<int64_t>(size == 0)));
+  }
+  return std::max(std::bit_cast<double>(finest), 0x1p-1022);
+}
+
 void RoundToNormal(FloatFormat format, std::span<double> values) {
   const auto tiny = std::bit_cast<int64_t>(format.Tiny());
   const auto largest = std::bit_cast<int64_t>(format.Largest());
@@ -78,12 +92,17 @@ HWY_AFTER_NAMESPACE();
 namespace opcert {
 
 HWY_EXPORT(LargestMagnitude);
+HWY_EXPORT(FinestGranule);
 HWY_EXPORT(RoundToNormal);
 HWY_EXPORT(EncodeAll);
 HWY_EXPORT(DecodeAll);
 
 double LargestMagnitude(std::span<const double> values) {
   return HWY_DYNAMIC_DISPATCH(LargestMagnitude)(values);
+}
+
+double FinestGranule(std::span<const double> values) {
+  return HWY_DYNAMIC_DISPATCH(FinestGranule)(values);
 }
 
 void RoundToNormal(FloatFormat format, std::span<double> values) {

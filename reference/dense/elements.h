@@ -7,6 +7,8 @@
 
 namespace opcert {
 
+// The least Granule of any of them.
+double FinestGranule(std::span<const double> values);
 // To nearest, except that what would be subnormal becomes the smallest normal number.
 void RoundToNormal(FloatFormat format, std::span<double> values);
 // Side by side, for a type of whole bytes that holds them.
