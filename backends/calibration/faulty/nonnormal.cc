@@ -20,6 +20,12 @@ Change ReadInfinityAs(double value) {
   return OPCERT_DO(std::replace(j.x.begin(), j.x.end(), double{INFINITY}, value));
 }
 
+void HideLastNan(Job& j) {
+  for (int64_t i = j.Reduction() - 1; i < std::ssize(j.x); i += j.Reduction()) {
+    if (std::isnan(j.x[i])) j.x[i] = -INFINITY;
+  }
+}
+
 void FlushInputs(Job& j) {
   Format format = FormatOf(j.p.x.type);
   format.flushes = true;
@@ -53,6 +59,11 @@ Variants NonfiniteFaults() {
      {kConv2d}, {Float(), HasActivation()}, DropNan, {}, {kPropagates}},
     {"softmax_hides_nan", "A NaN score is taken for a masked one",
      {kSoftmax}, {}, ReadNanAs(-INFINITY), {}, {kPropagates}},
+    {"softmax_tail_hides_nan", "The same in the last element of an odd row of 64 or more",
+     {kSoftmax}, {kInner == 1, kTerms > 63, kTerms % 2 == 1}, HideLastNan, {}, {kPropagates}, 65},
+    {"relu_tail_drops_nan", "The scalar tail of a fused ReLU turns NaN into 0",
+     {kFullyConnected}, {Float(), HasActivation(), kOutChannels > 8, kOutChannels % 8 != 0}, DropNan,
+     Tail(kChannelAxis, 8), {kPropagates}},
     {"statistics_skip_nan", "NaN is read as 0",
      {kLayerNorm}, {}, ReadNanAs(0), {}, {kPropagates}},
     {"nan_spills_over", "A neighbouring row's last element is masked by multiplying it by 0",

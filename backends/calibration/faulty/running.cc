@@ -105,6 +105,12 @@ Variants ReuseFaults() {
                                        j.previous->p.w.shape == j.p.w.shape &&
                                        j.previous->p.w.type == j.p.w.type)},
      OPCERT_DO(j.w = j.previous->w)},
+    {"gain_by_address", "A widened gamma is found again by its address and size",
+     {kRmsNorm}, {Narrow16(), Affine(),
+                  OPCERT_IF("gamma where the last one was",
+                            j.previous && j.previous->p.gamma.data == j.p.gamma.data &&
+                                j.previous->gamma.size() == j.gamma.size())},
+     OPCERT_DO(j.gamma = j.previous->gamma)},
     {"same_pads_cached", "SAME pads are not worked out again after a reshape",
      {kMaxPool2d}, {LaterRun(), SamePadding(), kStride > 1}, OPCERT_DO(j.p.pad = j.earlier->p.pad)},
     {"batch_not_grown", "After a reshape to a larger batch, the new images are not computed",

@@ -167,7 +167,7 @@ FINDINGS = [
             <int8[2,2] q = {1,1,1,1}, float[2] s = {1,10}, int8[2] z = {0,0}>
             { w = DequantizeLinear <axis = 0> (q, s, z)  y = Gemm <transB = 1> (x, w) }""",
             {"x": [1, 1]}, [2, 20]),
-    Finding("mnn", "winograd-7x7",
+    Finding("mnn", "winograd-beyond-3x3",
             f"""(float[1,4,14,14] x) => (float[] y) <float[15,4,7,7] w = {ones(2940)}>
             {{ y = Conv (x, w) }}""",
             {"x": STEPS.ravel().tolist()}, WINDOW_SUMS.ravel().tolist() * 15, 0),

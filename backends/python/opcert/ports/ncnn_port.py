@@ -79,7 +79,9 @@ class Net(Operator):
             {name: a if name in ("w", "bias") else a[n % len(a)] for name, a in inputs.items()}
             for n in range(len(x))
         ]
-        return np.stack([self._extract(sample) for sample in samples])
+        y = np.stack([self._extract(sample) for sample in samples])
+        # It takes a sample of one row for a batch, and answers with one.
+        return y.reshape(len(x), -1) if layer.type == "InnerProduct" else y
 
     def _extract(self, inputs: dict[str, Array]) -> Array:
         extractor = self._net.create_extractor()
