@@ -4,6 +4,7 @@
 
 #include "reference/bounds/frame.h"
 #include "reference/judge/statistics.h"
+#include "reference/primitives/product.h"
 #include "reference/program/region.h"
 
 namespace opcert {
@@ -116,12 +117,31 @@ class Ensemble {
     return all;
   }
 
+  // The part of each element that decides how it rounds. Equal sums of products round alike,
+  // whatever bias each has.
+  std::vector<double> Rounded(const Node& node) const {
+    const std::span<const double> values = evaluation_.Of(&node);
+    std::vector<double> parts(values.begin(), values.end());
+    const auto* product = dynamic_cast<const ProductNode*>(&node);
+    if (!product || node.operands.size() < 3) return parts;
+    const std::span<const double> bias = evaluation_.Of(node.operands[2].get());
+    const Lines channels(node.shape, product->ChannelAxis());
+    for (int64_t i = 0; i < std::ssize(parts); ++i) {
+      const double sum = parts[i] - bias[i / channels.step % channels.length];
+      // Beside a large bias, the sum has lost its last bits.
+      if (sum != 0) parts[i] = RoundNearest(sum, {32, kF64.min_exponent});
+    }
+    return parts;
+  }
+
   std::vector<double> Disturbed(size_t index, std::span<const double> values,
                                 std::span<const double> deviations, Sharing sharing,
                                 uint64_t seed) const {
     const Node& node = *program_.Nodes()[index];
     const std::span<const double> undisturbed = evaluation_.Of(&node);
     std::vector<double> changed(deviations.size());
+    if (changed.empty()) return changed;
+    const std::vector<double> rounded = Rounded(node);
     for (size_t i = 0; i < changed.size(); ++i) {
       if (sharing == Sharing::kByMiss) {
         changed[i] = values[i] + Miss(undisturbed[i], deviations[i]) * Noise(seed, 0);
@@ -130,9 +150,9 @@ class Ensemble {
       const int64_t group =
           sharing == Sharing::kByValue ? -1 : node.ErrorGroup(static_cast<int64_t>(i));
       // Scaling by a power of two changes no rounding, and the oracle's last bits are its own.
-      const uint64_t key = group >= 0 ? group : std::bit_cast<uint64_t>(undisturbed[i]) << 12 >> 24;
+      const uint64_t key = group >= 0 ? group : std::bit_cast<uint64_t>(rounded[i]) << 12 >> 24;
       const bool signless = group >= 0 && sharing == Sharing::kGroupShift;
-      const double sign = signless ? 1 : std::copysign(1.0, undisturbed[i]);
+      const double sign = signless ? 1 : std::copysign(1.0, rounded[i]);
       changed[i] = values[i] + sign * deviations[i] * Noise(seed, key);
     }
     return changed;

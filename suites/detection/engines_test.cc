@@ -110,6 +110,8 @@ TEST(CorrectBackends, PassWhereEqualSumsRoundAlikeOrAnInfinityMeetsZero) {
        {std::pair(
             "bias_after_rounding",
             "conv_transpose2d type=f16 x=1x1x1x1 oc=570 k=2x1 act=relu6 data=constant seed=3"),
+        {"serial", "fully_connected x=1x20 oc=69 data=constant seed=1"},
+        {"bias_first", "fully_connected x=1x10 oc=111 act=relu6 data=constant seed=12155"},
         {"q8_0_activations",
          "fully_connected x=2x1 oc=97 act=relu6 wtype=s8 special=inf seed=3"}}) {
     const Variant variant = Open(std::string("correct:") + name);
