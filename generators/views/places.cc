@@ -213,7 +213,7 @@ class Placer {
       span += (size - 1) * stride;
     }
     const int64_t count = ElementCount(shape);
-    const Place place = {.strides = strides, .far = !IsNear(span, count)};
+    Place place = {.strides = strides, .far = !IsNear(span, count)};
     Require(!place.Repeats(shape) || MayRepeat(), "repeats elements, which must all differ");
     if (place.far) {
       RequireFewSlices(axes.back().second);
