@@ -33,8 +33,10 @@ constexpr std::pair<const char*, const char*> kHomonyms[] = {
     {"case_line.cc", "x"},           // Joins sizes.
     {"expression.cc", "w"},          // An axis.
     {"expression.cc", "n"},          // Another.
+    {"html_report.cc", "key"},       // A heading.
     {"loosening.cc", "softmax"},     // A declaration.
     {"loosening.cc", "empty_rows"},  // Another.
+    {"range_text.cc", "x"},          // Joins sizes.
     {"stored_op.cc", "type"},        // A field of the file.
     {"opt_in.cc", "type"},           // The scope of a feature.
     {"vocabulary_file.cc", "keys"},  // A field of the file.
