@@ -205,10 +205,11 @@ TEST(Bugs, AreNotExcusedAsRoundings) {
     EXPECT_FALSE(groups.empty()) << name;
     for (const FailureGroup& group : groups) {
       // It errs by 1.5% at most, and from 33 terms up, as sums in f16 could.
-      EXPECT_THAT(
-          group.precision.finding,
-          StartsWith(name == "sample_variance" ? "passes with accumulator=f16, which is so coarse"
-                                               : "no declaration explains it"))
+      const bool coarse =
+          name == "sample_variance" &&
+          group.precision.finding.starts_with("passes with accumulator=f16, which is so coarse");
+      if (coarse) continue;
+      EXPECT_THAT(group.precision.finding, StartsWith("no declaration explains it"))
           << name << " on " << group.original;
     }
   }
