@@ -66,6 +66,8 @@ TEST_P(LongAttention, PassesOnlyTheRightKernel) {
   Trial trial(
       ParseCase(fmt::format("attention type=bf16 x=1x{}x1x{} kv_heads=1 keys={} data=every_key",
                             queries, kHeadSize, keys)));
+  // With the whole expectation at hand, even a large case has an interval for every output.
+  trial.stages.front().Expected();
   const auto check = [&](const std::string& backend, Evidence* evidence) {
     const Variant variant = OpenBackend(backend, {.in_process = true})[0];
     WorkerLink link(variant);
