@@ -2,9 +2,12 @@
 // A test here fails when its bug is fixed, and its waiver should then go.
 #include <cpuinfo.h>
 #include <gmock/gmock.h>
+#include <sys/mman.h>
+#include <unistd.h>
 #include <xnnpack.h>
 
 #include <cmath>
+#include <csignal>
 #include <vector>
 
 namespace {
@@ -90,6 +93,22 @@ TEST_F(XnnpackBug, DeconvolutionDiesWhenOnlyItsAdjustmentChanges) {
 }
 
 #if defined(__x86_64__)
+TEST_F(XnnpackBug, StridedNchwDepthwiseConvolutionReadsBeyondItsExtraBytes) {
+  const auto convolve = [&](size_t slack) {
+    const size_t page = getpagesize();
+    auto* pages =
+        static_cast<char*>(mmap(nullptr, 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    mprotect(pages, page, PROT_READ);
+    const auto* x = reinterpret_cast<const float*>(pages + page - slack) - 2;
+    xnn_create_convolution2d_nchw_f32(1, 1, 1, 1, 3, 3, 2, 2, 1, 1, 2, 1, 1, 2, 2, ones_.data(),
+                                      nullptr, -INFINITY, INFINITY, 0, &op_);
+    Compute(xnn_setup_convolution2d_nchw_f32(op_, 1, 1, 1, x, y_, nullptr), 2);
+    std::exit(0);
+  };
+  EXPECT_EXIT(convolve(32), testing::ExitedWithCode(0), "");
+  EXPECT_EXIT(convolve(XNN_EXTRA_BYTES), testing::KilledBySignal(SIGSEGV), "");
+}
+
 // Nine products of -128 and -128, times 0.0005, are 74.
 TEST(XnnpackSse41Bug, DepthwiseS8ConvolutionOverflowsOnTwoLargestProducts) {
   const auto convolve = [](int8_t weight) {
