@@ -1,5 +1,7 @@
 #include "backends/worker/execution.h"
 
+#include "backends/worker/reasons.h"
+
 #include <chrono>
 #include <new>
 
@@ -125,7 +127,7 @@ Reply Execution::Run() {
     } catch (const NoAddressSpace& error) {
       reply.status = opcert_refuse(&host_, OPCERT_UNSUPPORTED, error.what());
     } catch (const std::bad_alloc&) {
-      reply.status = opcert_refuse(&host_, OPCERT_ERROR, "the worker ran out of memory");
+      reply.status = opcert_refuse(&host_, OPCERT_ERROR, kOutOfMemory);
     }
     result.declarations = host_.declarations;
     result.shapes = host_.shapes;

@@ -6,8 +6,18 @@
 namespace opcert {
 namespace {
 
-// The seconds of a replay on every variant that are not the kernels' own. Making and moving the
-// tensors costs each variant the same, so it is timed on the fastest. That includes its `create`.
+// Making and moving the tensors, timed on one variant. With weights that come at run time, packing
+// them is part of the kernel's time.
+double SecondsMoving(Case test, Means means, const Variant& variant) {
+  if (test.params.FindKey("weights")) test.params.SetWord("weights", "runtime");
+  Trial trial(std::move(test), means);
+  trial.timed_runs = 1;
+  Answer answer;
+  const double seconds = Timed([&] { answer = WorkerLink(variant).Run(trial); });
+  return seconds - 2 * answer.reply.steps.at(0).seconds.at(0);
+}
+
+// The seconds of a replay on every variant that are not the kernels' own.
 void LargeCase(benchmark::State& state, const char* line) {
   std::vector<std::string> notes;
   const std::vector<Variant> variants = OpenBackends({"cpu"}, {}, notes);
@@ -17,16 +27,13 @@ void LargeCase(benchmark::State& state, const char* line) {
   while (state.KeepRunning()) {
     Trial trial(test, grant.means);
     double judging = 0;
-    double moving = 0;
     for (const Variant& variant : variants) {
-      trial.timed_runs = &variant == variants.data();
-      Answer answer;
-      const double seconds = Timed([&] { answer = WorkerLink(variant).Run(trial); });
+      const Answer answer = WorkerLink(variant).Run(trial);
       Outcome outcome;
       judging += Timed([&] { outcome = Judge(trial, variant.claims, answer); });
       if (outcome.verdict != Verdict::kPass) return state.SkipWithError(outcome.message.c_str());
-      if (trial.timed_runs) moving = seconds - 2 * answer.reply.steps[0].seconds.at(0);
     }
+    const double moving = SecondsMoving(test, grant.means, variants[0]);
     const auto count = static_cast<double>(variants.size());
     state.counters["variants"] = count;
     state.counters["moving_each"] = moving;

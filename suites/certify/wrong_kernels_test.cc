@@ -40,10 +40,13 @@ std::optional<Outcome> JudgeKernel(Kernel kernel, Trial& trial, const worker::Se
   for (Stage& stage : trial.stages) {
     worker::StepResult& step = answer.reply.steps.emplace_back();
     for (size_t output = 0; output < stage.signature.outputs.size(); ++output) {
-      const double zero = stage.Allow(claims.arithmetic).tolerances[output].zero;
+      const Tolerance& tolerance = stage.Allow(claims.arithmetic).tolerances[output];
+      const double zero = tolerance.zero;
       Tensor tensor = {stage.signature.outputs[output]};
       for (int64_t i = 0; i < ElementCount(tensor.shape); ++i) {
         const double value = tensor.values.emplace_back(Element(kernel, stage, output, i, zero));
+        // A declaration may ask for NaN.
+        if (std::isnan(value) && std::isnan(tolerance.allowed[i].low)) continue;
         differs = differs || value != Element(Kernel::kRight, stage, output, i, zero);
       }
       step.outputs.push_back(Pack(tensor));

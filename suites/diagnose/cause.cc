@@ -185,6 +185,12 @@ bool Cause::SameNeeds(const Cause& other) const {
 
 bool Cause::SameFault(const Cause& other) const {
   if (wrong_outputs && other.wrong_outputs && !(wrong_outputs & other.wrong_outputs)) return false;
+  // A slight error on any data says nothing of a NaN on some.
+  const auto [mild, grave] = std::minmax(symptom, other.symptom);
+  if (mild == Symptom::kSlight && grave == Symptom::kNotFinite &&
+      params["data"] != other.params["data"]) {
+    return false;
+  }
   const bool twins = SameNeeds(other) && symptom == other.symptom;
   const bool sharing = SharesTriggers(*this, other) || SharesTriggers(other, *this);
   const bool narrow = sharing && !Triggers(*this).empty() && !Triggers(other).empty();

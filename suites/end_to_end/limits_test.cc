@@ -49,13 +49,11 @@ TEST_F(Limits, OnCasesThatMultiply) {
 }
 
 TEST_F(Limits, OnACaseSayWhichWasPassedAndByHowMuch) {
-  ExpectRefusal("cases = ['softmax x=100000000']",
-                "500000000 elements, with each output counted 4 times, which is 231564544 more "
-                "than the limit of 268435456");
+  ExpectRefusal("cases = ['softmax x=100000x100000']",
+                "20000000000 elements, which is 2820130816 more than the limit of 17179869184");
   EXPECT_THAT(output, testing::Not(HasSubstr("multiply-adds")));
-  ExpectRefusal(
-      "cases = ['matmul x=4096x16384 w=16384x4096']",
-      "multiply-adds, which is 137438953472 more than the limit of 137438953472, or 2 times it");
+  ExpectRefusal("cases = ['matmul x=32768x65536 w=65536x32768']",
+                "which is 35184372088832 more than the limit of 35184372088832, or 2 times it");
   EXPECT_THAT(output, testing::Not(HasSubstr("elements")));
 }
 

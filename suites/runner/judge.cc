@@ -7,6 +7,7 @@
 #include <functional>
 #include <tuple>
 
+#include "backends/worker/reasons.h"
 #include "generators/case/case_line.h"
 #include "reference/input_error.h"
 #include "reference/judge/comparison.h"
@@ -72,6 +73,7 @@ Outcome JudgeRefusal(const Trial& trial, const worker::Reply& reply) {
   if (reply.status == OPCERT_MEMORY) return Failure(FailureKind::kMemory, reason);
   if (reply.status == OPCERT_LOST) return Failure(FailureKind::kCrash, "device lost: " + reason);
   if (trial.test.ExpectsRefusal()) return {};
+  if (reason == worker::kOutOfMemory) throw std::bad_alloc();
   if (reply.status == OPCERT_INVALID) {
     return Failure(FailureKind::kError, "refused a valid case as invalid: " + reason);
   }

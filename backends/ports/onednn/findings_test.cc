@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <cstdlib>
 #include <dnnl.hpp>
 #include <vector>
 
@@ -32,6 +33,9 @@ class OnednnBug : public testing::Test {
  protected:
   // Each death test starts afresh, so it can still choose its instruction set.
   OnednnBug() { GTEST_FLAG_SET(death_test_style, "threadsafe"); }
+
+  // With AMX, other kernels would stand in for those that have the bugs.
+  static void SetUpTestSuite() { setenv("DNNL_MAX_CPU_ISA", "AVX512_CORE_BF16", 0); }
 
   static bool HasAvx512() { return __builtin_cpu_supports("avx512bw"); }
 
