@@ -20,7 +20,7 @@ inline constexpr int64_t kBlockBytes = 24 << 20;
 
 class Tiling {
  public:
-  explicit Tiling(Value value) : Tiling(value, Box::Whole(value.shape())) {}
+  explicit Tiling(const Value& value) : Tiling(value, Box::Whole(value.shape())) {}
   // Of one part of it.
   Tiling(Value value, Box part);
 
