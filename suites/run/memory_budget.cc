@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "generators/views/places.h"
+#include "backends/worker/heap.h"
 #include "reference/input_error.h"
 #include "reference/judge/decisions.h"
 #include "reference/program/tiling.h"
@@ -131,6 +132,8 @@ MemoryBudget::Grant::Grant(MemoryBudget& budget, const Case& test) : budget_(bud
 }
 
 MemoryBudget::Grant::~Grant() {
+  // Freed pages count until they are given back, and small cases would pin them in the heap.
+  if (bytes_ > kBlockBytes) worker::ReturnFreedMemory();
   const std::lock_guard lock(budget_.mutex_);
   budget_.taken_ -= bytes_;
   budget_.freed_.notify_all();
