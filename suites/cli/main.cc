@@ -33,14 +33,16 @@ void ReadNumber(const Option& option, const std::string& text, Number& number) {
 }
 
 ByteSize ReadSize(const Option& option, const std::string& text) {
-  const std::map<std::string, double> units = {{"M", 0x1p20}, {"MB", 0x1p20}, {"MiB", 0x1p20},
-                                               {"G", 0x1p30}, {"GB", 0x1p30}, {"GiB", 0x1p30}};
+  // In megabytes, since CLI11 keeps six digits.
+  const std::map<std::string, double> units = {{"M", 1},    {"MB", 1},    {"MiB", 1},
+                                               {"G", 1024}, {"GB", 1024}, {"GiB", 1024}};
   std::string scaled = text;
   double bytes = 0;
   using Parser = CLI::AsNumberWithUnit;
   const auto strictness = Parser::Options(Parser::CASE_INSENSITIVE | Parser::UNIT_REQUIRED);
   try {
-    if (Parser(units, strictness)(scaled).empty()) bytes = std::strtod(scaled.c_str(), nullptr);
+    if (Parser(units, strictness)(scaled).empty())
+      bytes = 0x1p20 * std::strtod(scaled.c_str(), nullptr);
   } catch (const CLI::ValidationError&) {
     bytes = 0;
   }

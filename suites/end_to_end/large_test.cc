@@ -41,7 +41,7 @@ TEST_F(Program, WhatIsTooLargeIsRefusedWithTheReason) {
 
 TEST_F(Program, ACaseThatExceedsTheMemoryIsNamedAndTheOthersRun) {
   Save("cases.txt", "softmax x=2x3\nrms_norm x=32768x4096\nsoftmax x=300x1000\n");
-  EXPECT_EQ(Opcert("run --suite cases.txt --backend correct:any_view --jobs 8 --memory 0.125g "
+  EXPECT_EQ(Opcert("run --suite cases.txt --backend correct:any_view --jobs 8 --memory 0.1875g "
                    "--json r.json"),
             2);
   EXPECT_THAT(output, HasSubstr("rms_norm x=32768x4096: the case needs --memory 10"));
@@ -55,7 +55,8 @@ TEST_F(Program, MemoryNeedsAUnitAndRoomForOneJob) {
     EXPECT_THAT(output, HasSubstr("--memory takes a size such as"));
   }
   EXPECT_EQ(Opcert("run --backend correct:any_view --memory 10M"), 2);
-  EXPECT_THAT(output, HasSubstr("--memory must be at least"));
+  EXPECT_THAT(output, HasSubstr("--memory must be at least 172M"));
+  EXPECT_EQ(Opcert("run --backend correct:any_view --memory 172M --op softmax --cases 5"), 0);
 }
 
 TEST_F(Program, FailFastStopsAtTheFirstFailureAndExplainsIt) {

@@ -20,7 +20,7 @@ constexpr int64_t kProgramBytes = 24 * kMegabyte;
 constexpr int64_t kJobBytes = 16 * kMegabyte;
 constexpr int64_t kWorkerBytes = 4 * kMegabyte;
 // Enough for any case that is drawn.
-constexpr int64_t kLeastShared = 64 * kMegabyte;
+constexpr int64_t kLeastShared = 128 * kMegabyte;
 constexpr int64_t kDefaultSharedPerJob = 48 * kMegabyte;
 constexpr int64_t kMostSpare = 256 * kMegabyte;
 
