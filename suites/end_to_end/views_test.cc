@@ -9,7 +9,7 @@
 namespace opcert {
 namespace {
 
-Report Quick(const std::string& backend, int64_t cases, RunOptions options) {
+Report Quick(const std::string& backend, int64_t cases, const RunOptions& options) {
   return RunSuite(LoadSuite("quick", {.cases = cases}), OpenBackend(backend, {}), options).report;
 }
 
