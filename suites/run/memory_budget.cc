@@ -4,8 +4,8 @@
 #include <sched.h>
 #include <unistd.h>
 
-#include "generators/views/places.h"
 #include "backends/worker/heap.h"
+#include "generators/views/places.h"
 #include "reference/input_error.h"
 #include "reference/judge/decisions.h"
 #include "reference/program/tiling.h"
