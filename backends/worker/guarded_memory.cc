@@ -58,6 +58,8 @@ GuardedMemory::Mapping GuardedMemory::Map(size_t bytes) {
     Unmap(mapping);
     throw std::bad_alloc();
   }
+  // Filling a gigabyte of small pages takes longer than making its values.
+  if (bytes > 16 * kLargestPooled) madvise(mapping.begin, bytes, MADV_HUGEPAGE);
   return mapping;
 }
 
