@@ -16,6 +16,7 @@ namespace opcert {
 namespace {
 
 constexpr std::chrono::milliseconds kTimeToStop(700);
+constexpr std::chrono::milliseconds kEcho(20);
 // Delivery itself can block, on a pipe that nobody reads.
 constexpr unsigned kSecondsToDeliver = 10;
 
@@ -38,7 +39,10 @@ void Watch() {
   }
   std::signal(SIGALRM, [](int) { _exit(kInterruptedExit); });
   alarm(kSecondsToDeliver);
-  std::this_thread::sleep_for(kTimeToStop);
+  // A second key press ends the program at once, but `timeout` sends one signal twice.
+  std::this_thread::sleep_for(kEcho);
+  for (const int signal : {SIGINT, SIGQUIT}) std::signal(signal, SIG_DFL);
+  std::this_thread::sleep_for(kTimeToStop - kEcho);
   const std::lock_guard lock(state.delivering);
   try {
     if (state.deliver) (*state.deliver)(Interrupted().what());
@@ -63,7 +67,6 @@ void CatchInterrupts() {
     if (signal == SIGHUP && action.sa_handler == SIG_IGN) continue;  // Under nohup.
     action.sa_handler = OnInterrupt;
     action.sa_flags = SA_RESTART;
-    if (signal == SIGINT || signal == SIGQUIT) action.sa_flags |= SA_RESETHAND;
     sigaction(signal, &action, nullptr);
   }
 }
