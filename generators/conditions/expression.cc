@@ -20,8 +20,9 @@ using Value = const FieldValue&;
 using Arithmetic = double (*)(double, double);
 
 constexpr Text kBlanks = " \t\n\v\f\r";
-// Bounds the depth of parsing and of evaluation.
+// These bound the stack that evaluation and parsing take.
 constexpr int kMostOperands = 1000;
+constexpr int kMostNesting = 100;
 // Whole numbers stay within this, so that doubles hold every result that is kept.
 constexpr double kLargestWhole = 0x1p31;
 
@@ -187,6 +188,11 @@ ExpressionParser::Node ExpressionParser::Join(Formula::Kind kind,
 }
 
 ExpressionParser::Node ExpressionParser::Or() {
+  // Each parenthesis comes back here. What was read is kept, so the count can be had from it.
+  const Text read = source_.substr(0, source_.size() - rest_.size());
+  if (std::ranges::count(read, '(') - std::ranges::count(read, ')') > kMostNesting) {
+    Refuse(fmt::format("the expression is too long; parentheses may nest {} deep", kMostNesting));
+  }
   return Join(Formula::Kind::kOr, {"or", "||"}, &ExpressionParser::And);
 }
 
