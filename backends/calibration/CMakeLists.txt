@@ -1,3 +1,5 @@
 opcert_library(opcert_calibration PUBLIC opcert_adapter)
 opcert_plugin(faulty calibration SOURCES faulty/main.cc LINK opcert_calibration)
 opcert_plugin(correct calibration SOURCES correct/main.cc LINK opcert_calibration)
+opcert_plugin(correct_library calibration SOURCES library/correct/main.cc LINK opcert_calibration)
+opcert_plugin(faulty_library calibration SOURCES library/faulty/main.cc LINK opcert_calibration)

@@ -96,15 +96,19 @@ struct CaseKind {
   OpGenerator generator;
   Schema keys;
   const OpSpec* spec = nullptr;  // If the op and its generator follow from one.
+  std::string_view family = {};  // Of a built-in op.
 };
 
 // The one registry of ops. It starts with the built-in ones, and any thread may use it. A kind
 // keeps its address.
 std::vector<std::reference_wrapper<const CaseKind>> AllCaseKinds();
-// Throws InputError for a bad signature, or a name that is taken.
+// It hides a built-in op of the same name and of a signature, since the library may have grown
+// since the user chose it. Throws InputError for a bad signature, or any other name that is taken.
 const CaseKind& Register(OpSpec spec);
 // Throws InputError for an unknown name.
 const CaseKind& FindCaseKind(std::string_view op);
+// With the ops of each family in its place. Throws InputError for a name of neither.
+std::vector<std::string> OpsNamed(const std::vector<std::string>& ops_and_families);
 
 // Registers an op while it lives. No case of it may outlive it.
 class TemporaryOp {

@@ -2,21 +2,22 @@
 
 #include <algorithm>
 #include <list>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <utility>
 
 #include "generators/case/op_generator.h"
 #include "generators/generic/generic_generator.h"
+#include "generators/ops/refinements.h"
 #include "generators/views/view_keys.h"
 #include "reference/input_error.h"
 #include "reference/ops/built_in.h"
 
 namespace opcert {
 
-#define OPCERT_DECLARE_GENERATOR(name) OpGenerator name##Generator();
-#define OPCERT_SKIP(name)
-OPCERT_BUILT_IN_OPS(OPCERT_DECLARE_GENERATOR, OPCERT_SKIP)
+#define OPCERT_DECLARE_GENERATOR(name, family) OpGenerator name##Generator();
+OPCERT_TUNED_OPS(OPCERT_DECLARE_GENERATOR)
 
 namespace {
 
@@ -49,9 +50,11 @@ class Registry {
     return registry;
   }
 
-  const CaseKind& Add(OpSpec spec) {
+  const CaseKind& Add(OpSpec spec, std::string_view family = {}) {
     const auto symbolic = std::make_shared<const SymbolicOp>(std::move(spec));
-    return Add(OpOf(symbolic), GenericGenerator(symbolic), &symbolic->Spec());
+    OpGenerator generator = GenericGenerator(symbolic);
+    if (!family.empty()) Refine(generator);
+    return Add(OpOf(symbolic), std::move(generator), &symbolic->Spec(), family);
   }
 
   void Remove(const CaseKind& kind) {
@@ -65,7 +68,10 @@ class Registry {
   std::vector<std::reference_wrapper<const CaseKind>> All() {
     const std::lock_guard lock(mutex_);
     std::vector<std::reference_wrapper<const CaseKind>> kinds;
-    for (const Entry& entry : entries_) kinds.emplace_back(entry.kind);
+    for (const Entry& entry : entries_) {
+      if (entry.kind.family.empty() || Named(entry.op.name) == &entry.kind)
+        kinds.emplace_back(entry.kind);
+    }
     return kinds;
   }
 
@@ -84,19 +90,22 @@ class Registry {
   };
 
   Registry() {
-#define OPCERT_ADD_TUNED(name) Add(name##Op(), name##Generator(), nullptr);
-#define OPCERT_ADD_DERIVED(name) Add(name##Op());
-    OPCERT_BUILT_IN_OPS(OPCERT_ADD_TUNED, OPCERT_ADD_DERIVED)
+#define OPCERT_ADD_TUNED(name, family) Add(name##Op(), name##Generator(), nullptr, family);
+#define OPCERT_ADD_FAMILY(name, family) \
+  for (OpSpec & spec : name##Ops()) Add(std::move(spec), family);
+    OPCERT_TUNED_OPS(OPCERT_ADD_TUNED)
+    OPCERT_OP_FAMILIES(OPCERT_ADD_FAMILY)
   }
 
+  // The latest, which hides any other.
   const CaseKind* Named(std::string_view name) const {
-    for (const Entry& entry : entries_) {
-      if (entry.op.name == name) return &entry.kind;
+    for (auto entry = entries_.rbegin(); entry != entries_.rend(); ++entry) {
+      if (entry->op.name == name) return &entry->kind;
     }
     return nullptr;
   }
 
-  const CaseKind& Add(Op op, OpGenerator generator, const OpSpec* spec) {
+  const CaseKind& Add(Op op, OpGenerator generator, const OpSpec* spec, std::string_view family) {
     // An op's own names come first: one with the inputs a and view_a has no views of a.
     std::erase_if(generator.views, [&](const Viewable& tensor) {
       return std::ranges::count(op.keys, std::string(kView) + tensor.name, &Key::name) > 0;
@@ -113,11 +122,12 @@ class Registry {
                                    op.name, key.name, kThen));
     }
     const std::lock_guard lock(mutex_);
-    if (Named(op.name)) {
+    const CaseKind* taken = Named(op.name);
+    if (taken && (!taken->spec || taken->family.empty() || !family.empty())) {
       throw InputError(fmt::format("there is already an op named {}", op.name));
     }
     Entry& entry = entries_.emplace_back(
-        Entry{std::move(op), {nullptr, std::move(generator), std::move(keys), spec}});
+        Entry{std::move(op), {nullptr, std::move(generator), std::move(keys), spec, family}});
     entry.kind.op = &entry.op;
     return entry.kind;
   }
@@ -137,5 +147,29 @@ TemporaryOp::~TemporaryOp() { Registry::Get().Remove(kind); }
 std::vector<std::reference_wrapper<const CaseKind>> AllCaseKinds() { return Registry::Get().All(); }
 
 const CaseKind& FindCaseKind(std::string_view op) { return Registry::Get().Find(op); }
+
+std::vector<std::string> OpsNamed(const std::vector<std::string>& ops_and_families) {
+  std::map<std::string, std::vector<std::string>> members;
+  for (const CaseKind& kind : AllCaseKinds()) {
+    if (!kind.family.empty()) members[std::string(kind.family)].emplace_back(kind.op->name);
+  }
+  // A user's op may have the name of a family.
+  for (const CaseKind& kind : AllCaseKinds()) {
+    members[std::string(kind.op->name)] = {std::string(kind.op->name)};
+  }
+  std::vector<std::string> ops;
+  for (const std::string& name : ops_and_families) {
+    if (!members.contains(name)) {
+      std::vector<std::string> names;
+      names.reserve(members.size());
+      for (const auto& entry : members) names.push_back(entry.first);
+      throw InputError(UnknownName("op", name, names));
+    }
+    for (const std::string& op : members[name]) {
+      if (std::ranges::count(ops, op) == 0) ops.push_back(op);
+    }
+  }
+  return ops;
+}
 
 }  // namespace opcert

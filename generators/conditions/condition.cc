@@ -7,12 +7,13 @@
 
 #include "generators/draw/schedule.h"
 #include "reference/input_error.h"
+#include "reference/spec/op_spec.h"
 
 namespace opcert {
 namespace {
 
 constexpr std::string_view kReduction = "reduction";
-// An op names its outputs only in the signature of a case, and a flag may add one.
+// An op without a spec names its outputs only in the signature of a case, and a flag may add one.
 constexpr int64_t kCasesForOutputs = 16;
 
 FieldValue FromSetting(const Setting& value) {
@@ -23,6 +24,7 @@ FieldValue FromSetting(const Setting& value) {
 }
 
 std::set<std::string> OutputNames(const CaseKind& kind) {
+  if (kind.spec) return {kind.spec->outputs.begin(), kind.spec->outputs.end()};
   std::set<std::string> names;
   DrawUnscheduled({.kind = &kind}, kCasesForOutputs, [&](const Case& test) {
     for (const TensorSpec& output : test.Describe().outputs) names.emplace(output.name);

@@ -38,6 +38,8 @@ Domain DomainOf(const TensorPattern& input, const Sizes& sizes, ElementType type
     case InputRole::kIndex:
     case InputRole::kUnique:
       return {0, std::min(limit - 1, Highest(type))};
+    case InputRole::kOffsets:
+      return {0, limit};
     case InputRole::kLength:
       return {1, std::min(limit, Highest(type))};
     default:
@@ -128,6 +130,21 @@ void FillUnique(Domain domain, Random& random, Tensor& tensor) {
   }
 }
 
+// Parts of one size, or of any: among those, some are empty and some hold one element.
+void FillOffsets(std::string_view pattern, Domain domain, Random& random, Tensor& tensor) {
+  tensor = BlankTensor(tensor, true);
+  std::vector<double>& offsets = tensor.values;
+  const auto parts = static_cast<double>(offsets.size() - 1);
+  for (size_t i = 1; i < offsets.size(); ++i) {
+    const double near = std::min(offsets[i - 1] + random.Whole(0, 1), domain.high);
+    offsets[i] = pattern == "constant" ? std::floor(domain.high * static_cast<double>(i) / parts)
+                 : random.OneIn(4)     ? near
+                                       : random.Whole(0, domain.high);
+  }
+  offsets.back() = domain.high;
+  std::ranges::sort(offsets);
+}
+
 void Fill(InputRole role, Domain domain, std::string_view pattern, int64_t reduction,
           Random& random, Tensor& tensor) {
   const bool real = IsFloat(tensor.type);
@@ -136,6 +153,8 @@ void Fill(InputRole role, Domain domain, std::string_view pattern, int64_t reduc
       return FillMask(pattern, random, tensor);
     case InputRole::kUnique:
       return FillUnique(domain, random, tensor);
+    case InputRole::kOffsets:
+      return FillOffsets(pattern, domain, random, tensor);
     case InputRole::kIndex:
     case InputRole::kLength:
     case InputRole::kRange:
@@ -192,9 +211,9 @@ void FillByRole(const SymbolicOp& op, const Params& params, const Signature& sig
                 Inputs& inputs) {
   const Sizes sizes = op.SizesOf(params);
   const TensorPattern derived;
-  for (size_t i = 0; i < inputs.tensors.size(); ++i) {
-    Tensor& tensor = inputs.tensors[i];
-    const TensorPattern& input = i < op.Tensors().size() ? op.Tensors()[i] : derived;
+  for (Tensor& tensor : inputs.tensors) {
+    const auto listed = std::ranges::find(op.Tensors(), tensor.name, &SymbolicOp::Input::name);
+    const TensorPattern& input = listed == op.Tensors().end() ? derived : *listed;
     const Domain domain = DomainOf(input, sizes, tensor.type);
     Random random = StreamOf(params, tensor.name);
     Fill(input.role, domain, params.Word("data"), signature.reduction, random, tensor);
@@ -215,6 +234,11 @@ void CheckDomain(const TensorPattern& input, const Sizes& sizes, const TensorSpe
     throw InputError(fmt::format("values.{} has {}, but its role takes {} {} {}", spec.name, value,
                                  domain.low, input.role == InputRole::kMask ? "or" : "to",
                                  domain.high));
+  }
+  if (input.role == InputRole::kOffsets &&
+      (values.front() != 0 || values.back() != domain.high || !std::ranges::is_sorted(values))) {
+    throw InputError(
+        fmt::format("values.{} must run from 0 to {}, and never fall", spec.name, domain.high));
   }
   if (input.role != InputRole::kUnique) return;
   if (std::ssize(std::set(values.begin(), values.end())) < ElementCount(spec.shape)) {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "generators/draw/sizes.h"
+#include "generators/generic/broadcasting.h"
 #include "reference/input_error.h"
 
 namespace opcert {
@@ -109,7 +110,13 @@ double DrawReal(Dice& dice, const AttributeSpec& attribute) {
 void DrawAttribute(Dice& dice, const AttributeSpec& attribute, Params& params) {
   const Key& key = attribute.key;
   if (key.kind == Key::Kind::kWord) return DrawWord(dice, key, params);
-  if (!dice.Admits(key.name)) return;
+  // An axis is drawn with the shape.
+  if (!dice.Admits(key.name) || key.role == Key::Role::kAxis) return;
+  if (key.kind == Key::Kind::kList) {
+    Shape order = std::get<Shape>(key.fallback);
+    for (int64_t i = std::ssize(order); i-- > 1;) std::swap(order[i], order[dice.Between(0, i)]);
+    return params.Set(key.name, order);
+  }
   if (key.kind == Key::Kind::kReal) {
     if (dice.Chance(50)) return params.Reset(key.name);
     return params.Set(key.name,
@@ -125,6 +132,18 @@ void DrawAttribute(Dice& dice, const AttributeSpec& attribute, Params& params) {
   const int64_t value = negative ? std::min<int64_t>(high + 1, 0) - magnitude
                                  : std::max<int64_t>(low - 1, 0) + magnitude;
   params.SetInt(key.name, std::clamp(value, low, high));
+}
+
+// The last leading axis is the one that may be long, so it often changes places with this one.
+void DrawAxis(const SymbolicOp& op, Dice& dice, Sizes& sizes, Params& params) {
+  const Key* key = params.FindKey(Key::Role::kAxis);
+  if (!key || !dice.Admits(key->name)) return;
+  const int64_t rank = std::ssize(sizes.batch) + std::ssize(op.Lead().axes);
+  if (dice.Chance(40)) return params.Reset(key->name);
+  const int64_t axis = dice.Between(0, rank - 1);
+  if (axis < std::ssize(sizes.batch) && dice.Chance(60))
+    std::swap(sizes.batch[axis], sizes.batch.back());
+  params.SetInt(key->name, dice.Chance(25) ? axis - rank : axis);
 }
 
 }  // namespace
@@ -218,7 +237,14 @@ void GenericDraw::Draw(Dice& dice, Budget budget, Params& params) const {
     for (const AttributeSpec& attribute : op_->Spec().attributes) {
       DrawAttribute(dice, attribute, params);
     }
-    const Signature signature = Fit(DrawSizes(dice, budget), budget, params);
+    for (const SymbolicOp::Input& input : op_->Tensors()) {
+      if (input.broadcast) params.Reset(input.name);
+      if (input.optional && dice.Admits(input.name)) params.SetInt(input.name, dice.Between(0, 1));
+    }
+    Sizes sizes = DrawSizes(dice, budget);
+    DrawAxis(*op_, dice, sizes, params);
+    Signature signature = Fit(std::move(sizes), budget, params);
+    if (DrawBroadcasts(*op_, dice, params)) signature = op_->Describe(params);
     if (signature.Valid() && signature.WithinLimits()) return;
     complaint = signature.Valid() ? "it is too large" : signature.complaint;
     // The op may take no case as small, or as long, as was asked for.

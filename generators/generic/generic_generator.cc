@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "generators/generic/broadcasting.h"
 #include "generators/generic/generic_data.h"
 #include "generators/generic/generic_draw.h"
 #include "generators/views/in_place.h"
@@ -28,6 +29,14 @@ class FeatureMaker {
       features.push_back({"leading axes", CountLevel(std::ssize(sizes.batch))});
       features.push_back({"leading size", SizeLevel(ElementCount(sizes.batch))});
     }
+    if (const Key* axis = params.FindKey(Key::Role::kAxis); axis || op_->Lead().axes.empty()) {
+      const Shape& lead = params.Ints(op_->Lead().name);
+      const int64_t length =
+          lead[(std::ssize(lead) + (axis ? params.Int(axis->name) : -1)) % lead.size()];
+      features.push_back({"length", SizeLevel(length)});
+      features.push_back({"tail", TailLevel(length)});
+    }
+    AddBroadcastFeatures(*op_, params, features);
     for (size_t i = 0; i < std::min(sizes.values.size(), kCrossedSizes); ++i) {
       features.push_back({dimensions_[i].first, SizeLevel(sizes.values[i])});
       features.push_back({dimensions_[i].second, TailLevel(sizes.values[i])});
@@ -64,6 +73,7 @@ void AddSmallerSizes(const SymbolicOp& op, const Params& params, std::vector<Par
   }
   const int64_t rows = ElementCount(sizes.batch);
   if (sizes.batch.size() > 1 && rows > 0 && rows <= INT32_MAX) add({{rows}, sizes.values});
+  AddSmallerBroadcasts(op, params, steps);
 }
 
 std::vector<TensorTraits> TraitsOf(const std::shared_ptr<const SymbolicOp>& op) {
@@ -100,7 +110,8 @@ std::vector<Viewable> ViewsOf(const SymbolicOp& op) {
   };
   for (const SymbolicOp::Input& input : op.Tensors()) {
     // Repeating values along an axis would take these out of their domains.
-    const bool joint = input.role == InputRole::kUnique || input.role == InputRole::kProbability;
+    const bool joint = input.role == InputRole::kUnique || input.role == InputRole::kProbability ||
+                       input.role == InputRole::kOffsets;
     const bool activation = input.role == InputRole::kActivation && !input.constant;
     add(input.name, activation ? kActivation : joint ? kDistinct : kInput);
   }

@@ -1,6 +1,7 @@
 #include "reference/spec/op_spec.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "reference/input_error.h"
 
@@ -62,12 +63,26 @@ AttributeSpec WordAttribute(std::string name, std::vector<std::string> words) {
   return {WordKey(std::move(name), std::move(words))};
 }
 
+AttributeSpec AxisAttribute() { return {AxisKey()}; }
+
+AttributeSpec OrderAttribute(std::string name, int64_t length) {
+  if (length < 1) throw InputError("the attribute " + name + " orders nothing");
+  Shape order(length);
+  std::iota(order.begin(), order.end(), 0);
+  return {{.name = std::move(name),
+           .kind = Key::Kind::kList,
+           .fallback = order,
+           .length = order.size()}};
+}
+
 Value OpArguments::operator[](std::string_view input) const {
   return Find(inputs, "input", input, kAny);
 }
 
-int64_t OpArguments::Int(std::string_view name) const {
-  return Scalar<Shape>(*this, "size or whole attribute", name)[0];
+int64_t OpArguments::Int(std::string_view name) const { return Ints(name)[0]; }
+
+const Shape& OpArguments::Ints(std::string_view name) const {
+  return Scalar<Shape>(*this, "size or whole attribute", name);
 }
 
 double OpArguments::Real(std::string_view name) const {

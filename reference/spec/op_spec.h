@@ -41,7 +41,7 @@ struct SizeSpec {
   int64_t AtMost(int64_t size) const;
 };
 
-// A scalar that a case may set. One of the four functions below makes it.
+// A scalar that a case may set. One of the functions below makes it.
 struct AttributeSpec {
   Key key;
   double low = -kInfinity;
@@ -55,15 +55,22 @@ AttributeSpec IntAttribute(std::string name, int64_t fallback, int64_t low, int6
 AttributeSpec FlagAttribute(std::string name, bool fallback);
 // The first word is the default.
 AttributeSpec WordAttribute(std::string name, std::vector<std::string> words);
+// `axis`, one of the lead's and by default its last. The definition and the kernel get it counted
+// from the front.
+AttributeSpec AxisAttribute();
+// The numbers from 0 to below `length`, in any order.
+AttributeSpec OrderAttribute(std::string name, int64_t length);
 
 // What one case makes of a signature. A look-up throws InputError for a name that it lacks.
 struct OpArguments {
   template <class T>
   using ByName = std::vector<std::pair<std::string_view, T>>;
 
+  // No value for an optional input that the case leaves out.
   Value operator[](std::string_view input) const;
   // A size, or a whole or flag attribute.
   int64_t Int(std::string_view name) const;
+  const Shape& Ints(std::string_view name) const;
   double Real(std::string_view name) const;
   std::string_view Word(std::string_view name) const;
   ElementType Type(std::string_view variable) const;
@@ -75,10 +82,14 @@ struct OpArguments {
 
 struct OpSpec {
   std::string name;
+  // Enough to write a kernel from, and whose op has the same meaning. Both are for the manual.
+  std::string summary = {};
+  std::string follows = {};
   std::vector<InputSpec> inputs;
   // Names alone: shapes and types are those of the definition's results.
   std::vector<std::string> outputs = {"y"};
-  // A variable that is not listed stands for f32, f16 and bf16, and a size for any from 1.
+  // A variable that is not listed stands for f32, f16 and bf16, and a size for any from 1. One
+  // whose name starts with Out needs no input: it is for the types of results.
   std::vector<TypeSpec> types = {};
   std::vector<SizeSpec> sizes = {};
   std::vector<AttributeSpec> attributes = {};

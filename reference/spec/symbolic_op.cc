@@ -68,11 +68,36 @@ void RequireSize(const SizeSpec& size, int64_t value, Signature& signature) {
 void RequireDomain(const TensorPattern& pattern, const TensorSpec& spec, const Sizes& sizes,
                    Signature& signature) {
   if (!pattern.Counts()) return;
+  if (pattern.role == InputRole::kOffsets) {
+    signature.Require(ElementCount(spec.shape) > 1 &&
+                          static_cast<double>(pattern.limit.Of(sizes.values)) <= Highest(spec.type),
+                      "{} must hold both 0 and {}", spec.name, pattern.limit.Of(sizes.values));
+    return;
+  }
   const int64_t choices =
       std::min(pattern.limit.Of(sizes.values), static_cast<int64_t>(Highest(spec.type)) + 1);
   const int64_t needed = pattern.role == InputRole::kUnique ? ElementCount(spec.shape) : 1;
   signature.Require(needed <= choices, "{} needs {} different values, and has {} to choose from",
                     spec.name, needed, choices);
+}
+
+// The shape that a case gives a broadcast input. `joint` gathers the leading axes of all so far.
+Shape OwnShape(const SymbolicOp::Input& input, const Params& params, const Sizes& sizes,
+               Shape& joint, Signature& signature) {
+  const Shape& shape = signature.RequireShape(
+      params, input.name, std::max<size_t>(input.axes.size(), 1), SymbolicOp::kMaxRank);
+  const Shape batch(shape.begin(), shape.end() - std::ssize(input.axes));
+  bool fits = ShapeOf(input, {batch, sizes.values}) == shape;
+  if (batch.size() > joint.size()) joint.insert(joint.begin(), batch.size() - joint.size(), 1);
+  for (size_t back = 1; back <= batch.size(); ++back) {
+    const int64_t own = batch[batch.size() - back];
+    int64_t& other = joint[joint.size() - back];
+    fits = fits && (own == other || own == 1 || other == 1);
+    other = std::max(own, other);
+  }
+  signature.Require(fits, "{}={} does not broadcast with the other inputs", input.name,
+                    ShapeText(shape));
+  return shape;
 }
 
 }  // namespace
@@ -117,12 +142,20 @@ void SymbolicOp::ReadInputs() {
       Check(input.axes.size() <= kMaxRank, "a tensor has at most {} axes", kMaxRank);
       // A second run keeps the constants, and may have other sizes.
       Check(!(input.constant && input.Counts()), "an index or a length cannot be constant");
+      Check(input.batched || !input.broadcast, "only leading axes, written ..., can broadcast");
+      Check(!(input.optional && input.broadcast), "an optional input cannot broadcast");
       ReadTypes(input);
     } catch (const InputError& error) {
       throw InputError(fmt::format("{} is \"{}\": {}", name, text, error.what()));
     }
   }
   for (const TypeSpec& listed : spec_.types) {
+    if (listed.name.starts_with("Out") &&
+        std::ranges::count(types_, listed.name, &TypeSpec::name) == 0) {
+      Check(!listed.types.empty(), "{} stands for no type", listed.name);
+      for (const std::string& type : listed.types) ParseElementType(type);
+      types_.push_back(listed);
+    }
     Check(std::ranges::count(types_, listed.name, &TypeSpec::name) > 0,
           "no input has the type variable {}", listed.name);
     Check(std::ranges::count(spec_.types, listed.name, &TypeSpec::name) == 1,
@@ -130,6 +163,9 @@ void SymbolicOp::ReadInputs() {
   }
   const auto batched = std::ranges::find(inputs_, true, &Input::batched);
   if (batched != inputs_.end()) lead_ = batched - inputs_.begin();
+  Check(!Lead().optional, "{} gives the case its shape, so it cannot be optional", Lead().name);
+  // The others broadcast with it, and so it with them.
+  inputs_[lead_].broadcast = false;
   ReadSizes(std::move(sizes));
 }
 
@@ -201,6 +237,11 @@ void SymbolicOp::MakeKeys() {
     keys_.push_back(TypeKey("type", {(real == inputs_.end() ? Lead() : *real).type}));
   }
   keys_.push_back(ShapeKey(Lead().name));
+  for (const Input& input : inputs_) {
+    if (input.optional) keys_.push_back(FlagKey(input.name, false));
+    if (!input.broadcast) continue;
+    keys_.emplace_back(OptionalKey(input.name, Key::Kind::kShape)).resizable = !input.constant;
+  }
   for (const Size& size : sizes_) {
     if (size.lead_axis) continue;
     keys_.emplace_back(RequiredKey(size.key, Key::Kind::kInt)).resizable = true;
@@ -243,6 +284,10 @@ Attributes SymbolicOp::Scalars(const Params& params) const {
   for (const AttributeSpec& attribute : spec_.attributes) {
     Setting& value = scalars.emplace_back(attribute.key.name, params[attribute.key.name]).second;
     if (auto* real = std::get_if<double>(&value)) *real = RoundNearest(*real, kF32);
+    if (attribute.key.role != Key::Role::kAxis) continue;
+    const int64_t rank = std::ssize(params.Ints(Lead().name));
+    int64_t& axis = std::get<Shape>(value)[0];
+    if (-rank <= axis && axis < 0) axis += rank;
   }
   return scalars;
 }
@@ -257,12 +302,17 @@ void SymbolicOp::DescribeInputs(const Params& params, Signature& signature) cons
                       spec_.inputs[lead_].pattern);
   }
   for (size_t i = 0; i < sizes_.size(); ++i) RequireSize(sizes_[i], sizes.values[i], signature);
+  Shape joint = sizes.batch;
   for (const Input& input : inputs_) {
+    if (input.optional && !params.Int(input.name)) continue;
     TensorSpec spec = {.name = input.name,
                        .type = input.variable ? params.Type(keys_[*input.variable].name)
                                               : ParseElementType(input.type),
                        .shape = &input == &Lead() ? lead : ShapeOf(input, sizes),
                        .constant = input.constant};
+    if (input.broadcast && params.Has(input.name)) {
+      spec.shape = OwnShape(input, params, sizes, joint, signature);
+    }
     if (spec.shape.empty()) spec.shape = {1};
     signature.Require(ElementCount(spec.shape) > 0, "{} would be empty", spec.name);
     RequireDomain(input, spec, sizes, signature);
@@ -270,18 +320,33 @@ void SymbolicOp::DescribeInputs(const Params& params, Signature& signature) cons
   }
 }
 
+void SymbolicOp::DescribeAttributes(const Params& params, Signature& signature) const {
+  signature.attributes = Scalars(params);
+  for (const AttributeSpec& attribute : spec_.attributes) {
+    const Key& key = attribute.key;
+    const std::optional<double> number = NumberIn(params[key.name]);
+    signature.Require(!number || InRange(attribute, *number), "{}={} is not from {} to {}",
+                      key.name, number.value_or(0), attribute.low, attribute.high);
+    if (key.role == Key::Role::kAxis) {
+      const int64_t rank = std::ssize(params.Ints(Lead().name));
+      const int64_t axis = params.Int(key.name);
+      signature.Require(-rank <= axis && axis < rank, "axis={} is not one of {} axes", axis, rank);
+    } else if (key.kind == Key::Kind::kList) {
+      signature.Require(
+          std::ranges::is_permutation(params.Ints(key.name), std::get<Shape>(key.fallback)),
+          "{} must have each number below {} once", key.name, key.length);
+    }
+  }
+}
+
 Signature SymbolicOp::Describe(const Params& params) const {
   Signature signature;
   DescribeInputs(params, signature);
-  signature.attributes = Scalars(params);
-  for (const AttributeSpec& attribute : spec_.attributes) {
-    const std::optional<double> number = NumberIn(params[attribute.key.name]);
-    signature.Require(!number || InRange(attribute, *number), "{}={} is not from {} to {}",
-                      attribute.key.name, number.value_or(0), attribute.low, attribute.high);
-  }
+  DescribeAttributes(params, signature);
   // A case that cannot run has no program. Its outputs are then like the lead.
+  const TensorSpec lead = *signature.FindInput(Lead().name);
   for (const std::string& name : spec_.outputs) {
-    signature.outputs.push_back({name, signature.inputs[lead_].type, params.Ints(Lead().name)});
+    signature.outputs.push_back({name, lead.type, lead.shape});
   }
   if (!signature.Valid() || signature.InputElements() > kMaxElements) return signature;
   try {
@@ -312,7 +377,7 @@ Signature SymbolicOp::Describe(const Params& params) const {
 Outputs SymbolicOp::Define(const Params& params, const Operands& operands) const {
   OpArguments arguments{.scalars = Scalars(params)};
   for (const Input& input : inputs_) {
-    arguments.inputs.emplace_back(input.name, operands[input.name]);
+    arguments.inputs.emplace_back(input.name, operands.Find(input.name));
   }
   for (size_t i = 0; i < types_.size(); ++i) {
     arguments.types.emplace_back(types_[i].name, params.Type(keys_[i].name));

@@ -58,6 +58,7 @@ class SymbolicOp {
   void ReadSizes(std::vector<SizeSpec> sizes);
   void CheckNames() const;
   void MakeKeys();
+  void DescribeAttributes(const Params& params, Signature& signature) const;
   void DescribeInputs(const Params& params, Signature& signature) const;
   Attributes Scalars(const Params& params) const;
 

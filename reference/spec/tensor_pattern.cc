@@ -28,6 +28,14 @@ constexpr std::pair<std::string_view, InputRole> kRoles[] = {
     {"index", InputRole::kIndex},
     {"unique", InputRole::kUnique},
     {"length", InputRole::kLength},
+    {"offsets", InputRole::kOffsets},
+};
+
+using Mark = std::pair<std::string_view, bool TensorPattern::*>;
+constexpr Mark kMarks[] = {
+    {"constant", &TensorPattern::constant},
+    {"optional", &TensorPattern::optional},
+    {"broadcast", &TensorPattern::broadcast},
 };
 
 InputRole RoleNamed(std::string_view word) {
@@ -36,7 +44,7 @@ InputRole RoleNamed(std::string_view word) {
     if (name == word) return role;
     names.emplace_back(name);
   }
-  names.emplace_back("constant");
+  for (const Mark& mark : kMarks) names.emplace_back(mark.first);
   throw InputError(UnknownName("role", word, names));
 }
 
@@ -57,8 +65,9 @@ class Reader {
     if (!pattern.batched && pattern.axes.empty()) pattern.axes.emplace_back();
     bool has_role = false;
     for (std::string_view word = Word(); !word.empty(); word = Word()) {
-      if (word == "constant") {
-        pattern.constant = true;
+      if (const Mark* mark = std::ranges::find(kMarks, word, &Mark::first);
+          mark != std::end(kMarks)) {
+        pattern.*mark->second = true;
         continue;
       }
       pattern.role = RoleNamed(word);

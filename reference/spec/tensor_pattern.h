@@ -19,11 +19,12 @@ enum class InputRole : uint8_t {
   kPositive,
   kScale,
   kProbability,
-  kRange,   // From `low` to `high`.
-  kMask,    // 0 or 1.
-  kIndex,   // From 0 to below `limit`.
-  kUnique,  // Indices that all differ.
-  kLength,  // From 1 to `limit`.
+  kRange,    // From `low` to `high`.
+  kMask,     // 0 or 1.
+  kIndex,    // From 0 to below `limit`.
+  kUnique,   // Indices that all differ.
+  kLength,   // From 1 to `limit`.
+  kOffsets,  // Never falling, from 0 to `limit`.
 };
 
 // factor · the product of some sizes / divisor + offset.
@@ -39,7 +40,8 @@ struct Extent {
 
 struct TensorPattern {
   bool Counts() const {
-    return role == InputRole::kIndex || role == InputRole::kUnique || role == InputRole::kLength;
+    return role == InputRole::kIndex || role == InputRole::kUnique || role == InputRole::kLength ||
+           role == InputRole::kOffsets;
   }
 
   std::string type;      // A type, or a variable.
@@ -50,6 +52,8 @@ struct TensorPattern {
   double low = 0;
   double high = 0;
   bool constant = false;
+  bool optional = false;
+  bool broadcast = false;  // Its leading axes are its own, and broadcast with the case's.
 };
 
 // Adds to `sizes` those that it names and that are not there. Throws InputError.

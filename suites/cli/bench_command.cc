@@ -41,7 +41,7 @@ class BenchCasesCommand : public Command {
   }
 
   Exit Run() override {
-    for (const std::string& op : ops_) FindCaseKind(op);
+    ops_ = OpsNamed(ops_);
     Suite suite = CasesOf(what_);
     Constrain(where_, "--where", {.ops = ops_}, suite);
     Delivery::Check({json_path_});

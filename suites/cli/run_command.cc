@@ -58,7 +58,7 @@ class RunSuiteCommand : public Command {
         backends_.Declare(false) +
         Options{
             {"--suite", "NAME|FILE", "A suite, or a file of case lines (quick)", &suite_},
-            {"--op", "OP", "Only this op; may be repeated", &run_.ops},
+            {"--op", "OP", "Only this op or family; may be repeated", &run_.ops},
             {"--type", "TYPE", "Only cases of this type; may be repeated", &run_.types},
             {"--where", "CONDITION", "Only cases that meet this; may be repeated", &where_},
             {"--seed", "N", "Chooses the generated cases (0)", &run_.seed},
@@ -77,7 +77,7 @@ class RunSuiteCommand : public Command {
   }
 
   Exit Run() override {
-    for (const std::string& op : run_.ops) FindCaseKind(op);
+    run_.ops = OpsNamed(run_.ops);
     const std::vector<std::string> types = MainTypes();
     for (const std::string& type : run_.types) {
       if (std::count(types.begin(), types.end(), type) == 0) {

@@ -7,8 +7,9 @@ void ReadSweep(const toml::table& table, const std::string& name, const SuiteOpt
                Suite& suite) {
   CheckKeys(table, {"ops", "cases", "mode", "special_percent", "view_percent", "where"});
   SweepPlan plan{.name = name, .seed = options.seed};
-  ForEachText(table, "ops",
-              [&](const std::string& op) { plan.kinds.push_back(&FindCaseKind(op)); });
+  ForEachText(table, "ops", [&](const std::string& op) {
+    for (const std::string& member : OpsNamed({op})) plan.kinds.push_back(&FindCaseKind(member));
+  });
   if (!table.contains("ops")) {
     for (const CaseKind& kind : AllCaseKinds()) plan.kinds.push_back(&kind);
   }

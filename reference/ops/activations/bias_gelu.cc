@@ -1,4 +1,4 @@
-// The epilogue of a transformer's first feed-forward product. GELU is in its erf form.
+// The epilogue of a transformer's first feed-forward product.
 #include <numbers>
 
 #include "reference/program/builder.h"
@@ -8,6 +8,8 @@ namespace opcert {
 
 OpSpec BiasGeluOp() {
   return {.name = "bias_gelu",
+          .summary = "h = x + bias, and y = h / 2 * (1 + erf(h / sqrt(2))).",
+          .follows = "ONNX Runtime BiasGelu",
           .inputs = {{"x", "T[..., n]"}, {"bias", "T[n] bias constant"}},
           .define = [](const OpArguments& in) -> Outputs {
             const Value h = Widen(in["x"] + in["bias"]);

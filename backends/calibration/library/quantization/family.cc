@@ -1,0 +1,7 @@
+#include "backends/calibration/library/families.h"
+
+namespace opcert::library {
+
+Family QuantizationFamily() { return {}; }
+
+}  // namespace opcert::library

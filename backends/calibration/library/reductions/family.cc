@@ -1,0 +1,7 @@
+#include "backends/calibration/library/families.h"
+
+namespace opcert::library {
+
+Family ReductionFamily() { return {}; }
+
+}  // namespace opcert::library
