@@ -7,10 +7,7 @@ namespace opcert::adapter {
 namespace {
 
 // Views have no 4-bit types.
-size_t ElementBytes(opcert_type type) {
-  if (type == OPCERT_F32 || type == OPCERT_S32) return 4;
-  return type == OPCERT_F16 || type == OPCERT_BF16 ? 2 : 1;
-}
+size_t ElementBytes(opcert_type type) { return (opcert_type_bits(type) + 7) / 8; }
 
 std::vector<int64_t> DenseStrides(const opcert_tensor& tensor) {
   std::vector<int64_t> strides(tensor.rank, 1);

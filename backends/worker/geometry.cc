@@ -2,10 +2,7 @@
 
 namespace opcert::worker {
 
-size_t ElementBytes(opcert_type type) {
-  if (type == OPCERT_F32 || type == OPCERT_S32) return 4;
-  return type == OPCERT_F16 || type == OPCERT_BF16 ? 2 : 1;
-}
+size_t ElementBytes(opcert_type type) { return (opcert_type_bits(type) + 7) / 8; }
 
 Geometry::Geometry(const WireTensor& tensor) : run_(tensor.bytes) {
   if (!tensor.view) return;

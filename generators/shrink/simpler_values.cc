@@ -9,7 +9,7 @@ namespace {
 int Plainness(double value) {
   if (value == 1 || value == 0) return value == 1 ? 0 : 1;
   if (!std::isfinite(value)) return 1000;
-  const int fraction_bits = std::max(0, -Exponent(Granule({&value, 1})));
+  const int fraction_bits = std::max(0, -Exponent(Granule(value)));
   return 2 + 2 * (fraction_bits + std::abs(Exponent(value))) + (value < 0);
 }
 

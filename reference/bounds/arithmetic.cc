@@ -78,7 +78,7 @@ Spread Arithmetic::SummingParts(const SumShape& sum) const {
 }
 
 double Arithmetic::Underflow(FloatFormat format) const {
-  return declared.keeps_subnormals ? format.Ulp(0) : format.Tiny();
+  return declared.keeps_subnormals || format.IsMini() ? format.Ulp(0) : format.Tiny();
 }
 
 Interval Arithmetic::RoundEnds(double low, double high, FloatFormat format) const {
@@ -93,7 +93,7 @@ Interval Arithmetic::RoundEnds(double low, double high, FloatFormat format) cons
     if (low < -format.Largest()) ends.low = -kInfinity;
     if (high > format.Largest()) ends.high = kInfinity;
   }
-  const bool flushable = low < format.Tiny() && high > -format.Tiny();
+  const bool flushable = !format.IsMini() && low < format.Tiny() && high > -format.Tiny();
   return flushable && !declared.keeps_subnormals ? ends.Hull({0, 0}) : ends;
 }
 
@@ -129,15 +129,43 @@ Error Arithmetic::MayRoundScaled(const Error& error, double value, FloatFormat f
   return error.Widened(spread);
 }
 
+Interval Arithmetic::StoreMini(const Error& error, FloatFormat format) const {
+  if (std::isnan(error.low)) return format.HasNan() ? Interval::Point(kNan) : Interval::Anything();
+  if (!format.HasZero() && error.low <= 0) return Interval::Anything();
+  Interval ends = {error.low, error.high};
+  if (std::isfinite(error.low) && std::isfinite(error.high)) {
+    ends = RoundEnds(error.low, error.high, format);
+  }
+  // Conversions to a power of two round up, down or to nearest, and no standard prefers one.
+  if (!format.HasZero() && std::isfinite(error.high)) {
+    ends = {RoundDown(error.low, format), std::max(RoundUp(error.high, format), format.Tiny())};
+  }
+  const double largest = format.Largest();
+  const Interval saturated = {std::clamp(ends.low, -largest, largest),
+                              std::clamp(ends.high, -largest, largest)};
+  // ONNX has saturated an infinity to NaN in the types with one zero.
+  const bool unsettled = std::isinf(error.low) && !format.HasMinusZero();
+  const Overflow overflow = unsettled ? Overflow::kAny : declared.overflow;
+  if (!format.HasNan() || overflow == Overflow::kSaturate) return saturated;
+  if (format.HasInfinity()) return overflow == Overflow::kNan ? ends : ends.Hull(saturated);
+  if (overflow == Overflow::kNan && std::isinf(ends.low) && ends.low == ends.high) {
+    return Interval::Point(kNan);
+  }
+  return {ends.low < -largest ? -Interval::kOverflowNan : saturated.low,
+          ends.high > largest ? Interval::kOverflowNan : saturated.high};
+}
+
 // Rounding keeps order, so the ends of what is stored are the rounded ends.
 Interval Arithmetic::Store(const Error& error, double value, ElementType type) const {
   if (error.IsAnything()) return Interval::Anything();
   if (!std::isfinite(value)) {
-    return declared.propagates_nonfinite ? Interval::Point(error.low) : Interval::Anything();
+    if (!declared.propagates_nonfinite) return Interval::Anything();
+    return IsMiniFloat(type) ? StoreMini(error, FormatOf(type)) : Interval::Point(error.low);
   }
   if (error.HasNoBound()) {
     return std::abs(value) > Highest(type) ? Interval::Anything() : Interval::AnyFinite();
   }
+  if (IsMiniFloat(type)) return StoreMini(error, FormatOf(type));
   if (!IsFloat(type)) return {std::ceil(error.low), std::floor(error.high)};
   return RoundEnds(error.low, error.high, FormatOf(type));
 }
@@ -145,7 +173,8 @@ Interval Arithmetic::Store(const Error& error, double value, ElementType type) c
 std::vector<Interval> Arithmetic::Store(const Errors& errors, std::span<const double> values,
                                         ElementType type) const {
   const FloatFormat format = FormatOf(type);
-  const bool nearest = IsFloat(type) && declared.store_rounding == Rounding::kNearest;
+  const bool nearest =
+      IsFloat(type) && format.HasZero() && declared.store_rounding == Rounding::kNearest;
   const double tiny_stored = format.Tiny();
   const double largest = format.Largest();
   std::vector<Interval> stored(values.size());
@@ -156,7 +185,7 @@ std::vector<Interval> Arithmetic::Store(const Errors& errors, std::span<const do
     const double further = std::max(-error.low, error.high);
     if (nearest && nearer >= tiny_stored && further <= largest && !std::isnan(values[i])) {
       stored[i] = {RoundInRange(error.low, format), RoundInRange(error.high, format)};
-    } else if (error.low == 0 && error.high == 0 && !std::isnan(values[i])) {
+    } else if (error.low == 0 && error.high == 0 && !std::isnan(values[i]) && format.HasZero()) {
       stored[i] = Interval::Point(0);
     } else {
       stored[i] = Store(error, values[i], type);

@@ -102,6 +102,7 @@ class Arithmetic {
 
  private:
   Interval RoundEnds(double low, double high, FloatFormat format) const;
+  Interval StoreMini(const Error& error, FloatFormat format) const;
 
   double smallest_;
   double largest_;

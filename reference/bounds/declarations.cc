@@ -84,6 +84,12 @@ const std::map<Text, Setter>& Setters() {
        [](Declarations& d, Text n, Text v) { d.accumulator_rounding = ChooseRounding(n, v); }},
       {"store_rounding",
        [](Declarations& d, Text n, Text v) { d.store_rounding = ChooseRounding(n, v); }},
+      {"overflow",
+       [](Declarations& d, Text n, Text v) {
+         using enum Overflow;
+         d.overflow = Choose<Overflow>(
+             n, v, {{"any", kAny}, {"saturate", kSaturate}, {"nan", Overflow::kNan}});
+       }},
       {"subnormals", [](Declarations& d, Text n,
                         Text v) { d.keeps_subnormals = IsSecond(n, v, "flush", "preserve"); }},
       {"nonfinite",

@@ -24,6 +24,8 @@ enum class Requantization : uint8_t {
 enum class Ties : uint8_t { kEven, kAway, kAny };
 enum class Math : uint8_t { kPrecise, kLibrary, kFast };
 enum class EmptyRows : uint8_t { kZero, kNan, kAny };
+// What a float of 8 bits stores for a value beyond its range. kNan gives e5m2 its infinity.
+enum class Overflow : uint8_t { kAny, kSaturate, kNan };
 
 // The values that a kernel can declare one by one that it narrows.
 enum class Intermediate : uint8_t {
@@ -50,6 +52,7 @@ struct Declarations {
   Rounding operand_rounding = Rounding::kNearest;
   Rounding accumulator_rounding = Rounding::kNearest;
   Rounding store_rounding = Rounding::kNearest;
+  Overflow overflow = Overflow::kAny;
   bool keeps_subnormals = false;
   bool propagates_nonfinite = false;
   bool max_ignores_nan = false;

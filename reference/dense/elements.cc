@@ -25,17 +25,11 @@ double LargestMagnitude(std::span<const double> values) {
 }
 
 double FinestGranule(std::span<const double> values) {
-  constexpr auto kInfinite = std::bit_cast<int64_t>(kInfinity);
-  int64_t finest = kInfinite;
+  auto finest = std::bit_cast<int64_t>(kInfinity);
   for (const double value : values) {
-    const int64_t size = std::bit_cast<int64_t>(value) & INT64_MAX;
-    // Without its lowest bit. A power of two has only the hidden one.
-    const int64_t rest = size & (size - 1) & -static_cast<int64_t>(size << 12 != 0);
-    const double lowest = std::bit_cast<double>(size) - std::bit_cast<double>(rest);
-    const int64_t own = std::bit_cast<int64_t>(lowest) & INT64_MAX;
-    finest = std::min(finest, own | (kInfinite & -static_cast<int64_t>(size == 0)));
+    finest = std::min(finest, std::bit_cast<int64_t>(Granule(value)));
   }
-  return std::max(std::bit_cast<double>(finest), 0x1p-1022);
+  return std::bit_cast<double>(finest);
 }
 
 void RoundToNormal(FloatFormat format, std::span<double> values) {

@@ -20,7 +20,7 @@ TEST(Elements, FindTheLargestAndTheFinest) {
     std::vector<double> values(37);
     values[20] = value;
     EXPECT_EQ(LargestMagnitude(values), std::isnan(value) ? kInfinity : std::abs(value));
-    EXPECT_EQ(FinestGranule(values), Granule({&value, 1})) << value;
+    EXPECT_EQ(FinestGranule(values), Granule(value)) << value;
   }
 }
 

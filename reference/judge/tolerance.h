@@ -17,6 +17,9 @@ struct Interval {
   double low = 0;
   double high = 0;
 
+  // As an end, with either sign: the NaN that a type without infinity overflows to.
+  static constexpr double kOverflowNan = 0x1p1000;
+
   // NaN too. Only where the arithmetic can overflow, or the right value is not finite.
   static constexpr Interval Anything() { return {-kInfinity, kInfinity}; }
   // Where the error bound says nothing.
@@ -28,9 +31,10 @@ struct Interval {
 
   bool IsAnything() const { return low == -kInfinity && high == kInfinity; }
   bool IsAnyFinite() const { return low == -kF64.Largest() && high == kF64.Largest(); }
+  bool ReachesNan() const { return low == -kOverflowNan || high == kOverflowNan; }
   bool Contains(double value) const {
     return (low <= value && value <= high) ||
-           (std::isnan(value) && (std::isnan(low) || IsAnything()));
+           (std::isnan(value) && (std::isnan(low) || IsAnything() || ReachesNan()));
   }
   Interval Hull(Interval other) const {
     return {std::min(low, other.low), std::max(high, other.high)};

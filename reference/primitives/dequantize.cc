@@ -61,7 +61,7 @@ class DequantizeNode : public Primitive<DequantizeNode, Elementwise> {
       Spread spread =
           centred * std::abs(scale.value) + offset.error.About(offset.value) +
           scale.error.About(scale.value) * (std::abs(q.value - zero.value) + centred.radius);
-      const double granule = unit * Granule(std::array{scale.value, offset.value});
+      const double granule = unit * std::min(Granule(scale.value), Granule(offset.value));
       if (spread.radius > 0 || !arithmetic.SumsExactly(granule, magnitudes[i])) {
         spread += arithmetic.Operations(magnitudes[i], 3);
       }

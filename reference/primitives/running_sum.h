@@ -20,7 +20,7 @@ class RunningSum {
     carried_ += term.error.About(term.value);
     total_ += term.value;
     magnitude_ += std::abs(term.value);
-    granule_ = std::min(granule_, Granule({&term.value, 1}));
+    granule_ = std::min(granule_, Granule(term.value));
   }
 
   // `coherence` is Arithmetic::Coherence of the terms.

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "reference/input_error.h"
+#include "reference/tensor/encoding.h"
 
 namespace opcert {
 
@@ -16,8 +17,17 @@ ElementType ParseElementType(std::string_view name) {
 }
 
 double RoundTo(ElementType type, double value) {
-  if (IsFloat(type)) return RoundNearest(value, FormatOf(type));
-  return std::clamp(std::nearbyint(value), Lowest(type), Highest(type));
+  if (!IsFloat(type)) return std::clamp(std::nearbyint(value), Lowest(type), Highest(type));
+  const FloatFormat format = FormatOf(type);
+  const double rounded = RoundNearest(value, format);
+  if (format.HasInfinity()) return rounded;
+  if (std::isnan(value)) return format.HasNan() ? value : 0;
+  const double kept = std::clamp(rounded, Lowest(type), Highest(type));
+  return kept == 0 && !format.HasMinusZero() ? 0 : kept;
+}
+
+double FilledWith(ElementType type, uint8_t byte) {
+  return Decode(type, uint64_t{0x0101010101010101} * byte >> (64 - Bits(type)));
 }
 
 }  // namespace opcert

@@ -26,9 +26,15 @@ struct Encoding {
   FloatFormat format;
 };
 
+// For the floats without infinity, where NaN stands in for one.
+uint64_t EncodeFinite(Encoding type, double value);
+double DecodeFinite(Encoding type, uint64_t bits);
+
 // Only the type's own bits of the result count.
-[[gnu::always_inline]] inline uint32_t Encode(Encoding type, double value) {
+[[gnu::always_inline]] inline uint64_t Encode(Encoding type, double value) {
+  if (type.bits == 64) return static_cast<uint64_t>(static_cast<int64_t>(value));
   if (!type.is_float) return static_cast<uint32_t>(static_cast<int32_t>(value));
+  if (!type.format.HasInfinity()) return EncodeFinite(type, value);
   const FloatFormat format = type.format;
   if (type.IsTopOfF32())
     return std::bit_cast<uint32_t>(static_cast<float>(value)) >> (32 - type.bits);
@@ -44,8 +50,11 @@ struct Encoding {
   return static_cast<uint32_t>(nan ? infinity | 1U << (fraction_bits - 1) : number);
 }
 
-// `bits` holds nothing beyond the type's own.
-[[gnu::always_inline]] inline double Decode(Encoding type, uint32_t bits) {
+// `word` holds nothing beyond the type's own.
+[[gnu::always_inline]] inline double Decode(Encoding type, uint64_t word) {
+  if (type.bits == 64) return static_cast<double>(static_cast<int64_t>(word));
+  if (!type.format.HasInfinity()) return DecodeFinite(type, word);
+  const auto bits = static_cast<uint32_t>(word);
   const int unused = 32 - type.bits;
   if (!type.is_float) {
     if (!type.is_signed) return bits;
@@ -70,15 +79,17 @@ template <ElementType kType>
 using TypeConstant = std::integral_constant<ElementType, kType>;
 
 template <int kBits>
-using WordOf =
-    std::conditional_t<kBits == 32, uint32_t, std::conditional_t<kBits == 16, uint16_t, uint8_t>>;
+using WordOf = std::conditional_t<
+    kBits == 64, uint64_t,
+    std::conditional_t<kBits == 32, uint32_t, std::conditional_t<kBits == 16, uint16_t, uint8_t>>>;
 
 // Calls visit(type, word) with the type as a constant, and a word of its size. Not for 4-bit types.
 template <size_t kRow = 0, class Visit>
 void WithWord(ElementType type, Visit visit) {
+  if (kRow == 0 && IsBlock(type)) type = ElementType::kU8;
   if constexpr (kRow < kTypeTable.size()) {
     constexpr TypeRow kCandidate = kTypeTable[kRow];
-    if constexpr (kCandidate.bits >= 8) {
+    if constexpr (kCandidate.bits >= 8 && kCandidate.block_bytes == 0) {
       static_assert(8 * sizeof(WordOf<kCandidate.bits>) == kCandidate.bits);
       if (type == kCandidate.type)
         return visit(TypeConstant<kCandidate.type>(), WordOf<kCandidate.bits>{});

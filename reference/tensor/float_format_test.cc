@@ -27,9 +27,11 @@ TEST(FloatFormat, OverflowStartsHalfAStepAboveTheLargest) {
   EXPECT_EQ(RoundNearest(-65520, kF16), -kInfinity);
 }
 
-TEST(FloatFormat, GranuleDividesEveryValue) {
-  EXPECT_EQ(Granule(std::vector{6.0, 0.0, -0.75}), 0.25);
-  EXPECT_EQ(Granule(std::vector{0.0}), kInfinity);
+TEST(FloatFormat, GranuleDividesTheValue) {
+  EXPECT_EQ(Granule(6), 2);
+  EXPECT_EQ(Granule(-0.75), 0.25);
+  EXPECT_EQ(Granule(8), 8);
+  for (const double value : {0.0, -kInfinity, kNan}) EXPECT_EQ(Granule(value), kInfinity);
 }
 
 TEST(Layout, PlacesChannelsAsDocumented) {

@@ -39,9 +39,8 @@ HeatMap Heat(const Evidence& evidence) {
 }
 
 bool HoldsPoison(const Evidence& evidence, const TensorSpec& spec) {
-  const uint32_t pattern =
-      evidence.stage->params.Word("poison") == "nan" ? ~0U : 0x01010101U * kHugePoison;
-  const double poison = Decode(spec.type, pattern >> (32 - Bits(spec.type)));
+  const double poison =
+      FilledWith(spec.type, evidence.stage->params.Word("poison") == "nan" ? 0xFF : kHugePoison);
   int64_t wrong = 0;
   for (size_t i = 0; i < evidence.actual.size(); ++i) {
     const double actual = evidence.actual[i];

@@ -219,7 +219,7 @@ Outcome Unfaulted(const Discernment& discernment, double tolerance_used) {
 }
 
 double FinitePoison(ElementType type) {
-  return IsFloat(type) ? Decode(type, 0x01010101U * kHugePoison >> (32 - Bits(type))) : kNan;
+  return IsFloat(type) ? FilledWith(type, kHugePoison) : kNan;
 }
 
 Discernment DiscernmentOf(Stage& stage, const Declarations& declared) {

@@ -14,7 +14,16 @@ static_assert(Numbered(OPCERT_F32, "f32") && Numbered(OPCERT_F16, "f16") &&
               Numbered(OPCERT_BF16, "bf16") && Numbered(OPCERT_U8, "u8") &&
               Numbered(OPCERT_S8, "s8") && Numbered(OPCERT_S32, "s32") &&
               Numbered(OPCERT_U4, "u4") && Numbered(OPCERT_S4, "s4") &&
-              Numbered(OPCERT_BOOL, "bool"));
+              Numbered(OPCERT_BOOL, "bool") && Numbered(OPCERT_S64, "s64") &&
+              Numbered(OPCERT_E4M3FN, "e4m3fn") && Numbered(OPCERT_E5M2, "e5m2") &&
+              Numbered(OPCERT_E4M3FNUZ, "e4m3fnuz") && Numbered(OPCERT_E5M2FNUZ, "e5m2fnuz") &&
+              Numbered(OPCERT_E8M0, "e8m0") && Numbered(OPCERT_E2M1, "e2m1") &&
+              Numbered(OPCERT_Q4_0, "q4_0") && Numbered(OPCERT_Q4_1, "q4_1") &&
+              Numbered(OPCERT_Q5_0, "q5_0") && Numbered(OPCERT_Q8_0, "q8_0") &&
+              Numbered(OPCERT_IQ4_NL, "iq4_nl") && Numbered(OPCERT_MXFP4, "mxfp4") &&
+              Numbered(OPCERT_Q2_K, "q2_k") && Numbered(OPCERT_Q3_K, "q3_k") &&
+              Numbered(OPCERT_Q4_K, "q4_k") && Numbered(OPCERT_Q5_K, "q5_k") &&
+              Numbered(OPCERT_Q6_K, "q6_k"));
 
 worker::WireTensor Describe(const TensorSpec& spec, bool dummy) {
   return {.name = std::string(spec.name),

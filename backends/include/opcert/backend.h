@@ -38,7 +38,27 @@ enum {
   OPCERT_S32 = 5,
   OPCERT_U4 = 6, /* Two to a byte over the whole tensor, low nibble first. */
   OPCERT_S4 = 7,
-  OPCERT_BOOL = 8 /* One byte, 0 or 1. */
+  OPCERT_BOOL = 8, /* One byte, 0 or 1. */
+  /* The first sixteen ops have none of the rest: see docs/ops.md. */
+  OPCERT_S64 = 9, /* Values are within what a double holds exactly. */
+  OPCERT_E4M3FN = 10,
+  OPCERT_E5M2 = 11,
+  OPCERT_E4M3FNUZ = 12,
+  OPCERT_E5M2FNUZ = 13,
+  OPCERT_E8M0 = 14,
+  OPCERT_E2M1 = 15, /* Two to a byte, as OPCERT_U4. */
+  /* GGUF blocks, as ggml's own bytes. An element is a byte, and the last axis counts bytes. */
+  OPCERT_Q4_0 = 16,
+  OPCERT_Q4_1 = 17,
+  OPCERT_Q5_0 = 18,
+  OPCERT_Q8_0 = 19,
+  OPCERT_IQ4_NL = 20,
+  OPCERT_MXFP4 = 21,
+  OPCERT_Q2_K = 22,
+  OPCERT_Q3_K = 23,
+  OPCERT_Q4_K = 24,
+  OPCERT_Q5_K = 25,
+  OPCERT_Q6_K = 26
 };
 
 typedef int32_t opcert_layout;
@@ -175,6 +195,26 @@ static inline const char* opcert_word(const opcert_call* call, const char* name)
   return attribute ? attribute->word : "";
 }
 
+/* Of one element. */
+static inline int32_t opcert_type_bits(opcert_type type) {
+  if (type == OPCERT_S64) return 64;
+  if (type == OPCERT_F32 || type == OPCERT_S32) return 32;
+  if (type == OPCERT_F16 || type == OPCERT_BF16) return 16;
+  return type == OPCERT_U4 || type == OPCERT_S4 || type == OPCERT_E2M1 ? 4 : 8;
+}
+
+/* The bytes of one GGUF block, or 0 for another type. */
+static inline int32_t opcert_block_bytes(opcert_type type) {
+  static const int32_t bytes[] = {18, 20, 22, 34, 18, 17, 84, 110, 144, 176, 210};
+  return type >= OPCERT_Q4_0 && type <= OPCERT_Q6_K ? bytes[type - OPCERT_Q4_0] : 0;
+}
+
+/* The values that one GGUF block stands for, or 0 for another type. */
+static inline int32_t opcert_block_values(opcert_type type) {
+  if (opcert_block_bytes(type) == 0) return 0;
+  return type >= OPCERT_Q2_K ? 256 : 32;
+}
+
 static inline int64_t opcert_count(const opcert_tensor* tensor) {
   int64_t count = 1;
   for (int32_t axis = 0; axis < tensor->rank; ++axis) count *= tensor->shape[axis];
@@ -241,6 +281,66 @@ static inline uint16_t opcert_to_bf16(float value) {
   return (uint16_t)((bits + 0x7FFFU + (bits >> 16 & 1U)) >> 16);
 }
 
+/* The floats of 8 bits or fewer, OPCERT_E4M3FN to OPCERT_E2M1. */
+static inline int opcert_is_mini(opcert_type type) {
+  return type >= OPCERT_E4M3FN && type <= OPCERT_E2M1;
+}
+
+typedef struct opcert_mini_format {
+  uint32_t fraction_bits;
+  uint32_t bias;
+  uint32_t sign;    /* The sign bit. */
+  uint32_t largest; /* The bits of the largest number. */
+  uint32_t nan;
+} opcert_mini_format;
+
+static inline const opcert_mini_format* opcert_mini_format_of(opcert_type type) {
+  static const opcert_mini_format formats[] = {{3, 7, 0x80, 0x7E, 0x7F}, {2, 15, 0x80, 0x7B, 0x7E},
+                                               {3, 8, 0x80, 0x7F, 0x80}, {2, 16, 0x80, 0x7F, 0x80},
+                                               {0, 127, 0, 0xFE, 0xFF},  {1, 1, 0x08, 0x07, 0}};
+  return &formats[type - OPCERT_E4M3FN];
+}
+
+static inline float opcert_from_mini(opcert_type type, uint8_t bits) {
+  const opcert_mini_format* format = opcert_mini_format_of(type);
+  const uint32_t sign = (bits & format->sign) != 0 ? 0x80000000U : 0;
+  const uint32_t rest = bits & ~format->sign;
+  const uint32_t rebias = 127U - format->bias;
+  if (type == OPCERT_E5M2) return opcert_from_f16((uint16_t)(bits << 8));
+  if (rest > format->largest || (bits == format->nan && type != OPCERT_E2M1)) {
+    return opcert_float_from_bits(sign | 0x7FC00000U);
+  }
+  if (type == OPCERT_E8M0) return opcert_float_from_bits(rest != 0 ? rest << 23 : 0x00400000U);
+  if (rest >> format->fraction_bits != 0) {
+    return opcert_float_from_bits(sign | ((rest << (23 - format->fraction_bits)) + (rebias << 23)));
+  }
+  return (float)rest * opcert_float_from_bits(sign | (rebias + 1 - format->fraction_bits) << 23);
+}
+
+/* Rounds to nearest, ties to even. What lies beyond the range, infinity too, becomes the largest
+ * number if `saturate` is set, and else NaN, or infinity in e5m2. e2m1 always saturates, and turns
+ * NaN into 0. e8m0 rounds ties up, and has NaN for what is negative, or 0 and not saturated. */
+static inline uint8_t opcert_to_mini(opcert_type type, float value, int saturate) {
+  const opcert_mini_format* format = opcert_mini_format_of(type);
+  const uint32_t rest = opcert_float_bits(value) & 0x7FFFFFFFU;
+  const uint32_t sign = opcert_float_bits(value) >> 31 != 0 ? format->sign : 0;
+  const uint32_t dropped = 23 - format->fraction_bits;
+  const uint32_t rebias = (127U - format->bias) << 23;
+  uint32_t code;
+  if (rest > 0x7F800000U) return (uint8_t)format->nan;
+  if (type == OPCERT_E8M0) {
+    if (value < 0 || (rest == 0 && !saturate)) return (uint8_t)format->nan;
+    code = rest < 0x00600000U ? 0 : (rest + 0x00400000U) >> 23;
+  } else if (rest < rebias + 0x00800000U) { /* Floats near `grid` are spaced as the subnormals. */
+    const uint32_t grid = rebias + ((dropped + 1) << 23);
+    code = opcert_float_bits(opcert_float_from_bits(rest) + opcert_float_from_bits(grid)) - grid;
+  } else {
+    code = (rest - rebias + (1U << (dropped - 1)) - 1 + (rest >> dropped & 1U)) >> dropped;
+  }
+  if (code > format->largest) code = format->largest + (saturate || type == OPCERT_E2M1 ? 0 : 1);
+  return (uint8_t)(code == 0 && format->nan == format->sign ? 0 : sign | code);
+}
+
 /* Reads by logical index, whatever the type and layout. For set-up and first ports: it is slow. */
 static inline double opcert_load(const opcert_tensor* tensor, int64_t index) {
   const int64_t at = opcert_offset(tensor, index);
@@ -260,12 +360,31 @@ static inline double opcert_load(const opcert_tensor* tensor, int64_t index) {
       return bytes[at / 2] >> (at % 2 * 4) & 15;
     case OPCERT_S4:
       return ((bytes[at / 2] >> (at % 2 * 4) & 15) ^ 8) - 8;
+    case OPCERT_S64:
+      return (double)((const int64_t*)tensor->data)[at];
+    case OPCERT_E2M1:
+      return opcert_from_mini(OPCERT_E2M1, (uint8_t)(bytes[at / 2] >> (at % 2 * 4) & 15));
     default:
+      if (opcert_is_mini(tensor->type)) return opcert_from_mini(tensor->type, bytes[at]);
       return bytes[at];
   }
 }
 
-/* Writes an output by logical index. For an integer type, `value` is a whole number in range. */
+/* Writes the bits of an element of 8 or 4 bits, by logical index. */
+static inline void opcert_store_bits(const opcert_tensor* tensor, int64_t index, uint8_t bits) {
+  const int64_t at = opcert_offset(tensor, index);
+  uint8_t* bytes = (uint8_t*)tensor->data;
+  if (opcert_type_bits(tensor->type) == 8) {
+    bytes[at] = bits;
+  } else if (at % 2 == 0) {
+    bytes[at / 2] = (uint8_t)((bytes[at / 2] & 0xF0) | (bits & 15));
+  } else {
+    bytes[at / 2] = (uint8_t)((bytes[at / 2] & 15) | bits << 4);
+  }
+}
+
+/* Writes an output by logical index. For an integer type, `value` is a whole number in range. A
+ * float of 8 bits or fewer saturates. */
 static inline void opcert_store(const opcert_tensor* tensor, int64_t index, double value) {
   const int64_t at = opcert_offset(tensor, index);
   switch (tensor->type) {
@@ -281,8 +400,13 @@ static inline void opcert_store(const opcert_tensor* tensor, int64_t index, doub
     case OPCERT_S32:
       ((int32_t*)tensor->data)[at] = (int32_t)value;
       break;
+    case OPCERT_S64:
+      ((int64_t*)tensor->data)[at] = (int64_t)value;
+      break;
     default:
-      ((uint8_t*)tensor->data)[at] = (uint8_t)(int32_t)value;
+      opcert_store_bits(tensor, index,
+                        opcert_is_mini(tensor->type) ? opcert_to_mini(tensor->type, (float)value, 1)
+                                                     : (uint8_t)(int32_t)value);
   }
 }
 
