@@ -5,6 +5,7 @@
 #include <charconv>
 #include <vector>
 
+#include "reference/bounds/fp8_accumulator.h"
 #include "reference/input_error.h"
 
 namespace opcert {
@@ -44,7 +45,8 @@ const std::map<Text, Setter>& Setters() {
       {"accumulator",
        [](Declarations& d, Text n, Text v) {
          d.accumulator = Choose<FloatFormat>(
-             n, v, {{"f32", kF32}, {"f64", kF64}, {"f16", kF16}, {"bf16", kBf16}});
+             n, v,
+             {{"f32", kF32}, {"f64", kF64}, {"f16", kF16}, {"bf16", kBf16}, {"e8m13", kE8m13}});
        }},
       {"operands",
        [](Declarations& d, Text n, Text v) {

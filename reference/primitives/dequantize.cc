@@ -1,6 +1,7 @@
 #include "reference/primitives/dequantize.h"
 
 #include "reference/primitives/elementwise.h"
+#include "reference/primitives/gguf.h"
 #include "reference/primitives/loaders.h"
 #include "reference/primitives/source.h"
 
@@ -24,16 +25,24 @@ class DequantizeNode : public Primitive<DequantizeNode, Elementwise> {
     });
   }
 
+  // map(q, scale, zero point, offset) for each element.
+  template <class Map>
+  std::vector<double> Each(Frame& frame, Map map) const {
+    std::array<std::span<const double>, 4> in;
+    for (size_t k = 0; k < in.size(); ++k) in[k] = frame.Values(operands[k]);
+    std::vector<double> all(ElementCount(shape));
+    ForEach<4>([&](int64_t i, const auto& at) {
+      all[i] = map(in[kSteps][at[kSteps]], in[kScale][at[kScale]], in[kZeroPoint][at[kZeroPoint]],
+                   in[kOffset][at[kOffset]]);
+    });
+    return all;
+  }
+
   std::span<const double> Magnitudes(Frame& frame) const {
     return frame.Note(this, "magnitudes", [&] {
-      std::array<std::span<const double>, 4> in;
-      for (size_t k = 0; k < in.size(); ++k) in[k] = frame.Values(operands[k]);
-      std::vector<double> magnitudes(ElementCount(shape));
-      ForEach<4>([&](int64_t i, const auto& at) {
-        const auto size = [&](Role role) { return std::abs(in[role][at[role]]); };
-        magnitudes[i] = size(kScale) * (size(kSteps) + size(kZeroPoint)) + size(kOffset);
+      return Each(frame, [](double q, double scale, double zero, double offset) {
+        return std::abs(scale) * (std::abs(q) + std::abs(zero)) + std::abs(offset);
       });
-      return magnitudes;
     });
   }
 
@@ -81,7 +90,9 @@ Value Dequantize(const Value& q, const Value& scale, const Value& zero_point, co
 QuantizedWeights::QuantizedWeights(const Value& weights) {
   const Node* node = weights.get();
   while (node->IsIdentity() && node->OnlySelects()) node = node->operands[0].get();
-  const auto given = [](const Value& value) { return IsGiven(value) || IsConstant(value); };
+  const auto given = [](const Value& value) {
+    return IsGiven(value) || IsConstant(value) || IsGgufField(value) || QuantizedWeights(value);
+  };
   if (dynamic_cast<const DequantizeNode*>(node) && std::ranges::all_of(node->operands, given)) {
     node_ = node;
   }
@@ -93,6 +104,32 @@ std::span<const double> QuantizedWeights::Magnitudes(Frame& frame) const {
 
 std::vector<Value> QuantizedWeights::Factors() const {
   return {node_->operands[kScale], node_->operands[kOffset]};
+}
+
+bool QuantizedWeights::IsSymmetric(Frame& frame) const {
+  return frame.LargestOf(node_->operands[kZeroPoint]) == 0 &&
+         frame.LargestOf(node_->operands[kOffset]) == 0;
+}
+
+double QuantizedWeights::LeastNormal(Frame& frame) const {
+  const ElementType type = node_->operands[kSteps].type();
+  return IsFloat(type) ? FormatOf(type).Tiny() * frame.LargestOf(node_->operands[kScale]) : 0;
+}
+
+std::vector<double> QuantizedWeights::UnderflowLimits(Frame& frame, double tiny) const {
+  constexpr double kStepsOfByte = 256;
+  const auto underflows = [tiny](double factor) { return factor != 0 && std::abs(factor) < tiny; };
+  return static_cast<const DequantizeNode*>(node_)->Each(
+      frame, [&](double q, double scale, double /*zero*/, double offset) {
+        const bool lost = underflows(scale) || underflows(offset);
+        return lost ? tiny * std::max(kStepsOfByte, std::abs(q)) : tiny;
+      });
+}
+
+std::vector<double> QuantizedWeights::Uncentred(Frame& frame) const {
+  if (!IsGgufField(node_->operands[kSteps])) return {};
+  return static_cast<const DequantizeNode*>(node_)->Each(
+      frame, [](double q, double scale, double /*zero*/, double /*offset*/) { return scale * q; });
 }
 
 std::vector<Loader> DequantizeLoaders() {

@@ -8,10 +8,10 @@ const std::vector<Loader>& AllLoaders() {
     for (const std::vector<Loader>& some :
          {AttentionLoaders(), BinaryLoaders(),      CastLoaders(),       ChoiceLoaders(),
           ConcatLoaders(),    ConvolutionLoaders(), DequantizeLoaders(), GatherLoaders(),
-          IndicesLoaders(),   MatMulLoaders(),      NormalizeLoaders(),  OperandLoaders(),
-          QuantizeLoaders(),  RangeLoaders(),       ReduceLoaders(),     RemapLoaders(),
-          ScanLoaders(),      ScatterLoaders(),     SelectLoaders(),     SoftmaxLoaders(),
-          SourceLoaders(),    UnaryLoaders(),       ViewLoaders()}) {
+          GgufLoaders(),      IndicesLoaders(),     MatMulLoaders(),     NormalizeLoaders(),
+          OperandLoaders(),   QuantizeLoaders(),    RangeLoaders(),      ReduceLoaders(),
+          RemapLoaders(),     ScanLoaders(),        ScatterLoaders(),    SelectLoaders(),
+          SoftmaxLoaders(),   SourceLoaders(),      UnaryLoaders(),      ViewLoaders()}) {
       all.insert(all.end(), some.begin(), some.end());
     }
     return all;

@@ -16,6 +16,7 @@ std::vector<Loader> ConcatLoaders();
 std::vector<Loader> ConvolutionLoaders();
 std::vector<Loader> DequantizeLoaders();
 std::vector<Loader> GatherLoaders();
+std::vector<Loader> GgufLoaders();
 std::vector<Loader> IndicesLoaders();
 std::vector<Loader> MatMulLoaders();
 std::vector<Loader> NormalizeLoaders();

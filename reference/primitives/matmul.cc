@@ -33,28 +33,34 @@ struct Stack {
 
 class MatMulNode : public ProductNode {
  public:
-  MatMulNode(Outputs of, bool transpose_x, bool transpose_w)
+  MatMulNode(Outputs of, bool transpose_x, bool transpose_w, std::optional<ElementType> result)
       : ProductNode(std::move(of)),
         transpose_x_(transpose_x),
         transpose_w_(transpose_w),
+        own_type_(result == type ? std::nullopt : result),
         x_(operands[0], !transpose_x),
         w_(operands[1], transpose_w),
         batch_(BroadcastShape(x_.batch, w_.batch)) {
     Check(x_.reduced == w_.reduced, "a matrix product has the inner sizes {} and {}", x_.reduced,
           w_.reduced);
+    Check(!own_type_ || (IsFloat(type) && IsFloat(*own_type_)),
+          "only a product of floats can have another type, which must be a float");
+    type = own_type_.value_or(type);
     shape = batch_;
     shape.insert(shape.end(), {x_.free, w_.free});
     SetBiasAxis(shape.size() - 1);
   }
 
   Record Save() const override {
-    return {"matmul",
-            {{"transpose_x", int64_t{transpose_x_}}, {"transpose_w", int64_t{transpose_w_}}}};
+    Record record = {
+        "matmul", {{"transpose_x", int64_t{transpose_x_}}, {"transpose_w", int64_t{transpose_w_}}}};
+    if (own_type_) record.fields["type"] = std::string(Name(type));
+    return record;
   }
   int64_t Reduction() const override { return x_.reduced; }
   std::optional<size_t> WeightChannelAxis() const override { return w_.free_axis; }
   Value Of(Outputs others) const override {
-    return Apply<MatMulNode>(std::move(others), transpose_x_, transpose_w_);
+    return Apply<MatMulNode>(std::move(others), transpose_x_, transpose_w_, own_type_);
   }
 
   Value Region(const Box& box, Slicer& slicer) const override {
@@ -102,6 +108,7 @@ class MatMulNode : public ProductNode {
 
   bool transpose_x_;
   bool transpose_w_;
+  std::optional<ElementType> own_type_;
   Stack x_;
   Stack w_;
   Shape batch_;
@@ -113,12 +120,14 @@ Value MatMul(const Value& x, const Value& w, const MatMulOptions& options) {
   Check(x.rank() >= 2 && w.rank() >= 2, "a matrix product needs operands of at least 2 axes");
   return Apply<MatMulNode>(
       ProductOperands(x, w, options.bias, x.Axis(options.transpose_x ? -2 : -1)),
-      options.transpose_x, options.transpose_w);
+      options.transpose_x, options.transpose_w, options.type);
 }
 
 std::vector<Loader> MatMulLoaders() {
   return {{"matmul", 2, 3, [](const Record& r, const Outputs& in) {
-             return Apply<MatMulNode>(in, r.Int("transpose_x") != 0, r.Int("transpose_w") != 0);
+             return Apply<MatMulNode>(
+                 in, r.Int("transpose_x") != 0, r.Int("transpose_w") != 0,
+                 r.fields.contains("type") ? std::optional(r.Type()) : std::nullopt);
            }}};
 }
 

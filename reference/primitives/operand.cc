@@ -42,8 +42,8 @@ class OperandNode : public Identity {
     const FloatFormat range = format == kF64 || (quantized && frame.declared.intermediates == kF16)
                                   ? frame.declared.intermediates
                                   : format;
-    // A scale that underflows loses this much for each of up to 256 steps.
-    const double tiny = range.Tiny() * (quantized && HasTinyFactor(frame, range) ? 256 : 1);
+    const std::vector<double> limits =
+        quantized ? quantized.UnderflowLimits(frame, range.Tiny()) : std::vector<double>();
     return EachError(values.size(), [&](size_t i) {
       const Error error = received.At(i, values[i]);
       if (!std::isfinite(values[i]) || error.HasNoBound()) return error;
@@ -53,6 +53,7 @@ class OperandNode : public Identity {
       const double radius = error.About(values[i]).radius;
       const double size = std::abs(sizes[i]) + radius;
       if (size > range.Largest()) return Error::Anything();
+      const double tiny = quantized ? limits[i] : range.Tiny();
       const bool underflows = std::abs(values[i]) - radius < tiny;
       const double lost = underflows ? std::min(std::abs(values[i]) + radius, tiny) : 0;
       return error.Widened(relative * size + Spread::Worst(lost));
@@ -70,14 +71,6 @@ class OperandNode : public Identity {
     const QuantizedWeights quantized(operands[0]);
     return misfit(operands[0]) || (quantized && std::ranges::any_of(quantized.Factors(), misfit)) ||
            (!quantized && !IsGiven(operands[0]));
-  }
-
-  bool HasTinyFactor(Frame& frame, FloatFormat format) const {
-    return std::ranges::any_of(QuantizedWeights(operands[0]).Factors(), [&](const Value& factor) {
-      return std::ranges::any_of(frame.Values(factor), [&](double element) {
-        return element != 0 && std::abs(element) < format.Tiny();
-      });
-    });
   }
 };
 

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "reference/bounds/coherence.h"
+#include "reference/bounds/fp8_accumulator.h"
 #include "reference/primitives/dequantize.h"
 #include "reference/primitives/elementwise.h"
 #include "reference/primitives/operand.h"
@@ -12,6 +13,32 @@ namespace opcert {
 namespace {
 
 bool IsZero(double value) { return value == 0; }
+
+// Its values, or what a kernel that factors the zero point out handles in their place.
+std::span<const double> SizesOf(Frame& frame, const Value& operand) {
+  const QuantizedWeights quantized(operand);
+  return quantized ? quantized.Magnitudes(frame) : frame.Values(operand);
+}
+
+// ggml's GPU kernels apply a block's zero point to the sum of the activations before they were
+// quantized, so what quantizing loses meets the uncentred weights.
+void Uncentre(Frame& frame, const Value& weights, std::vector<double>& sizes) {
+  const QuantizedWeights quantized(weights);
+  if (!quantized || frame.declared.activation_bits == 0) return;
+  const std::vector<double> uncentred = quantized.Uncentred(frame);
+  for (size_t i = 0; i < uncentred.size(); ++i) {
+    if (std::abs(uncentred[i]) > std::abs(sizes[i])) sizes[i] = uncentred[i];
+  }
+}
+
+// How many roundings in the accumulator one of `terms` passes through. A sum of fp8 products may
+// move to f32 every few terms.
+double RoundingsOf(const Arithmetic& arithmetic, int64_t terms) {
+  const auto all = static_cast<double>(terms);
+  if (arithmetic.declared.accumulator != kE8m13) return all;
+  const double depth = arithmetic.Depth(terms);
+  return depth + all / depth * kF32.Roundoff() / arithmetic.u;
+}
 
 // Adds one operand's errors to the sums. summed(terms, part) meets `part` with the other operand.
 //
@@ -48,7 +75,7 @@ Outputs ProductOperands(const Value& x, const Value& w, const Value& bias,
   if (bias) operands.push_back(bias);
   if (!IsFloat(x.type()) && !IsFloat(w.type())) return operands;
   for (Value& operand : operands) operand = Operand(operand);
-  if (QuantizedWeights(w)) operands[0] = Activations(operands[0], axis);
+  if (QuantizedWeights(w) && !QuantizedWeights(x)) operands[0] = Activations(operands[0], axis);
   return operands;
 }
 
@@ -96,8 +123,7 @@ std::vector<double> ProductNode::Summed(Terms terms, std::span<const double> x,
 }
 
 std::span<const double> ProductNode::WeightSizes(Frame& frame) const {
-  const QuantizedWeights quantized(operands[1]);
-  return quantized ? quantized.Magnitudes(frame) : frame.Values(operands[1]);
+  return SizesOf(frame, operands[1]);
 }
 
 // What the errors of x and w do to each sum. Empty if both are exact.
@@ -117,6 +143,7 @@ std::optional<SpreadArrays> ProductNode::Carried(Frame& frame) const {
         sums);
   }
   if (!x_errors.AllExact()) {
+    Uncentre(frame, operands[1], widest_w);
     Carry(
         {x_errors, x}, x,
         [&](Terms terms, const auto& part) { return Summed(terms, part, widest_w); }, sums);
@@ -133,14 +160,18 @@ class ProductNode::SumRule {
         arithmetic_(frame.arithmetic),
         x_(frame.Values(node.operands[0])),
         w_(frame.Values(node.operands[1])),
-        quantized_(node.operands[1]),
-        roundings_(static_cast<double>(node.Reduction() + (quantized_ ? 4 : 1))),
+        quantized_operands_(std::ranges::count_if(
+            std::span(node.operands).first(2),
+            [](const Value& operand) { return static_cast<bool>(QuantizedWeights(operand)); })),
+        roundings_(RoundingsOf(arithmetic_, node.Reduction()) +
+                   static_cast<double>(1 + 3 * quantized_operands_)),
         parts_(static_cast<double>(std::min(node.Parts(), node.Reduction()))),
         part_format_(frame.declared.Narrowed(Intermediate::kPartialSums)),
         narrows_(!FormatOf(node.type).Holds(frame.declared.accumulator)),
         facts_(Facts()),
         transformed_(node.Transformed(frame, facts_)),
-        magnitudes_(Noted("magnitudes", Terms::kMagnitudes, x_, node.WeightSizes(frame))),
+        magnitudes_(Noted("magnitudes", Terms::kMagnitudes, SizesOf(frame, node.operands[0]),
+                          node.WeightSizes(frame))),
         x_loss_(LossOf(frame, node.operands[0])),
         w_loss_(LossOf(frame, node.operands[1])) {
     if (facts_.random_signs) squares_ = Noted("squares", Terms::kSquares, x_, w_);
@@ -154,7 +185,7 @@ class ProductNode::SumRule {
   Error Of(int64_t i, double y, double bias, Spread carried) {
     if (!std::isfinite(y)) [[unlikely]] {
       // Skipping a zero weight, or factoring out a zero point, changes what an infinity gives.
-      const bool defined = !quantized_ && !node_.SkipsZeros() && !transformed_;
+      const bool defined = quantized_operands_ == 0 && !node_.SkipsZeros() && !transformed_;
       return defined ? arithmetic_.Nonfinite(y) : Error::Anything();
     }
     const double dot = y - bias;
@@ -195,20 +226,32 @@ class ProductNode::SumRule {
 
   ProductFacts Facts() {
     const Outputs& in = node_.operands;
-    double w_granule = frame_.GranuleOf(in[1]);
-    // Scales and offsets may be applied to partial sums.
-    for (const Value& factor : quantized_ ? quantized_.Factors() : Outputs()) {
-      w_granule = std::min(w_granule, frame_.GranuleOf(factor));
-    }
-    return {.granule = std::min(frame_.GranuleOf(in[0]) * w_granule,
+    const auto symmetric = [&](const Value& operand) {
+      return QuantizedWeights(operand).IsSymmetric(frame_);
+    };
+    const bool as_given = quantized_operands_ == 2 ? symmetric(in[0]) && symmetric(in[1])
+                                                   : IsGiven(in[0]) && IsGiven(in[1]);
+    return {.granule = std::min(GranuleOf(in[0]) * GranuleOf(in[1]),
                                 node_.HasBias() ? frame_.GranuleOf(in[2]) : kInfinity),
-            .random_signs = frame_.inputs.random_signs && IsGiven(in[0]) && IsGiven(in[1])};
+            .random_signs = frame_.inputs.random_signs && as_given};
+  }
+
+  // Scales and offsets may be applied to partial sums.
+  double GranuleOf(const Value& operand) {
+    const QuantizedWeights quantized(operand);
+    double granule = frame_.GranuleOf(operand);
+    for (const Value& factor : quantized ? quantized.Factors() : Outputs()) {
+      granule = std::min(granule, frame_.GranuleOf(factor));
+    }
+    return granule;
   }
 
   // A tensor core aligns its terms as if no operand were subnormal.
   double AlignmentFloor() {
     const auto least = [&](const Value& operand) {
-      return std::max(FormatOf(operand.type()).Tiny(), frame_.declared.operands.Tiny());
+      const QuantizedWeights quantized(operand);
+      return std::max({FormatOf(operand.type()).Tiny(), frame_.declared.operands.Tiny(),
+                       quantized ? quantized.LeastNormal(frame_) : 0});
     };
     const Outputs& in = node_.operands;
     const double floor =
@@ -234,7 +277,8 @@ class ProductNode::SumRule {
 
   SumShape ShapeOf(int64_t i, double y, double bias, double magnitude) {
     // Factoring a zero point out splits each term into two of opposite signs.
-    SumShape sum = {roundings_, magnitude, quantized_ ? magnitude : LargestPartial(y, magnitude)};
+    SumShape sum = {roundings_, magnitude,
+                    quantized_operands_ > 0 ? magnitude : LargestPartial(y, magnitude)};
     if (facts_.random_signs) {
       // Partial sums are a random walk that ends at the result.
       const double dot = y - bias;
@@ -272,8 +316,8 @@ class ProductNode::SumRule {
   const Arithmetic& arithmetic_;
   std::span<const double> x_;
   std::span<const double> w_;
-  QuantizedWeights quantized_;
-  double roundings_;  // The terms, the bias, and 3 for dequantizing.
+  int64_t quantized_operands_;
+  double roundings_;  // The terms, the bias, and 3 for each dequantization.
   double parts_;
   FloatFormat part_format_;
   bool narrows_;

@@ -81,6 +81,19 @@ void RequireDomain(const TensorPattern& pattern, const TensorSpec& spec, const S
                     spec.name, needed, choices);
 }
 
+ElementType TypeOf(const SymbolicOp::Input& input, const Schema& keys, const Params& params) {
+  return input.variable ? params.Type(keys[*input.variable].name) : ParseElementType(input.type);
+}
+
+// A pattern counts values, and the last axis of a tensor of blocks counts bytes.
+void CountBytes(TensorSpec& spec, Signature& signature) {
+  const TypeRow& row = RowOf(spec.type);
+  signature.Require(spec.shape.back() % row.block_values == 0,
+                    "a row of {} has {} values, and a block of {} has {}", spec.name,
+                    spec.shape.back(), row.name, row.block_values);
+  spec.shape.back() = spec.shape.back() / row.block_values * row.block_bytes;
+}
+
 // The shape that a case gives a broadcast input. `joint` gathers the leading axes of all so far.
 Shape OwnShape(const SymbolicOp::Input& input, const Params& params, const Sizes& sizes,
                Shape& joint, Signature& signature) {
@@ -269,9 +282,17 @@ Sizes SymbolicOp::SizesOf(const Params& params) const {
 }
 
 void SymbolicOp::SetSizes(const Sizes& sizes, Params& params) const {
-  params.Set(Lead().name, ShapeOf(Lead(), sizes));
+  // A size that runs along blocks is rounded up to whole ones, of the type that the case has.
+  Sizes whole = sizes;
+  for (const Input& input : inputs_) {
+    const int64_t block = RowOf(TypeOf(input, keys_, params)).block_values;
+    if (block == 0 || input.axes.empty() || input.axes.back().sizes.size() != 1) continue;
+    int64_t& size = whole.values[input.axes.back().sizes[0]];
+    size = (size + block - 1) / block * block;
+  }
+  params.Set(Lead().name, ShapeOf(Lead(), whole));
   for (size_t i = 0; i < sizes_.size(); ++i) {
-    if (!sizes_[i].lead_axis) params.SetInt(sizes_[i].key, sizes.values[i]);
+    if (!sizes_[i].lead_axis) params.SetInt(sizes_[i].key, whole.values[i]);
   }
 }
 
@@ -306,14 +327,14 @@ void SymbolicOp::DescribeInputs(const Params& params, Signature& signature) cons
   for (const Input& input : inputs_) {
     if (input.optional && !params.Int(input.name)) continue;
     TensorSpec spec = {.name = input.name,
-                       .type = input.variable ? params.Type(keys_[*input.variable].name)
-                                              : ParseElementType(input.type),
+                       .type = TypeOf(input, keys_, params),
                        .shape = &input == &Lead() ? lead : ShapeOf(input, sizes),
                        .constant = input.constant};
     if (input.broadcast && params.Has(input.name)) {
       spec.shape = OwnShape(input, params, sizes, joint, signature);
     }
     if (spec.shape.empty()) spec.shape = {1};
+    if (IsBlock(spec.type)) CountBytes(spec, signature);
     signature.Require(ElementCount(spec.shape) > 0, "{} would be empty", spec.name);
     RequireDomain(input, spec, sizes, signature);
     signature.inputs.push_back(std::move(spec));

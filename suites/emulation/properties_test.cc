@@ -4,6 +4,7 @@
 #include <set>
 
 #include "reference/judge/expectation.h"
+#include "reference/primitives/gguf.h"
 #include "reference/primitives/loaders.h"
 #include "reference/program/builder.h"
 #include "reference/program/file.h"
@@ -42,10 +43,18 @@ void AddQuantizedOutput(RandomProgram& program, Dice& dice) {
   program.inputs.tensors.push_back(
       {{.name = "steps", .type = kType, .shape = steps.shape()}, whole});
   const Value sum = MatMul(q, steps, {.transpose_w = true});
-  program.outputs.push_back(
-      dice.Among<Value>({range[0], range[1], Requantize(sum, 0.0625, 0.0625, 1.5, zero, {}),
-                         MatMul(rows, Dequantize(steps, 0.0625, zero), {.transpose_w = true}),
-                         Take(rows, -1, Iota(rows.size(-1)))}));
+  // Bytes below 64 make every f16 scale finite.
+  const ElementType block_type =
+      dice.Among({ElementType::kQ4_1, ElementType::kQ3K, ElementType::kQ5K});
+  const Value blocks = Input("blocks", block_type, {2, int64_t{2} * RowOf(block_type).block_bytes});
+  std::vector<double> bytes(ElementCount(blocks.shape()));
+  for (double& byte : bytes) byte = static_cast<double>(dice.Between(0, 63));
+  program.inputs.tensors.push_back(
+      {{.name = "blocks", .type = block_type, .shape = blocks.shape()}, bytes});
+  program.outputs.push_back(dice.Among<Value>(
+      {DecodeGguf(blocks), range[0], range[1], Requantize(sum, 0.0625, 0.0625, 1.5, zero, {}),
+       MatMul(rows, Dequantize(steps, 0.0625, zero), {.transpose_w = true}),
+       Take(rows, -1, Iota(rows.size(-1)))}));
 }
 
 template <class Property>
