@@ -10,6 +10,8 @@ namespace opcert {
 
 // Past this relative error of their sum, the weights have no bound.
 inline constexpr double kLargestShift = 0.1;
+// An exponential this far down is 0 in every format that a kernel may use.
+inline constexpr double kBeyondAnyExp = 200;
 
 // Turns scores into weights. A score of -infinity gets the weight 0, unless all are.
 template <class T>

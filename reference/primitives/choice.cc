@@ -1,5 +1,6 @@
 #include "reference/primitives/choice.h"
 
+#include "reference/primitives/binary.h"
 #include "reference/primitives/elementwise.h"
 #include "reference/primitives/loaders.h"
 
@@ -97,6 +98,9 @@ class ClampNode : public Primitive<ClampNode, Elementwise> {
 Value Where(const Value& condition, const Value& a, const Value& b) {
   return Apply<WhereNode>(condition, a, b);
 }
+
+// The two are equal, so the comparison is in doubt unless both are exact.
+Value Either(const Value& a, const Value& b) { return Where(Less(a, b), a, b); }
 
 Value Clamp(const Value& x, double low, double high) {
   if (low == -kInfinity && high == kInfinity) return x;

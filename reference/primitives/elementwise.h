@@ -6,8 +6,15 @@
 
 namespace opcert {
 
-// The type of a result of both: the wider float, or s32. A constant does not count.
+// The type of a result of both: the wider float, or an integer of at least 32 bits. A constant does
+// not count.
 ElementType CommonType(const Value& a, const Value& b);
+// Whether integer arithmetic in this type reaches both ends without wrapping, and the oracle's
+// without rounding.
+bool HoldsWhole(ElementType type, double low, double high);
+// What a step owes if its result, within `carried`, may overflow. Only a last step that surely does
+// owes anything: an infinity, if the backend propagates those.
+Error Overflowing(Frame& frame, const Node* node, const Error& carried);
 
 class Elementwise : public Node {
  public:

@@ -11,7 +11,8 @@ const std::vector<Loader>& AllLoaders() {
           GgufLoaders(),      IndicesLoaders(),     MatMulLoaders(),     NormalizeLoaders(),
           OperandLoaders(),   QuantizeLoaders(),    RangeLoaders(),      ReduceLoaders(),
           RemapLoaders(),     ScanLoaders(),        ScatterLoaders(),    SelectLoaders(),
-          SoftmaxLoaders(),   SourceLoaders(),      UnaryLoaders(),      ViewLoaders()}) {
+          SoftmaxLoaders(),   SourceLoaders(),      UnaryLoaders(),      ViewLoaders(),
+          LogSumExpLoaders(), MomentsLoaders(),     ProdLoaders()}) {
       all.insert(all.end(), some.begin(), some.end());
     }
     return all;

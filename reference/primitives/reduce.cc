@@ -2,7 +2,9 @@
 
 #include "reference/bounds/coherence.h"
 #include "reference/dense/contraction.h"
+#include "reference/primitives/binary.h"
 #include "reference/primitives/extremum.h"
+#include "reference/primitives/indices.h"
 #include "reference/primitives/loaders.h"
 #include "reference/primitives/unary.h"
 #include "reference/primitives/window_record.h"
@@ -31,7 +33,7 @@ class PoolNode : public Primitive<PoolNode> {
           "a window holds nothing but padding");
     shape = Each(window_, &WindowAxis::output);
     type = IsFloat(x.type()) || pooling == Pooling::kMax ? x.type()
-           : pooling == Pooling::kSum                    ? ElementType::kS32
+           : pooling == Pooling::kSum                    ? CommonType(x, x)
                                                          : ElementType::kF32;
   }
 
@@ -154,7 +156,11 @@ class PoolNode : public Primitive<PoolNode> {
     const Arithmetic& arithmetic = frame.arithmetic;
     const UncertainTensor x(frame, operands[0]);
     const std::span<const double> y = frame.Values(this);
-    if (!IsFloat(type) && x.errors.AllExact() && frame.LargestOf(this) <= INT32_MAX) return {};
+    // A partial sum may wrap, but the oracle's must not round.
+    if (!IsFloat(type) && x.errors.AllExact() && frame.LargestOf(this) <= INT32_MAX &&
+        frame.LargestOf(operands[0]) * static_cast<double>(Reduction()) < 0x1p53) {
+      return {};
+    }
     const std::span<const double> magnitudes = frame.Note(
         this, "magnitudes", [&] { return Total(AsFactors(Terms::kMagnitudes, x.values)); });
     std::optional<SpreadArrays> carried;
@@ -179,7 +185,7 @@ class PoolNode : public Primitive<PoolNode> {
       if (!(spread.drift < 1e50)) return FromSum(y[i], spread);
       const double magnitude = magnitudes[i] * share + spread.radius;
       if (!IsFloat(type)) {
-        return magnitude <= INT32_MAX ? Error::Around(y[i], spread) : Error::Anything();
+        return HoldsWhole(type, 0, magnitude) ? Error::Around(y[i], spread) : Error::Anything();
       }
       const SumShape sum = {terms, magnitude, LargestPartial(y[i], magnitude), coherences[i]};
       Spread own = arithmetic.Summing(sum);
@@ -228,7 +234,13 @@ Value Reduce(Pooling pooling, const Value& x, int64_t axis) {
 Value Sum(const Value& x, int64_t axis) { return Reduce(Pooling::kSum, x, axis); }
 Value Mean(const Value& x, int64_t axis) { return Reduce(Pooling::kMean, x, axis); }
 Value Max(const Value& x, int64_t axis) { return Reduce(Pooling::kMax, x, axis); }
-Value Min(const Value& x, int64_t axis) { return -Max(-x, axis); }
+
+Value Min(const Value& x, int64_t axis) {
+  if (IsFloat(x.type())) return -Max(-x, axis);
+  // Unlike -x, -1 - x is an integer of the same range.
+  const Value minus_one = Indices({1}, {-1});
+  return minus_one - Max(minus_one - x, axis);
+}
 
 Value Pool(Pooling pooling, const Value& x, const WindowAxes& window) {
   return Apply<PoolNode>(pooling, x, window);

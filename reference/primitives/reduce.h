@@ -6,7 +6,8 @@
 
 namespace opcert {
 
-// The axis stays, with the size 1. A sum of integers is an s32, and their mean an f32.
+// The axis stays, with the size 1. A sum of integers has at least 32 bits, and their mean is an
+// f32.
 Value Sum(const Value& x, int64_t axis);
 Value Mean(const Value& x, int64_t axis);
 Value Max(const Value& x, int64_t axis);

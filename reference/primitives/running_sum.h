@@ -27,7 +27,7 @@ class RunningSum {
   Error Total(const Arithmetic& arithmetic, ElementType type, double value,
               double coherence) const {
     const double most = magnitude_ + carried_.radius;
-    if (anything_ || (IsFloat(type) ? arithmetic.MayOverflow(most) : most > INT32_MAX)) {
+    if (anything_ || (IsFloat(type) ? arithmetic.MayOverflow(most) : !HoldsWhole(type, 0, most))) {
       return Error::Anything();
     }
     if (!std::isfinite(value)) return unbounded_ ? Error::Anything() : arithmetic.Nonfinite(value);

@@ -58,7 +58,7 @@ struct Multiply {
   class Line {
    public:
     Line(const Arithmetic& arithmetic, ElementType type, std::span<const double> /*factors*/)
-        : arithmetic_(arithmetic), real_(IsFloat(type)) {}
+        : arithmetic_(arithmetic), type_(type), real_(IsFloat(type)) {}
 
     Error Next(const Uncertain& factor, double value) {
       const Spread own = factor.error.About(factor.value);
@@ -69,8 +69,9 @@ struct Multiply {
       peak_ = std::max(peak_, rise_);
       underflows_ = underflows_ || fall_ < 2 * arithmetic_.tiny / arithmetic_.u;
       const double growth = std::expm1(++count_ * arithmetic_.u_sum);
-      lost_ = lost_ || factor.error.HasNoBound() || !std::isfinite(value) ||
-              (real_ ? arithmetic_.MayOverflow(peak_ * (1 + growth)) : peak_ > INT32_MAX);
+      lost_ =
+          lost_ || factor.error.HasNoBound() || !std::isfinite(value) ||
+          (real_ ? arithmetic_.MayOverflow(peak_ * (1 + growth)) : !HoldsWhole(type_, 0, peak_));
       if (lost_) return Error::Anything();
       if (!real_) return Error::Around(value, carried_);
       const double size = std::abs(value) + carried_.radius;
@@ -82,6 +83,7 @@ struct Multiply {
 
    private:
     const Arithmetic& arithmetic_;
+    ElementType type_;
     bool real_;
     double count_ = 0;
     double product_ = 1;
@@ -126,7 +128,7 @@ class Scan : public Primitive<Scan<Kind>> {
   Scan(const Value& x, int64_t axis) : axis_(x.Axis(axis)), lines_(x.shape(), axis_) {
     this->operands = {x};
     this->shape = x.shape();
-    this->type = kSelects || IsFloat(x.type()) ? x.type() : ElementType::kS32;
+    this->type = kSelects ? x.type() : CommonType(x, x);
   }
 
   Record Save() const override { return {Kind::kName, {{"axis", static_cast<int64_t>(axis_)}}}; }

@@ -5,7 +5,7 @@
 
 namespace opcert {
 
-// The terms may be grouped in any way. Of integers, the result is an s32.
+// The terms may be grouped in any way. Of integers, the result has at least 32 bits.
 Value CumSum(const Value& x, int64_t axis);
 Value CumProd(const Value& x, int64_t axis);
 Value CumMax(const Value& x, int64_t axis);

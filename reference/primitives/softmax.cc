@@ -2,33 +2,26 @@
 
 #include "reference/bounds/coherence.h"
 #include "reference/bounds/weights.h"
-#include "reference/primitives/elementwise.h"
+#include "reference/primitives/lines.h"
 #include "reference/primitives/loaders.h"
 #include "reference/primitives/source.h"
-#include "reference/primitives/view.h"
 
 namespace opcert {
 namespace {
 
-class SoftmaxNode : public Primitive<SoftmaxNode> {
+class SoftmaxNode : public Primitive<SoftmaxNode, AlongLines> {
  public:
-  SoftmaxNode(const Value& x, size_t axis) : axis_(axis), lines_(x.shape(), axis) {
-    operands = {x};
-    shape = x.shape();
-    if (IsFloat(x.type())) type = x.type();
-  }
+  SoftmaxNode(const Value& x, int64_t axis) : Primitive(x, axis, false) {}
 
-  Record Save() const override { return {"softmax", {{"axis", static_cast<int64_t>(axis_)}}}; }
+  Record Save() const override { return {"softmax", {{"axis", axis_}}}; }
   int64_t Work() const override { return Product({8, ElementCount(shape)}); }
-  int64_t Reduction() const override { return lines_.length; }
   std::string_view Rule() const override { return "softmax"; }
   int64_t ErrorGroup(int64_t index) const override { return lines_.LineOf(index); }
 
   template <class T>
   void Define(const Arguments<T>& in, std::span<T> out) const {
-    std::vector<T> row;
     for (int64_t line = 0; line < lines_.count; ++line) {
-      Gather(in[0], line, row);
+      std::vector<T> row = Line(in[0], line);
       ToWeights<T>(row);
       const int64_t start = lines_.Start(line);
       for (int64_t k = 0; k < lines_.length; ++k) out[start + k * lines_.step] = row[k];
@@ -38,16 +31,12 @@ class SoftmaxNode : public Primitive<SoftmaxNode> {
   Errors Bound(Frame& frame) const override {
     const UncertainTensor x(frame, operands[0]);
     const std::span<const double> y = frame.Values(this);
-    const Coherences coherences(frame, this, 's', lines_.count, lines_.length, [&](int64_t line) {
-      std::vector<double> weights;
-      Gather(y, line, weights);
-      return weights;
-    });
+    const Coherences coherences(frame, this, 's', lines_.count, lines_.length,
+                                [&](int64_t line) { return Line(y, line); });
     const bool given = IsGiven(operands[0]);
     Errors errors(y.size());
-    std::vector<double> scores;
     for (int64_t line = 0; line < lines_.count; ++line) {
-      Gather(x.values, line, scores);
+      const std::vector<double> scores = Line(x.values, line);
       const bool open =
           given && !frame.declared.propagates_nonfinite && !std::isfinite(LargestMagnitude(scores));
       const int64_t start = lines_.Start(line);
@@ -58,20 +47,7 @@ class SoftmaxNode : public Primitive<SoftmaxNode> {
     return errors;
   }
 
-  Value Region(const Box& box, Slicer& slicer) const override {
-    const auto axis = static_cast<int64_t>(axis_);
-    return Slice(Softmax(slicer(operands[0], box.Along(axis_, 0, lines_.length)), axis), axis,
-                 box.start[axis_], box.start[axis_] + box.shape[axis_]);
-  }
-
  private:
-  template <class T>
-  void Gather(std::span<const T> values, int64_t line, std::vector<T>& row) const {
-    row.resize(lines_.length);
-    const int64_t start = lines_.Start(line);
-    for (int64_t k = 0; k < lines_.length; ++k) row[k] = values[start + k * lines_.step];
-  }
-
   // Fills the row's errors, or returns one for all of them.
   std::optional<Error> BoundRow(Frame& frame, const UncertainTensor& x, std::span<const double> y,
                                 std::span<const double> scores, int64_t start, double coherence,
@@ -120,17 +96,11 @@ class SoftmaxNode : public Primitive<SoftmaxNode> {
     }
     return std::nullopt;
   }
-
-  // An exponential this far down is 0 in every format that a kernel may use.
-  static constexpr double kBeyondAnyExp = 200;
-
-  size_t axis_;
-  Lines lines_;
 };
 
 }  // namespace
 
-Value Softmax(const Value& x, int64_t axis) { return Apply<SoftmaxNode>(x, x.Axis(axis)); }
+Value Softmax(const Value& x, int64_t axis) { return Apply<SoftmaxNode>(x, axis); }
 
 std::vector<Loader> SoftmaxLoaders() {
   return {{"softmax", 1, 1,

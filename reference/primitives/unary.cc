@@ -6,15 +6,18 @@
 namespace opcert {
 namespace {
 
-// An implementation errs by up to (ulps + per_argument·|x|) ulps, plus `absolute`.
+// An implementation errs by up to (ulps + per_argument·|x|) ulps, plus `absolute` and
+// `ulps_of_one`.
 struct Accuracy {
   double ulps = 0;
   double per_argument = 0;
   double absolute = 0;
+  double ulps_of_one = 0;
 };
 
 enum class Course : uint8_t {
   kMonotone,
+  kOfExp,   // Rises as exp does at first, and then hides that function's error.
   kValley,  // Falls to 0 at 0, then rises.
   kWave,    // Has a slope of at most 1.
   kSteps,
@@ -53,8 +56,11 @@ constexpr std::array kFunctions = {
     Row("tanh", OPCERT_FORMULA(tanh(x)), kMonotone, {5}, {{0x1p12, 0, 1e-5}}),
     Row("erf", OPCERT_FORMULA(erf(x)), kMonotone, {16}, {{16, 0, 0x1p-20}}, {{16, 0, 0x1p-20}}),
     // An exp, a sum and a division. Fast forms go through tanh.
-    Row("sigmoid", OPCERT_FORMULA(T(1) / (exp(x * -1) + 1)), kMonotone, {5}, {{6, 2, 0x1p-12}},
+    Row("sigmoid", OPCERT_FORMULA(T(1) / (exp(x * -1) + 1)), kOfExp, {5}, {{6, 2, 0x1p-12}},
         {{6, 2}}),
+    // An exp and a log, and between them perhaps a sum with 1.
+    Row("softplus", OPCERT_FORMULA(x < T(0) ? log1p(exp(x)) : x + log1p(exp(x * -1))), kOfExp,
+        {6, 0, 0, 0.5}, {{8, 2, 0x1p-21, 0.5}}, {{8, 2, 0, 0.5}}),
     Row("sin", OPCERT_FORMULA(sin(x)), kWave, {4}, {{4, 2, 0x1p-11}}),
     Row("cos", OPCERT_FORMULA(cos(x)), kWave, {4}, {{4, 2, 0x1p-11}}),
     Row("floor", OPCERT_FORMULA(floor(x)), kSteps),
@@ -95,18 +101,23 @@ class Unary : public Primitive<Unary, Elementwise> {
       if (const auto degenerate = Degenerate(arithmetic, y[i], x[i])) return *degenerate;
       const Error carried = Carry(x[i], y[i]);
       const double most = std::max(-carried.low, carried.high);
-      if (carried.IsAnything() || arithmetic.MayOverflow(most)) return Error::Anything();
+      if (carried.IsAnything()) return carried;
+      if (arithmetic.MayOverflow(most)) return Overflowing(frame, this, carried);
       if (accuracy.ulps == 0) return carried;
       if (accuracy.ulps < 1) {
         const bool exact = carried.IsExact(y[i]) && arithmetic.Holds(y[i]);
         return exact ? carried : carried.Widened(arithmetic.Operations(most));
       }
+      const double argument = std::isfinite(x.values[i]) ? x.values[i] : 0;
+      const double reach = f_.course == kOfExp ? std::max(-argument, 0.25) : std::abs(argument);
       // A wave's argument is reduced first, so that error is not relative to the result.
-      const double reach = std::isfinite(x.values[i]) ? std::abs(x.values[i]) : 0;
-      const double ulps =
-          accuracy.ulps * most + accuracy.per_argument * reach * (f_.course == kWave ? 1 : most);
+      const double ulps = accuracy.ulps * most + accuracy.ulps_of_one +
+                          accuracy.per_argument * reach * (f_.course == kWave ? 1 : most);
+      // Where exp(-x) overflows the result is 0, even if subnormals are kept.
+      const bool vanishes = f_.course == kOfExp && carried.low < frame.declared.accumulator.Tiny();
+      const double lost = vanishes ? std::min(most, frame.declared.accumulator.Tiny()) : 0;
       return carried.Widened(Spread::Smooth(2 * arithmetic.u * ulps + accuracy.absolute) +
-                             Spread::Worst(arithmetic.tiny));
+                             Spread::Worst(std::max(arithmetic.tiny, lost)));
     });
   }
 
@@ -174,6 +185,7 @@ Value Atan(const Value& x) { return Map("atan", x); }
 Value Tanh(const Value& x) { return Map("tanh", x); }
 Value Erf(const Value& x) { return Map("erf", x); }
 Value Sigmoid(const Value& x) { return Map("sigmoid", x); }
+Value Softplus(const Value& x) { return Map("softplus", x); }
 Value Sin(const Value& x) { return Map("sin", x); }
 Value Cos(const Value& x) { return Map("cos", x); }
 Value Floor(const Value& x) { return Map("floor", x); }

@@ -18,6 +18,8 @@ Value Atan(const Value& x);
 Value Tanh(const Value& x);
 Value Erf(const Value& x);
 Value Sigmoid(const Value& x);
+// log(1 + exp(x)), which never overflows.
+Value Softplus(const Value& x);
 Value Sin(const Value& x);
 Value Cos(const Value& x);
 // Both neighbours are right where the operand's error reaches across a step. Ties go to even.

@@ -55,6 +55,11 @@ void Where(const Call& call) {
   });
 }
 
+double Remainder(const Machine& m, double a, double b) {
+  const double rest = std::fmod(a, b);
+  return rest * b < 0 ? m(rest + b) : rest;
+}
+
 }  // namespace
 
 Kernels ElementwiseKernels() {
@@ -79,6 +84,7 @@ Kernels ElementwiseKernels() {
       {"tanh", Map([](float x) { return std::tanh(x); })},
       {"erf", Map([](float x) { return std::erf(x); })},
       {"sigmoid", Map([](float x) { return 1 / (1 + std::exp(-x)); })},
+      {"softplus", Map([](float x) { return x > 20 ? x : std::log(1 + std::exp(x)); })},
       {"sin", Map([](float x) { return std::sin(x); })},
       {"cos", Map([](float x) { return std::cos(x); })},
       {"floor", Exact([](double x) { return std::floor(x); })},
@@ -87,6 +93,11 @@ Kernels ElementwiseKernels() {
       {"subtract", Zip([](M m, double a, double b) { return m(a - b); })},
       {"multiply", Zip([](M m, double a, double b) { return m(a * b); })},
       {"divide", Zip([](M m, double a, double b) { return m.Divide(a, b); })},
+      {"pow", Zip([](M m, double a, double b) { return m(std::pow(a, b)); })},
+      {"floor_divide", Zip([](M m, double a, double b) { return std::floor(m(a / b)); })},
+      {"trunc_divide", Zip([](M m, double a, double b) { return std::trunc(m(a / b)); })},
+      {"remainder", Zip(Remainder)},
+      {"fmod", Zip([](M, double a, double b) { return std::fmod(a, b); })},
       {"maximum", Zip([](M, double a, double b) { return Larger(a, b); })},
       {"minimum", Zip([](M, double a, double b) { return -Larger(-a, -b); })},
       {"less", Zip([](M, double a, double b) { return a < b; })},

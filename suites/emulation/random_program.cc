@@ -190,12 +190,18 @@ class Composer {
     if (dice_.OneIn(12)) return dice_.Among<Function>({Floor, Round})(x);
     if (dice_.OneIn(24)) return x + Whole(Clamp(x, -99, 99), ElementType::kS32);
     if (dice_.OneIn(12)) return Clamp(x, -0.3, dice_.Among({0.3, 6.0}));
-    return dice_.Among<Function>(
-        {operator-, Abs, Square, Exp, Expm1, Atan, Tanh, Erf, Sigmoid, Sin, Cos, Relu})(x);
+    return dice_.Among<Function>({operator-, Abs, Square, Exp, Expm1, Atan, Tanh, Erf, Sigmoid,
+                                  Softplus, Sin, Cos, Relu})(x);
   }
 
   Value Combine(const Value& x) {
     const Value y = Partner(x);
+    if (dice_.OneIn(24)) return dice_.OneIn(3) ? Pow(x, 3) : Pow(Positive(x), y);
+    if (dice_.OneIn(24)) {
+      using Function = Value (*)(const Value&, const Value&);
+      const auto function = dice_.Among<Function>({FloorDivide, TruncDivide, Remainder, Fmod});
+      return function(x * 8, dice_.OneIn(2) ? Positive(y) : -Positive(y));
+    }
     switch (dice_.Between(0, 10)) {
       case 0:
         return x / Positive(y);
@@ -220,7 +226,10 @@ class Composer {
 
   Value Reduce(const Value& x) {
     const int64_t axis = AnyAxis(x);
-    return dice_.Among<Value (*)(const Value&, int64_t)>({Sum, Sum, Mean, Mean, Max, Min})(x, axis);
+    if (dice_.OneIn(10)) return Variance(x, axis, dice_.Between(0, x.size(axis) > 1 ? 1 : 0));
+    if (dice_.OneIn(16)) return Prod(dice_.OneIn(2) ? x : Sigmoid(x + 3), axis);
+    return dice_.Among<Value (*)(const Value&, int64_t)>(
+        {Sum, Sum, Mean, Mean, Max, Min, LogSumExp, RunningMean})(x, axis);
   }
 
   // Every position of it holds a real element.
@@ -292,7 +301,7 @@ class Composer {
 
   Value Exponentiate(const Value& x) {
     const int64_t axis = AnyAxis(x);
-    if (!dice_.OneIn(3)) return Softmax(x, axis);
+    if (!dice_.OneIn(3)) return dice_.OneIn(4) ? LogSoftmax(x, axis) : Softmax(x, axis);
     const Value shifted = x - Max(x, axis);
     const Value powers = Exp(shifted);
     return dice_.OneIn(2) ? powers / Sum(powers, axis) : shifted - Log(Sum(powers, axis));

@@ -127,7 +127,8 @@ size_t BlockOf(const Style& style, size_t all) {
   return style.order == Order::kForward ? 1 : 16;
 }
 
-Numbers Softmax(const Machine& m, Numbers row) {
+// The largest score, and the sum of the exponentials against it.
+std::pair<double, double> SumOfPowers(const Machine& m, const Numbers& row) {
   double top = kHidden;
   double sum = 0;
   const size_t block = BlockOf(m.style, row.size());
@@ -139,6 +140,23 @@ Numbers Softmax(const Machine& m, Numbers row) {
     for (const double score : scores) powers.push_back(Exp(m, score - top));
     sum = m(m(sum * Exp(m, old - top)) + m.Sum(powers));
   }
+  return {top, sum};
+}
+
+Numbers LogSumExp(const Machine& m, const Numbers& row) {
+  const auto [top, sum] = SumOfPowers(m, row);
+  return {std::isinf(top) ? top : m(top + m(std::log(sum)))};
+}
+
+Numbers LogSoftmax(const Machine& m, Numbers row) {
+  const auto [top, sum] = SumOfPowers(m, row);
+  const double rest = m(std::log(sum));
+  for (double& x : row) x = m.style.one_pass ? m(x - m(top + rest)) : m(m(x - top) - rest);
+  return row;
+}
+
+Numbers Softmax(const Machine& m, Numbers row) {
+  const auto [top, sum] = SumOfPowers(m, row);
   const Format narrow = Format::Named(m.style.probabilities);
   for (double& score : row) score = m.Round(m.Divide(Exp(m, score - top), sum), narrow);
   return row;
@@ -192,7 +210,8 @@ void Attention(const Call& call) {
   });
 }
 
-Numbers Normalize(const Machine& m, Numbers row, double eps, bool centers) {
+// The mean, and the sum of the squares about it.
+std::pair<double, double> Moments(const Machine& m, const Numbers& row, bool centers) {
   const auto count = static_cast<double>(row.size());
   double mean = 0;
   double squares = 0;
@@ -209,6 +228,21 @@ Numbers Normalize(const Machine& m, Numbers row, double eps, bool centers) {
     for (const double x : row) terms.push_back(m(m(x - mean) * m(x - mean)));
     squares = m.Sum(terms);
   }
+  return {mean, squares};
+}
+
+void Variance(const Call& call) {
+  const size_t axis = call.step.Int("axis");
+  const auto divisor = static_cast<double>(call[0].shape[axis] - call.step.Int("correction"));
+  call.result.SetLines(axis, [&](const Sizes& at) {
+    const double squares = Moments(call.machine, call[0].Line(axis, at), true).second;
+    return Numbers{call.machine.Divide(squares, divisor)};
+  });
+}
+
+Numbers Normalize(const Machine& m, Numbers row, double eps, bool centers) {
+  const auto count = static_cast<double>(row.size());
+  const auto [mean, squares] = Moments(m, row, centers);
   const double deviation = m(std::sqrt(m(m.Divide(squares, count) + m(eps))));
   for (double& x : row) x = m.Divide(m(x - mean), deviation);
   return row;
@@ -250,6 +284,16 @@ Kernels SummingKernels() {
       {"matmul", MatMul},
       {"convolution", Convolution},
       {"softmax", EachLine(Softmax)},
+      {"log_sum_exp", EachLine(LogSumExp)},
+      {"log_softmax", EachLine(LogSoftmax)},
+      {"variance", Variance},
+      {"running_mean", EachLine([](const Machine& m, const Numbers& line) {
+         return Numbers{Moments(m, line, true).first};
+       })},
+      {"prod", EachLine([](const Machine& m, Numbers line) {
+         m.Scan(line, [](double a, double b) { return a * b; });
+         return Numbers{line.back()};
+       })},
       {"attention", Attention},
       {"standardize", Normalization(true)},
       {"rms_normalize", Normalization(false)},
