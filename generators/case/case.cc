@@ -68,6 +68,14 @@ void CheckSecondRun(const Case& test, const Signature& first) {
   }
 }
 
+// A float may round, but not from outside its range.
+bool RoundsInto(ElementType type, double value) {
+  if (!IsFloat(type)) return RoundTo(type, value) == value;
+  if (!std::isfinite(value)) return std::isnan(value) ? HasNan(type) : HasInfinity(type);
+  const double rounded = RoundNearest(value, FormatOf(type));
+  return Lowest(type) <= rounded && rounded <= Highest(type);
+}
+
 void CheckValues(const Signature& signature, const std::string& name, const TensorTraits& traits,
                  std::vector<double>& values) {
   const TensorSpec& spec = TensorNamed(signature, name);
@@ -81,13 +89,12 @@ void CheckValues(const Signature& signature, const std::string& name, const Tens
   const ElementType type = zero_point ? TensorNamed(signature, traits.of).type : spec.type;
   for (double& value : values) {
     if (output && std::isnan(value)) continue;
-    const double rounded = RoundTo(type, value);
-    if (IsFloat(type) ? std::isinf(rounded) && !std::isinf(value) : rounded != value) {
+    if (!RoundsInto(type, value)) {
       throw InputError(
           fmt::format("values.{} has {}, which {} cannot hold", name, value, Name(type)));
     }
     if (traits.role == TensorRole::kScale) CheckScale("values." + name, value);
-    value = rounded;
+    value = RoundTo(type, value);
   }
 }
 

@@ -162,7 +162,7 @@ std::string ValueText(const Key& key, const Setting& value) {
 
 std::string ElementText(double value) {
   if (std::isnan(value)) return "nan";
-  const bool whole = std::abs(value) <= 0x1p32 && value == std::floor(value);
+  const bool whole = std::abs(value) <= 0x1p53 && value == std::floor(value);
   return whole || RoundNearest(value, kF32) != value ? fmt::to_string(value)
                                                      : fmt::to_string(static_cast<float>(value));
 }

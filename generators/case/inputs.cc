@@ -12,7 +12,7 @@ namespace {
 constexpr int64_t kMostHeld = 1 << 19;
 constexpr int64_t kAlwaysHeld = 1 << 16;
 
-// Patterns hold no subnormals: those belong to special=subnormal.
+// Patterns hold no subnormals, which belong to special=subnormal, unless nothing flushes them.
 void RoundToType(ElementType type, std::span<double> values) {
   // Patterns make whole numbers for integer types.
   if (!IsFloat(type)) {
@@ -21,7 +21,17 @@ void RoundToType(ElementType type, std::span<double> values) {
     for (double& value : values) value = std::min(std::max(value, low), high) + 0.0;
     return;
   }
-  RoundToNormal(FormatOf(type), values);
+  if (!IsMiniFloat(type)) return RoundToNormal(FormatOf(type), values);
+  for (double& value : values) {
+    if (std::isfinite(value)) value = std::clamp(value, Lowest(type), Highest(type));
+    value = RoundTo(type, value);
+  }
+}
+
+void RoundToType(Tensor& tensor) {
+  EditParts(tensor, [type = tensor.type](int64_t /*first*/, std::span<double> part) {
+    RoundToType(type, part);
+  });
 }
 
 void PlantSpecials(const Params& params, Tensor& x) {
@@ -47,15 +57,14 @@ Inputs Generate(const CaseKind& kind, const Params& params, const Signature& sig
         BlankTensor(spec, hold_all || ElementCount(spec.shape) <= kAlwaysHeld));
   }
   kind.generator.fill(params, signature, inputs);
-  for (Tensor& tensor : inputs.tensors) {
-    EditParts(tensor, [type = tensor.type](int64_t /*first*/, std::span<double> part) {
-      RoundToType(type, part);
-    });
-  }
+  for (Tensor& tensor : inputs.tensors) RoundToType(tensor);
   if (params.Has("special")) {
     const std::vector<size_t> takers = InputsForSpecials(kind, signature);
     const int64_t taker = StreamOf(params, "special input").Between(0, std::ssize(takers) - 1);
-    PlantSpecials(params, inputs.tensors[takers.at(taker)]);
+    Tensor& special = inputs.tensors[takers.at(taker)];
+    PlantSpecials(params, special);
+    // A type that lacks the value gets the nearest that it has.
+    if (IsMiniFloat(special.type)) RoundToType(special);
     inputs.random_signs = false;
   }
   return inputs;

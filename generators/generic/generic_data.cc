@@ -9,6 +9,7 @@
 
 #include "generators/data/patterns.h"
 #include "reference/input_error.h"
+#include "reference/tensor/encoding.h"
 
 namespace opcert {
 namespace {
@@ -59,17 +60,42 @@ double Bell(Random& random) {
   return sum;
 }
 
-void FillActivations(std::string_view pattern, Random& random, Tensor& tensor) {
-  if (pattern == "normal") return FillWith(tensor, random, Bell);
-  FillFloats(pattern, ScaleOfPattern(pattern), random, tensor);
-  if (pattern != "outliers") return;
+// One in each row, of a size from `least` to twice that.
+void PlantOutliers(double least, Random& random, Tensor& tensor) {
   const int64_t length = tensor.shape.back();
   std::vector<Planting> outliers;
   for (int64_t start = 0; start < ElementCount(tensor.shape); start += length) {
     const int64_t position = random.OneIn(3) ? length - 1 : random.Between(0, length - 1);
-    outliers.push_back({start + position, random.WithSign(random.Real(32, 64))});
+    const double outlier = random.WithSign(random.Real(least, 2 * least));
+    outliers.push_back({start + position, IsFloat(tensor.type) ? outlier : std::trunc(outlier)});
   }
   Plant(tensor, std::move(outliers));
+}
+
+void FillActivations(std::string_view pattern, Random& random, Tensor& tensor) {
+  if (pattern == "normal") return FillWith(tensor, random, Bell);
+  FillFloats(pattern, ScaleOfPattern(pattern), random, tensor);
+  if (pattern == "outliers") PlantOutliers(32, random, tensor);
+}
+
+// So few values go round that the type's own range sets the scale.
+void FillMini(std::string_view pattern, Random& random, Tensor& tensor) {
+  const FloatFormat format = FormatOf(tensor.type);
+  if (pattern == "wide") {
+    const auto top = static_cast<int64_t>(Encode(tensor.type, format.Largest()));
+    return FillWith(tensor, random, [top, type = tensor.type](Random& from) {
+      return from.WithSign(Decode(type, from.Between(0, top)));
+    });
+  }
+  if (pattern == "offset") {
+    return FillWith(tensor, random, [](Random& from) { return from.Real(3, 5); });
+  }
+  const double usual = std::clamp(ScaleOfPattern(pattern), 4 * format.Tiny(), format.Largest());
+  const double scale = pattern == "large" || pattern == "extremes" ? format.Largest()
+                       : pattern == "small"                        ? 2 * format.Tiny()
+                                                                   : usual;
+  FillFloats(pattern, scale, random, tensor);
+  if (pattern == "outliers") PlantOutliers(32, random, tensor);
 }
 
 // Parameters share the patterns whose point is the sum of all terms, and are ordinary in the rest.
@@ -170,6 +196,14 @@ void Fill(InputRole role, Domain domain, std::string_view pattern, int64_t reduc
   const std::string_view shared = ParameterPattern(pattern);
   if (!real) {
     FillQuantized(pattern, Middle(tensor.type), kIntegerLimit, random, tensor);
+    // What 32 bits cannot hold, and yet sums exactly.
+    const bool reaches = pattern == "outliers" || pattern == "large" || pattern == "wide";
+    if (reaches && Bits(tensor.type) > 32) PlantOutliers(0x1p34, random, tensor);
+  } else if (Lowest(tensor.type) > 0) {
+    FillScales(pattern, random, tensor);
+  } else if (IsMiniFloat(tensor.type) && role != InputRole::kGain) {
+    const bool parameter = role == InputRole::kWeight || role == InputRole::kBias;
+    FillMini(parameter ? shared : pattern, random, tensor);
   } else if (role == InputRole::kWeight) {
     // About 1 / sqrt(terms), so that sums stay the size of the activations.
     FillFloats(shared, Pow2(-Exponent(static_cast<double>(reduction)) / 2), random, tensor);

@@ -143,8 +143,9 @@ Interval Arithmetic::StoreMini(const Error& error, FloatFormat format) const {
   const double largest = format.Largest();
   const Interval saturated = {std::clamp(ends.low, -largest, largest),
                               std::clamp(ends.high, -largest, largest)};
-  // ONNX has saturated an infinity to NaN in the types with one zero.
-  const bool unsettled = std::isinf(error.low) && !format.HasMinusZero();
+  // A copy keeps an infinity, and ONNX has saturated one to NaN in the types with one zero.
+  const bool unsettled = std::isinf(error.low) && declared.overflow == Overflow::kSaturate &&
+                         (format.HasInfinity() || !format.HasMinusZero());
   const Overflow overflow = unsettled ? Overflow::kAny : declared.overflow;
   if (!format.HasNan() || overflow == Overflow::kSaturate) return saturated;
   if (format.HasInfinity()) return overflow == Overflow::kNan ? ends : ends.Hull(saturated);

@@ -30,6 +30,9 @@ constexpr std::array<WrongOutput, 4> kWrongOutputs = {{
 // In rising order: one output's answer overrides a lower one of another's.
 enum class Reception : uint8_t { kIsRight, kPasses, kFails };
 
+// At a tie, an element of such a type has two right values that are far apart.
+bool IsCoarse(ElementType type) { return !IsFloat(type) || IsMiniFloat(type); }
+
 // One output, and what it is held to.
 class OutputCheck {
  public:
@@ -45,8 +48,6 @@ class OutputCheck {
 
   Sensitivity Measure() const {
     const double rms = Rms();
-    // An integer that lies at a tie has two right values.
-    const double finest = IsFloat(type_) ? 0 : 0.5;
     double checked = 0;
     for (size_t i = 0; i < expected_.size(); ++i) {
       const Interval& allowed = tolerance_.allowed[i];
@@ -59,6 +60,7 @@ class OutputCheck {
       double spread = (stored.high - stored.low) / 2;
       if (InStatistic(i)) spread = std::min(spread, tolerance_.sigma[i]);
       const double size = std::min(std::max(Signal(i), rms), range_.high - range_.low);
+      const double finest = IsCoarse(type_) ? Step(i) / 2 : 0;
       checked += spread <= std::max(kCoarsestResolution * size, finest);
     }
     return {.checked = checked / static_cast<double>(expected_.size()),
@@ -96,6 +98,7 @@ class OutputCheck {
     return StatisticsOf(expected_, tolerance_.sigma, values).ShareOf(tolerance_.limits);
   }
   double Signal(size_t i) const { return std::abs(expected_[i] - tolerance_.zero); }
+  double Step(size_t i) const { return IsFloat(type_) ? FormatOf(type_).Ulp(expected_[i]) : 1; }
   bool InStatistic(size_t i) const { return has_statistic_ && tolerance_.sigma[i] > 0; }
   Interval Storable(const Interval& allowed) const {
     return {std::clamp(allowed.low, range_.low, range_.high),
@@ -135,8 +138,7 @@ class OutputCheck {
       const double room = std::max(allowed.high - expected_[i], expected_[i] - allowed.low);
       if (!(room < smallest * signal) || !Bounded(i)) continue;
       // Less than half a step is lost in the store.
-      const double step = IsFloat(type_) ? FormatOf(type_).Ulp(expected_[i]) : 1;
-      smallest = std::min(smallest, std::max(room, step / 2) / signal);
+      smallest = std::min(smallest, std::max(room, Step(i) / 2) / signal);
     }
     return scalable ? smallest : 0;
   }
@@ -188,8 +190,8 @@ Discernment Discern(const Expectation& expectation, std::span<const TensorSpec> 
     for (size_t w = 0; w < kWrongOutputs.size(); ++w) {
       const Reception reception = check.Try(kWrongOutputs[w]);
       receptions[w] = std::max(receptions[w], reception);
-      // An integer may have two right values, so it can lean on the other outputs.
-      if (reception == Reception::kPasses && IsFloat(outputs[output].type)) missed[w] = true;
+      // With two right values, it can lean on the other outputs.
+      if (reception == Reception::kPasses && !IsCoarse(outputs[output].type)) missed[w] = true;
     }
   }
   for (size_t w = kWrongOutputs.size(); w-- > 0;) {

@@ -51,7 +51,8 @@ class InputNode : public Primitive<InputNode> {
   // Flushed numbers compare equal to each other and to zero, so any of them may stand for another.
   Errors Bound(Frame& frame) const override {
     if (!IsFloat(type) || frame.declared.keeps_subnormals) return {};
-    const double normal = FormatOf(type).Tiny();
+    // A float of 8 bits is flushed only as the f32 that it becomes.
+    const double normal = (IsMiniFloat(type) ? kF32 : FormatOf(type)).Tiny();
     const auto count_subnormals = [&] {
       int64_t count = 0;
       for (const double value : frame.Values(this)) {

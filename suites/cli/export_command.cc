@@ -20,7 +20,7 @@ namespace {
 void RoundToType(const std::string& file, const TensorSpec& spec, const Tolerance& tolerance,
                  std::vector<double>& values) {
   if (IsFloat(spec.type)) {
-    for (double& value : values) value = RoundTo(spec.type, value);
+    for (double& value : values) value = std::isnan(value) ? value : RoundTo(spec.type, value);
     return;
   }
   bool fractions = false;

@@ -61,17 +61,22 @@ Case LoadFolder(const fs::path& folder) {
 
 std::vector<double> ReadTensor(const fs::path& path, const TensorSpec& spec) {
   Array array = ReadNpy(path);
-  const bool raw = array.dtype == "V2";
-  // NumPy has no bf16, so 16-bit floats often travel as a view of their bits.
-  if (IsFloat(spec.type) && Bits(spec.type) == 16 &&
-      (raw || array.dtype == "u2" || array.dtype == "i2")) {
+  const char kind = array.dtype[0];
+  const int bits = 8 * (array.dtype[1] - '0');
+  const bool raw = kind == 'V' || array.dtype == "f1";
+  const bool fits = bits == std::max(Bits(spec.type), 8);
+  // NumPy lacks most narrow floats, so they often travel as a view of their bits.
+  const bool as_bits = IsFloat(spec.type) ? bits <= 16 && (raw || kind == 'u' || kind == 'i')
+                                          : raw && Bits(spec.type) < 8;
+  if (fits && as_bits) {
+    const int64_t mask = (int64_t{1} << Bits(spec.type)) - 1;
     for (double& value : array.values) {
-      value = Decode(spec.type, static_cast<uint16_t>(static_cast<int32_t>(value)));
+      value = Decode(spec.type, static_cast<int64_t>(value) & mask);
     }
     Complain(fmt::format("{} has the dtype {}, and is read as the bits of {} values", path.string(),
                          array.dtype, Name(spec.type)));
   } else if (raw) {
-    throw InputError(fmt::format("{} holds raw 16-bit words, but {} is {}", path.string(),
+    throw InputError(fmt::format("{} holds raw {}-bit words, but {} is {}", path.string(), bits,
                                  spec.name, Name(spec.type)));
   }
   const Shape shape = StoredShape(spec);
@@ -108,7 +113,7 @@ void ExportCase(const Case& test, const Declarations& declared, const fs::path& 
     for (size_t i = 0; i < radius.size(); ++i) {
       const Interval& allowed = tolerances[output].allowed[i];
       radius[i] = std::max(allowed.high - expected[i], expected[i] - allowed.low);
-      if (allowed.IsAnyFinite()) radius[i] = kInfinity;
+      if (allowed.IsAnyFinite() || allowed.ReachesNan()) radius[i] = kInfinity;
       if (std::isnan(radius[i])) radius[i] = allowed.IsAnything() ? kInfinity : 0;
     }
     const auto write = [&](const std::string& suffix) {

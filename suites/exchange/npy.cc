@@ -36,7 +36,7 @@ Shape ParseShape(std::string_view text) {
 }
 
 double DecodeElement(char kind, size_t size, uint64_t bits) {
-  if (kind == 'f') {
+  if (kind == 'f' && size > 1) {
     return size == 8 ? std::bit_cast<double>(bits)
                      : Decode(size == 4 ? ElementType::kF32 : ElementType::kF16, bits);
   }
@@ -61,7 +61,7 @@ Array Parse(std::string_view file) {
 
   std::string_view type = Entry(header, "descr").substr(1);
   type = type.substr(0, type.find_first_of("'\""));
-  constexpr std::string_view kTypes = "f2 f4 f8 i1 i2 i4 i8 u1 u2 u4 u8 b1 V2 ";
+  constexpr std::string_view kTypes = "f2 f4 f8 i1 i2 i4 i8 u1 u2 u4 u8 b1 V1 V2 f1 ";
   if (type.size() != 3 ||
       kTypes.find(fmt::format("{} ", type.substr(1))) == std::string_view::npos) {
     throw InputError(fmt::format("its dtype '{}' is not a float, integer or bool type", type));

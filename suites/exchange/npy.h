@@ -15,10 +15,10 @@ struct Array {
 };
 
 // Format versions 1 to 3, either order, either byte order, and any real, integer or bool type.
-// V2, as which NumPy saves a bfloat16 of ml_dtypes, reads as u2 does.
+// V1, f1 and V2, as which NumPy saves the types of ml_dtypes, read as u1 and u2 do.
 // Throws InputError, naming the file and the problem.
 Array ReadNpy(const std::filesystem::path& path);
-// bf16 is widened to float32, and 4-bit types to 8 bits.
+// A type that NumPy lacks is widened to the narrowest that holds its values.
 void WriteNpy(const std::filesystem::path& path, const Array& array, ElementType type);
 void WriteFloat64Npy(const std::filesystem::path& path, const Array& array);
 

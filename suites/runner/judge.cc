@@ -12,7 +12,6 @@
 #include "reference/input_error.h"
 #include "reference/judge/comparison.h"
 #include "reference/judge/decisions.h"
-#include "reference/tensor/encoding.h"
 #include "reference/tensor/layout.h"
 #include "suites/runner/large/block_judge.h"
 
@@ -29,6 +28,11 @@ std::string AllowedText(const Interval& allowed, std::string_view rule) {
   if (allowed.IsAnyFinite()) return "any finite value that was written";
   if (std::isnan(allowed.low) || allowed.low == allowed.high) {
     return "exactly " + ElementText(allowed.low);
+  }
+  if (allowed.ReachesNan()) {
+    const bool above = allowed.high == Interval::kOverflowNan;
+    return fmt::format("NaN, or {:.9g} and {}", above ? allowed.low : allowed.high,
+                       above ? "above" : "below");
   }
   return fmt::format("{:.9g} to {:.9g} ({} rule)", allowed.low, allowed.high, rule);
 }
@@ -219,7 +223,7 @@ Outcome Unfaulted(const Discernment& discernment, double tolerance_used) {
 }
 
 double FinitePoison(ElementType type) {
-  return IsFloat(type) ? FilledWith(type, kHugePoison) : kNan;
+  return IsFloat(type) && Bits(type) > 8 ? FilledWith(type, kHugePoison) : kNan;
 }
 
 Discernment DiscernmentOf(Stage& stage, const Declarations& declared) {

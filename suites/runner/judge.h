@@ -64,7 +64,8 @@ Outcome JudgeOutput(Stage& stage, size_t output, const Declarations& declared,
 Discernment DiscernmentOf(Stage& stage, const Declarations& declared);
 // Of outputs in which nothing was found wrong.
 Outcome Unfaulted(const Discernment& discernment, double tolerance_used);
-// The poison that is no NaN. In an integer it is a value that a kernel may well compute.
+// The poison that is no NaN. In an integer or a single byte it is a value that a kernel may well
+// compute.
 double FinitePoison(ElementType type);
 std::string MismatchText(const WrongElement& worst, std::string_view rule, size_t wrong,
                          size_t elements);

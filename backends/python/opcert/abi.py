@@ -15,7 +15,11 @@ from ctypes import (
 
 VERSION = 1
 OK, UNSUPPORTED, INVALID, ERROR, MEMORY, LOST = range(6)
-TYPES = ("f32", "f16", "bf16", "u8", "s8", "s32", "u4", "s4", "bool")
+TYPES = (
+    *("f32", "f16", "bf16", "u8", "s8", "s32", "u4", "s4", "bool"),
+    *("s64", "e4m3fn", "e5m2", "e4m3fnuz", "e5m2fnuz", "e8m0", "e2m1"),
+    *("q4_0", "q4_1", "q5_0", "q8_0", "iq4_nl", "mxfp4", "q2_k", "q3_k", "q4_k", "q5_k", "q6_k"),
+)
 LAYOUTS = ("nchw", "nhwc", "nc4hw4")
 
 

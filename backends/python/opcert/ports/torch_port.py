@@ -22,7 +22,7 @@ for family in pkgutil.iter_modules(torch_ops.__path__):
 
 def as_output(result: torch.Tensor, output: opcert.Tensor) -> opcert.Array:
     values = np.atleast_1d(result.detach().numpy())
-    return values if output.is_float else values.astype(output.stored.dtype)
+    return values if output.is_float else values.astype(output.array.dtype)
 
 
 class Torch(opcert.Backend):
