@@ -22,7 +22,7 @@ int Main(int argc, char** argv) {
   for (const auto& section : kSections) names.emplace_back(section.first);
   std::vector<std::string> chosen = names;
   std::vector<std::string> faults = {"faulty", "faulty_library"};
-  std::vector<std::string> correct = {"correct", "correct_library"};
+  std::vector<std::string> correct = {"correct", "correct_library", "library_methods"};
   CLI::App app("Measures opcert on the calibration backends. Exits with 1 if a target is missed.");
   app.option_defaults()->always_capture_default();
   app.add_option("sections", chosen, "What to measure")->check(CLI::IsMember(names));

@@ -21,9 +21,17 @@ struct Fault {
   const char* source;  // The address of the public report that it is rebuilt from.
 };
 
+// Another right way to compute some ops, as an engine does. Its kernels make their declarations.
+struct Method {
+  const char* name;
+  const char* about;
+  std::vector<Kernel> kernels;
+};
+
 struct Family {
   std::vector<Kernel> kernels;
   std::vector<Fault> faults = {};
+  std::vector<Method> methods = {};
 };
 
 // Joins the parts of a family's files.

@@ -37,16 +37,29 @@ bool Concerns(const Fault& fault, const std::string& op) {
   return (" " + std::string(fault.ops) + " ").find(" " + op + " ") != std::string::npos;
 }
 
-// Takes the kernels that a fault concerns, or without one, all.
-Session* Open(opcert_host& host, const Fault* fault) {
-  auto session = std::make_unique<Session>(Session{fault ? fault->name : ""});
-  std::string ops;
+// The kernels that a fault concerns, or without one, all.
+std::vector<const Kernel*> KernelsOf(const Fault* fault) {
+  std::vector<const Kernel*> kernels;
   for (const auto& [name, family] : Families()) {
     for (const Kernel& kernel : family.kernels) {
-      if (fault && !Concerns(*fault, kernel.op)) continue;
-      session->kernels[kernel.op] = &kernel;
-      ops.append(ops.empty() ? "" : " ").append(kernel.op);
+      if (!fault || Concerns(*fault, kernel.op)) kernels.push_back(&kernel);
     }
+  }
+  return kernels;
+}
+
+[[noreturn]] void NoSuchVariant(const char* variant) {
+  throw kernels::Unsupported("there is no variant '" + std::string(variant) +
+                             "'; `opcert list backends --all` names them");
+}
+
+Session* Open(opcert_host& host, const std::vector<const Kernel*>& kernels,
+              const char* fault = "") {
+  auto session = std::make_unique<Session>(Session{fault});
+  std::string ops;
+  for (const Kernel* kernel : kernels) {
+    session->kernels[kernel->op] = kernel;
+    ops.append(ops.empty() ? "" : " ").append(kernel->op);
   }
   host.declare(&host, "info.ops", ops.c_str());
   // Every input is read by its strides before any output is written.
@@ -58,7 +71,7 @@ Session* Open(opcert_host& host, const Fault* fault) {
 opcert_status OpenCorrect(opcert_host* host, const char* /*variant*/, void** session) {
   return adapter::Guarded(host, [&] {
     host->declare(host, "info.about", "plain f32 loops for the op library");
-    *session = Open(*host, nullptr);
+    *session = Open(*host, KernelsOf(nullptr));
   });
 }
 
@@ -78,12 +91,36 @@ opcert_status OpenFaulty(opcert_host* host, const char* variant, void** session)
         host->declare(host, "info.about", fault.about);
         host->declare(host, "info.class", name.c_str());
         host->declare(host, "info.source", fault.source);
-        *session = Open(*host, &fault);
+        *session = Open(*host, KernelsOf(&fault), fault.name);
         return;
       }
     }
-    throw kernels::Unsupported("there is no variant '" + std::string(variant) +
-                               "'; `opcert list backends --all` names them");
+    NoSuchVariant(variant);
+  });
+}
+
+opcert_status ListMethods(opcert_host* host) {
+  return adapter::Guarded(host, [&] {
+    for (const auto& [name, family] : Families()) {
+      for (const Method& method : family.methods) host->add_variant(host, method.name, nullptr);
+    }
+  });
+}
+
+opcert_status OpenMethod(opcert_host* host, const char* variant, void** session) {
+  return adapter::Guarded(host, [&] {
+    for (const auto& [name, family] : Families()) {
+      for (const Method& method : family.methods) {
+        if (std::string_view(variant) != method.name) continue;
+        host->declare(host, "info.about", method.about);
+        std::vector<const Kernel*> kernels;
+        kernels.reserve(method.kernels.size());
+        for (const Kernel& kernel : method.kernels) kernels.push_back(&kernel);
+        *session = Open(*host, kernels);
+        return;
+      }
+    }
+    NoSuchVariant(variant);
   });
 }
 
@@ -115,11 +152,17 @@ constexpr opcert_backend Table(const char* name, decltype(opcert_backend::list_v
 Family operator+(Family first, const Family& second) {
   first.kernels.insert(first.kernels.end(), second.kernels.begin(), second.kernels.end());
   first.faults.insert(first.faults.end(), second.faults.begin(), second.faults.end());
+  first.methods.insert(first.methods.end(), second.methods.begin(), second.methods.end());
   return first;
 }
 
 const opcert_backend* CorrectBackend() {
   static constexpr opcert_backend kTable = Table("correct_library", nullptr, OpenCorrect);
+  return &kTable;
+}
+
+const opcert_backend* MethodsBackend() {
+  static constexpr opcert_backend kTable = Table("library_methods", ListMethods, OpenMethod);
   return &kTable;
 }
 

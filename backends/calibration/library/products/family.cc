@@ -1,7 +1,9 @@
-#include "backends/calibration/library/families.h"
+#include "backends/calibration/library/products/products.h"
 
 namespace opcert::library {
 
-Family ProductFamily() { return {}; }
+Family ProductFamily() {
+  return FusedProducts() + ScaledProducts() + GgufProducts() + ProductMethods();
+}
 
 }  // namespace opcert::library
