@@ -18,29 +18,38 @@ const Decision* DecisionBehind(const Value& output) {
                   : dynamic_cast<const Decision*>(output.get());
 }
 
-Admission Admit(const Value& decision, const Inputs& inputs, const Declarations& declared,
-                std::span<const double> picks) {
-  const Program program({decision});
-  const Evaluation<double> evaluation(program, inputs);
-  Notes notes;
-  Frame frame(evaluation, inputs, notes, declared);
-  const Value& operand = decision->operands[0];
-  UncertainTensor x(frame, operand);
-  Admission admission = DecisionBehind(decision)->Admit(declared, x, picks);
-  if (std::ranges::equal(admission.picks, picks) || x.errors.AllExact()) return admission;
-
-  // A refusal is confirmed like any other alarm, with the correlations of the errors kept.
+Errors WithCorrelationsKept(const Value& operand, const UncertainTensor& x, const Inputs& inputs,
+                            const Declarations& declared) {
   const Expectation alone({operand}, inputs);
   const std::vector<Interval> allowed =
       WithCorrelations(alone, 0, alone.Allow(declared)[0]).allowed;
-  x.errors = EachError(allowed.size(), [&](size_t i) {
+  return EachError(allowed.size(), [&](size_t i) {
     Error error = x.errors[i];
     if (!std::isfinite(x.values[i])) return error;
     error.low = std::min(error.low, allowed[i].low);
     error.high = std::max(error.high, allowed[i].high);
     return error;
   });
-  return DecisionBehind(decision)->Admit(declared, x, picks);
+}
+
+Admission Admit(const Value& decision, const Inputs& inputs, const Declarations& declared,
+                std::span<const double> picks) {
+  const Program program({decision});
+  const Evaluation<double> evaluation(program, inputs);
+  Notes notes;
+  Frame frame(evaluation, inputs, notes, declared);
+  std::vector<UncertainTensor> in;
+  in.reserve(decision->operands.size());
+  for (const Value& operand : decision->operands) in.emplace_back(frame, operand);
+  Admission admission = DecisionBehind(decision)->Admit(declared, in, picks);
+  if (std::ranges::equal(admission.picks, picks)) return admission;
+
+  // A refusal is confirmed like any other alarm.
+  for (size_t i = 0; i < in.size(); ++i) {
+    if (in[i].errors.AllExact()) continue;
+    in[i].errors = WithCorrelationsKept(decision->operands[i], in[i], inputs, declared);
+  }
+  return DecisionBehind(decision)->Admit(declared, in, picks);
 }
 
 }  // namespace

@@ -2,10 +2,79 @@
 
 #include "reference/primitives/indexing.h"
 #include "reference/primitives/loaders.h"
+#include "reference/primitives/source.h"
 #include "reference/primitives/view.h"
+#include "reference/program/inner_frame.h"
 
 namespace opcert {
 namespace {
+
+// A region of a gather of whole slices from a large input, such as rows of a table. The input is no
+// operand, since those are evaluated whole: only the slices that the indices name are read.
+class Lookup : public Primitive<Lookup> {
+ public:
+  static bool Pays(const Value& x, size_t axis, const Value& indices) {
+    const int64_t count = indices.shape()[axis];
+    const Lines lines(x.shape(), axis);
+    return IsGiven(x) && count == ElementCount(indices.shape()) && 2 * count < lines.length &&
+           lines.count >= 16 && ElementCount(x.shape()) > 1 << 16;
+  }
+
+  Lookup(const Value& x, size_t axis, const Value& indices) : x_(x), axis_(axis) {
+    operands = {indices};
+    varies = true;
+    type = x.type();
+    shape = x.shape();
+    shape[axis] = indices.shape()[axis];
+  }
+
+  Record Save() const override { throw InputError("a region of a gather cannot be stored"); }
+  bool OnlySelects() const override { return true; }
+
+  template <class T>
+  void Define(const Arguments<T>& in, std::span<T> out) const {
+    const Lines lines(shape, axis_);
+    for (int64_t n = 0; n < lines.length; ++n) {
+      const Program slice({SliceAt(static_cast<double>(in[0][n]))});
+      const Evaluation<T> evaluation(slice, in.inputs);
+      const std::span<const T> values = evaluation.Output(0);
+      for (int64_t line = 0; line < lines.count; ++line) {
+        out[lines.Start(line) + n * lines.step] = values[line];
+      }
+    }
+  }
+
+  Errors Bound(Frame& frame) const override {
+    const UncertainTensor indices(frame, operands[0]);
+    const std::span<const double> y = frame.Values(this);
+    const Lines lines(shape, axis_);
+    Errors errors;
+    for (int64_t n = 0; n < lines.length; ++n) {
+      const Value slice = SliceAt(indices.values[n]);
+      const Errors own = InnerFrame(slice, frame).Get().Received(slice);
+      const bool certain = indices[n].error.IsExact(indices.values[n]);
+      if (certain && own.AllExact()) continue;
+      if (errors.AllExact()) errors = EachError(y.size(), [&](size_t i) { return Error::Exact(y[i]); });
+      for (int64_t line = 0; line < lines.count; ++line) {
+        errors[lines.Start(line) + n * lines.step] = certain ? own[line] : Error::Anything();
+      }
+    }
+    return errors;
+  }
+
+  Value Region(const Box& box, Slicer& slicer) const override {
+    return Apply<Lookup>(slicer(x_, box.Along(axis_, 0, x_.shape()[axis_])), axis_,
+                         slicer(operands[0], box.Unbroadcast(operands[0].shape())));
+  }
+
+ private:
+  Value SliceAt(double index) const {
+    return RegionOf(x_, Box::Whole(x_.shape()).Along(axis_, PositionOf(index, x_.shape()[axis_]), 1));
+  }
+
+  Value x_;
+  size_t axis_;
+};
 
 class GatherNode : public Primitive<GatherNode> {
  public:
@@ -49,8 +118,10 @@ class GatherNode : public Primitive<GatherNode> {
 
   Value Region(const Box& box, Slicer& slicer) const override {
     const Box lines = box.Unbroadcast(operands[0].shape()).Along(axis_, 0, length_);
-    return Apply<GatherNode>(slicer(operands[0], lines), axis_,
-                             slicer(operands[1], box.Unbroadcast(operands[1].shape())));
+    const Value x = slicer(operands[0], lines);
+    const Value indices = slicer(operands[1], box.Unbroadcast(operands[1].shape()));
+    return Lookup::Pays(x, axis_, indices) ? Apply<Lookup>(x, axis_, indices)
+                                           : Apply<GatherNode>(x, axis_, indices);
   }
 
  private:

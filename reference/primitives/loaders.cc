@@ -12,7 +12,7 @@ const std::vector<Loader>& AllLoaders() {
           OperandLoaders(),   QuantizeLoaders(),    RangeLoaders(),      ReduceLoaders(),
           RemapLoaders(),     ScanLoaders(),        ScatterLoaders(),    SelectLoaders(),
           SoftmaxLoaders(),   SourceLoaders(),      UnaryLoaders(),      ViewLoaders(),
-          LogSumExpLoaders(), MomentsLoaders(),     ProdLoaders()}) {
+          LogSumExpLoaders(), MomentsLoaders(),     ProdLoaders(), MatMulByIdLoaders(), SamplingLoaders(), SelectInGroupsLoaders()}) {
       all.insert(all.end(), some.begin(), some.end());
     }
     return all;

@@ -2,12 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
-#include <limits>
-#include <numeric>
-#include <set>
-#include <utility>
 
+#include "reference/primitives/contest.h"
 #include "reference/primitives/indexing.h"
 #include "reference/primitives/loaders.h"
 #include "reference/primitives/unary.h"
@@ -16,113 +12,6 @@
 
 namespace opcert {
 namespace {
-
-// The greater merit comes first. The second member breaks ties.
-using Merit = std::pair<double, int64_t>;
-
-// One line of the operand, with the least and the most merit that a kernel may see in each element.
-class Contest {
- public:
-  Contest(const Declarations& declared, const SelectOptions& options, const UncertainTensor& x,
-          const Lines& lines, int64_t line) {
-    const bool nan_is_ordered = declared.propagates_nonfinite && !declared.max_ignores_nan;
-    const auto merit = [&](double number) {
-      constexpr double kMost = std::numeric_limits<double>::max();
-      const double size = std::isnan(number) ? kInfinity : std::clamp(number, -kMost, kMost);
-      return options.largest ? size : -size;
-    };
-    for (int64_t i = 0; i < lines.length; ++i) {
-      const auto [value, error] = x[lines.Start(line) + i * lines.step];
-      const int64_t earliness = options.stable ? -i : 0;
-      const double one_end = merit(error.low);
-      const double other_end = merit(error.high);
-      value_.emplace_back(merit(value), -i);
-      low_.emplace_back(std::min(one_end, other_end), earliness);
-      high_.emplace_back(std::max(one_end, other_end), earliness);
-      lawless_ = lawless_ || error.IsAnything() || (std::isnan(value) && !nan_is_ordered);
-    }
-    if (!lawless_) return;
-    std::ranges::fill(low_, Merit{-kInfinity, 0});
-    std::ranges::fill(high_, Merit{kInfinity, 0});
-  }
-
-  // A comparison with a NaN may derail a kernel's sort, so that any order can come of it.
-  bool IsLawless() const { return lawless_; }
-
-  // Whether the worst element might come first, though the best one is really better.
-  bool IsBlind() const {
-    const auto [worst, best] = std::ranges::minmax_element(value_);
-    return worst->first < best->first && high_[worst - value_.begin()] >= std::ranges::max(low_);
-  }
-
-  // For each of the first k places, the lowest and the highest index that may stand there.
-  std::vector<Interval> Candidates(int64_t k, bool sorted) const {
-    const std::vector<Merit> lows = Descending(low_);
-    const std::vector<Merit> highs = Descending(high_);
-    const int64_t n = std::ssize(low_);
-    std::vector<Interval> candidates(k);
-    for (const bool lowest : {true, false}) {
-      std::set<int64_t> open;
-      for (int64_t place = 0; place < k; ++place) open.insert(open.end(), place);
-      for (int64_t step = 0; step < n && !open.empty(); ++step) {
-        const int64_t i = lowest ? step : n - 1 - step;
-        int64_t first = std::ranges::lower_bound(lows, high_[i], std::greater()) - lows.begin();
-        int64_t end = std::ranges::upper_bound(highs, low_[i], std::greater()) - highs.begin();
-        if (!sorted && first < k) first = 0, end = k;
-        for (auto at = open.lower_bound(first); at != open.end() && *at < end;
-             at = open.erase(at)) {
-          (lowest ? candidates[*at].low : candidates[*at].high) = static_cast<double>(i);
-        }
-      }
-    }
-    return candidates;
-  }
-
-  // A pick is right if it is new, and no element that is left is surely better.
-  Shape Admit(const std::vector<double>& picks, bool sorted) const {
-    const int64_t n = std::ssize(low_);
-    const auto index_at = [&](int64_t place) {
-      const double pick = picks[place];
-      const bool valid = 0 <= pick && pick < static_cast<double>(n) && pick == std::floor(pick);
-      return valid ? static_cast<int64_t>(pick) : -1;
-    };
-    const Shape places = Order(std::ssize(picks), [&](int64_t place) {
-      if (sorted) return Merit{0, -place};
-      return index_at(place) < 0 ? Merit{-kInfinity, -n} : high_[index_at(place)];
-    });
-    const Shape by_low = Order(n, [&](int64_t i) { return low_[i]; });
-    const Shape by_value = Order(n, [&](int64_t i) { return value_[i]; });
-    std::vector<bool> taken(n);
-    auto surest = by_low.begin();
-    auto best = by_value.begin();
-    Shape admitted(picks.size());
-    for (const int64_t place : places) {
-      while (taken[*surest]) ++surest;
-      while (taken[*best]) ++best;
-      const int64_t i = index_at(place);
-      admitted[place] = i >= 0 && !taken[i] && high_[i] >= low_[*surest] ? i : *best;
-      taken[admitted[place]] = true;
-    }
-    return admitted;
-  }
-
- private:
-  static std::vector<Merit> Descending(std::vector<Merit> merits) {
-    std::ranges::sort(merits, std::greater());
-    return merits;
-  }
-  static Shape Order(int64_t count, const std::function<Merit(int64_t)>& merit) {
-    Shape order(count);
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, std::greater(), merit);
-    return order;
-  }
-
-  std::vector<Merit> value_;
-  std::vector<Merit> low_;
-  std::vector<Merit> high_;
-  bool lawless_ = false;
-};
 
 // What the two halves of a selection share.
 template <class Base>
@@ -148,12 +37,14 @@ class Selecting : public Base {
 
  protected:
   Record Saved(const char* primitive) const {
-    return {primitive,
+    Record record = {primitive,
             {{"axis", static_cast<int64_t>(axis_)},
              {"k", Count()},
              {"largest", int64_t{options_.largest}},
              {"sorted", int64_t{options_.sorted}},
              {"stable", int64_t{options_.stable}}}};
+    if (options_.later_wins) record.fields["later_wins"] = int64_t{1};
+    return record;
   }
   int64_t Count() const { return this->shape[axis_]; }
   int64_t From(int64_t line, int64_t position) const {
@@ -172,24 +63,23 @@ class TopIndices : public Primitive<TopIndices, Selecting<Decision>> {
  public:
   TopIndices(const Value& x, size_t axis, int64_t k, const SelectOptions& options)
       : Primitive(x, axis, k, options) {
-    type = ElementType::kS32;
+    type = CheckedIndexType(options.index_type, from_.length);
   }
 
-  Record Save() const override { return Saved("top_indices"); }
+  Record Save() const override {
+    Record record = Saved("top_indices");
+    SaveIndexType(type, record);
+    return record;
+  }
   int64_t Work() const override { return Product({from_.count, from_.length, 8}); }
   std::string_view Rule() const override { return "select"; }
 
   template <class T>
   void Define(const Arguments<T>& in, std::span<T> out) const {
-    const auto below = [](const T& a, const T& b) { return a < b || (IsNan(b) && !IsNan(a)); };
-    Shape order(from_.length);
     for (int64_t line = 0; line < from_.count; ++line) {
-      std::iota(order.begin(), order.end(), 0);
-      std::ranges::partial_sort(order, order.begin() + Count(), [&](int64_t i, int64_t j) {
-        const T& a = in[0][From(line, options_.largest ? i : j)];
-        const T& b = in[0][From(line, options_.largest ? j : i)];
-        return below(b, a) || (i < j && !below(a, b));
-      });
+      const T* const first = &in[0][from_.Start(line)];
+      const Shape order = BestOf(from_.length, Count(), options_,
+                                 [&](int64_t i) -> const T& { return first[i * from_.step]; });
       for (int64_t place = 0; place < Count(); ++place) {
         out[To(line, place)] = static_cast<double>(order[place]);
       }
@@ -213,13 +103,13 @@ class TopIndices : public Primitive<TopIndices, Selecting<Decision>> {
     return certain ? Errors() : errors;
   }
 
-  Admission Admit(const Declarations& declared, const UncertainTensor& x,
+  Admission Admit(const Declarations& declared, std::span<const UncertainTensor> in,
                   std::span<const double> picks) const override {
     Admission admission{.picks = Shape(picks.size())};
     std::vector<double> of_line(Count());
     int64_t blind = 0;
     for (int64_t line = 0; line < from_.count; ++line) {
-      const Contest contest(declared, options_, x, from_, line);
+      const Contest contest(declared, options_, in[0], from_, line);
       for (int64_t place = 0; place < Count(); ++place) of_line[place] = picks[To(line, place)];
       const Shape admitted = contest.Admit(of_line, options_.sorted);
       for (int64_t place = 0; place < Count(); ++place) {
@@ -309,7 +199,9 @@ class TopValues : public Primitive<TopValues, Selecting<Node>> {
 SelectOptions OptionsOf(const Record& record) {
   return {.largest = record.Int("largest") != 0,
           .sorted = record.Int("sorted") != 0,
-          .stable = record.Int("stable") != 0};
+          .stable = record.Int("stable") != 0,
+          .later_wins = record.fields.contains("later_wins") && record.Int("later_wins") != 0,
+          .index_type = IndexTypeOf(record)};
 }
 
 }  // namespace

@@ -12,11 +12,14 @@ struct SelectOptions {
   bool sorted = true;
   // Of elements that are exactly equal, the earlier must come first.
   bool stable = false;
+  // With `stable`, it is the later one that must.
+  bool later_wins = false;
+  ElementType index_type = ElementType::kS32;
 };
 
 struct Selection {
   Value values;
-  Value indices;  // s32
+  Value indices;
 };
 
 // The axis gets the size k.

@@ -19,10 +19,21 @@ struct Admission {
 
 class Decision : public Node {
  public:
-  // `x` is the operand. `picks` has one number for each element of the result, and may hold
+  // `in` has the operands. `picks` has one number for each element of the result, and may hold
   // anything.
-  virtual Admission Admit(const Declarations& declared, const UncertainTensor& x,
+  virtual Admission Admit(const Declarations& declared, std::span<const UncertainTensor> in,
                           std::span<const double> picks) const = 0;
+};
+
+// One that decides each row from that row of each operand. Rows run along the last axis.
+class RowDecision : public Decision {
+ public:
+  // `length` is that of the result's rows.
+  RowDecision(Outputs of, int64_t length);
+
+  int64_t Work() const override;
+  std::string_view Rule() const override { return "select"; }
+  Value Region(const Box& box, Slicer& slicer) const override;
 };
 
 }  // namespace opcert

@@ -5,6 +5,9 @@
 #include <numeric>
 #include <vector>
 
+#include "reference/primitives/matmul_by_id.h"
+#include "reference/primitives/sampling.h"
+#include "reference/primitives/select_in_groups.h"
 #include "reference/program/builder.h"
 #include "reference/program/node.h"
 #include "suites/emulation/dice.h"
@@ -69,6 +72,8 @@ class Composer {
     }
     Return(values_.back());
     while (dice_.OneIn(4)) Return(Earlier());
+    if (dice_.OneIn(12)) Return(Route(Lifted(values_.back(), 2)));
+    if (dice_.OneIn(12)) Return(Draw(Lifted(values_.back(), 2)));
   }
 
  private:
@@ -367,6 +372,33 @@ class Composer {
     if (dice_.OneIn(2)) program_.outputs.push_back(top.indices);
     return dice_.OneIn(3) ? Gather(Broadcast(Partner(x), x.shape()), axis, top.indices)
                           : top.values;
+  }
+
+  // Each row is multiplied by the matrices that its own elements choose.
+  Value Route(const Value& x) {
+    const int64_t n = x.size(-1);
+    const int64_t groups = std::gcd(n, dice_.Among({1, 2, 3, 4, 12}));
+    const int64_t kept = dice_.Between(1, groups);
+    const int64_t k = dice_.Between(1, std::min<int64_t>(3, kept * n / groups));
+    const Value rows = Reshape(x, {-1, n});
+    const Value scores = Reshape(Max(Reshape(x, {-1, groups, n / groups}), -1), {-1, groups});
+    const bool chooses = n <= 32 && dice_.OneIn(2);
+    const Value ids =
+        chooses ? TopKInGroups(rows, scores, kept, k) : FreshIndices({rows.size(0), k}, 3);
+    if (chooses && !dice_.OneIn(4)) program_.outputs.push_back(ids);
+    const Shape weights = {chooses ? n : 3, dice_.Between(1, 4), n};
+    return MatMulById(Reshape(x, {-1, 1, n}), Weights(weights, n), ids);
+  }
+
+  Value Draw(const Value& x) {
+    const Value probabilities = Softmax(x, -1);
+    const bool filters = dice_.OneIn(2);
+    Shape shape = x.shape();
+    shape.back() = filters ? 1 : dice_.Between(1, 3);
+    const Value shares = Given(kF32, shape, DrawValues(dice_, Data::kPositive, shape));
+    const Value choice = filters ? Nucleus(probabilities, shares) : Sample(probabilities, shares);
+    if (!dice_.OneIn(4)) program_.outputs.push_back(choice);
+    return filters ? Where(choice, x, 0) : Gather(x, -1, choice);
   }
 
   static constexpr std::array<Step, 20> kSteps = {
