@@ -2,6 +2,10 @@
 
 namespace opcert {
 
-std::vector<OpSpec> ElementwiseOps() { return {}; }
+std::vector<OpSpec> ArithmeticOps();
+std::vector<OpSpec> ComparisonOps();
+std::vector<OpSpec> FunctionOps();
+
+std::vector<OpSpec> ElementwiseOps() { return ArithmeticOps() + ComparisonOps() + FunctionOps(); }
 
 }  // namespace opcert

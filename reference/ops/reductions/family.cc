@@ -2,8 +2,13 @@
 
 namespace opcert {
 
+std::vector<OpSpec> AxisOps();
+std::vector<OpSpec> NormOps();
+OpSpec CrossEntropyOp();
 OpSpec AddRmsNormOp();
 
-std::vector<OpSpec> ReductionOps() { return {AddRmsNormOp()}; }
+std::vector<OpSpec> ReductionOps() {
+  return std::vector{AddRmsNormOp()} + AxisOps() + std::vector{CrossEntropyOp()} + NormOps();
+}
 
 }  // namespace opcert

@@ -2,6 +2,10 @@
 
 namespace opcert::library {
 
-Family ElementwiseFamily() { return {}; }
+Family ArithmeticKernels();
+Family ComparisonKernels();
+Family FunctionKernels();
+
+Family ElementwiseFamily() { return ArithmeticKernels() + ComparisonKernels() + FunctionKernels(); }
 
 }  // namespace opcert::library

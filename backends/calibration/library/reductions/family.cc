@@ -2,6 +2,9 @@
 
 namespace opcert::library {
 
-Family ReductionFamily() { return {}; }
+Family AxisKernels();
+Family NormKernels();
+
+Family ReductionFamily() { return AxisKernels() + NormKernels(); }
 
 }  // namespace opcert::library

@@ -3,9 +3,46 @@
 import torch
 from torch.nn import functional
 
+from opcert.ports.torch_ops.elementwise import enter
 from opcert.ports.torch_ops.table import Arguments, op
+
+enter("relu", functional.relu, "x")
+enter("silu", functional.silu, "x")
+enter("sigmoid", torch.sigmoid, "x")
+enter("tanh", torch.tanh, "x")
+enter("softplus", functional.softplus, "x")
+enter("hard_swish", functional.hardswish, "x")
 
 
 @op
 def bias_gelu(a: Arguments) -> torch.Tensor:
     return functional.gelu(a["x"] + a["bias"])
+
+
+@op
+def leaky_relu(a: Arguments) -> torch.Tensor:
+    return functional.leaky_relu(a["x"], a.real("alpha"))
+
+
+@op
+def prelu(a: Arguments) -> torch.Tensor:
+    """PyTorch has a slope for each channel, so each element becomes one."""
+    x = a["x"]
+    return functional.prelu(x.reshape(1, -1), a["slope"].expand_as(x).flatten()).view_as(x)
+
+
+@op
+def gelu(a: Arguments) -> torch.Tensor:
+    return functional.gelu(a["x"], approximate=a.word("approximate"))
+
+
+@op
+def swiglu(a: Arguments) -> torch.Tensor:
+    gate, up = a["x"].chunk(2, -1)
+    return functional.silu(gate) * up
+
+
+@op
+def geglu(a: Arguments) -> torch.Tensor:
+    gate, up = a["x"].chunk(2, -1)
+    return functional.gelu(gate, approximate=a.word("approximate")) * up
