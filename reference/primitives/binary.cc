@@ -195,8 +195,10 @@ struct WholeDivision {
                             const Uncertain& b) {
     const Error& x = a.error;
     const Error& y = b.error;
-    const Error whole = Corners(QuotientOf(x.low, y.low), QuotientOf(x.low, y.high),
-                                QuotientOf(x.high, y.low), QuotientOf(x.high, y.high), {});
+    const Error whole = x.IsExact(a.value) && y.IsExact(b.value)
+                            ? Error::Exact(QuotientOf(a.value, b.value))
+                            : Corners(QuotientOf(x.low, y.low), QuotientOf(x.low, y.high),
+                                      QuotientOf(x.high, y.low), QuotientOf(x.high, y.high), {});
     if (!rounded) return {whole.low, whole.high};
     const Error real = Corners(x.low / y.low, x.low / y.high, x.high / y.low, x.high / y.high, {});
     const double most = std::max(-real.low, real.high);
