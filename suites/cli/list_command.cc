@@ -1,27 +1,31 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "generators/case/case_line.h"
+#include <map>
+
 #include "reference/input_error.h"
 #include "suites/certify/profile.h"
 #include "suites/cli/backend_flags.h"
+#include "suites/cli/op_entry.h"
 #include "suites/plan/suite.h"
 #include "suites/report/text.h"
 
 namespace opcert {
 namespace {
 
-void ListOps() {
-  for (const CaseKind& kind : AllCaseKinds()) {
-    std::vector<std::string> keys;
-    for (const Key& key : kind.op->keys) {
-      const std::string fallback = ValueText(key, key.fallback);
-      keys.push_back(
-          key.required ? key.name
-                       : fmt::format("[{}{}{}]", key.name, fallback.empty() ? "" : "=", fallback));
-    }
-    fmt::print("{:<17} {}\n", kind.op->name, fmt::join(keys, " "));
-  }
+void ListOps(const std::vector<std::string>& names) {
+  std::vector<std::string> entries;
+  for (const std::string& op : OpsNamed(names)) entries.push_back(EntryText(FindCaseKind(op)));
+  fmt::print("{}", fmt::join(entries, "\n"));
+  if (!names.empty()) return;
+  for (const CaseKind& kind : AllCaseKinds())
+    fmt::print("{:<17} {}\n", kind.op->name, KeysText(kind));
+}
+
+void ListFamilies() {
+  std::map<std::string_view, std::vector<std::string_view>> families;
+  for (const CaseKind& kind : AllCaseKinds()) families[kind.family].push_back(kind.op->name);
+  for (const auto& [family, ops] : families) fmt::print("{:<14} {}\n", family, fmt::join(ops, " "));
 }
 
 void ListSuites() {
@@ -62,16 +66,23 @@ class ListThingsCommand : public Command {
  public:
   ListThingsCommand() {
     name = "list";
-    summary = "List backends with their devices, ops with their keys, suites or profiles";
-    examples = "  opcert list backends --all\n  opcert list backends --backend ./my_port.so";
-    options = Options{{"what", "backends|ops|suites|profiles", "What to list", &what_, true},
-                      {"--all", "", "Add the faulty: and correct: calibration backends", &all_}} +
-              backends_.Declare(false);
+    summary = "List backends with their devices, ops with their keys, families, suites or profiles";
+    examples =
+        "  opcert list backends --all\n  opcert list backends --backend ./my_port.so\n  opcert "
+        "list ops gelu";
+    options =
+        Options{{"what", "backends|ops|families|suites|profiles", "What to list", &what_, true},
+                {"names", "OP|FAMILY", "For ops: print the entries of these", &names_},
+                {"--all", "", "Add the faulty and correct calibration backends", &all_}} +
+        backends_.Declare(false);
   }
 
   Exit Run() override {
+    if (!names_.empty() && what_ != "ops") throw InputError("only `list ops` takes names");
     if (what_ == "ops") {
-      ListOps();
+      ListOps(names_);
+    } else if (what_ == "families") {
+      ListFamilies();
     } else if (what_ == "suites") {
       ListSuites();
     } else if (what_ == "profiles") {
@@ -79,7 +90,8 @@ class ListThingsCommand : public Command {
     } else if (what_ == "backends") {
       ListBackends();
     } else {
-      throw InputError(UnknownName("list", what_, {"backends", "ops", "suites", "profiles"}));
+      throw InputError(
+          UnknownName("list", what_, {"backends", "ops", "families", "suites", "profiles"}));
     }
     return Exit::kConforms;
   }
@@ -101,6 +113,7 @@ class ListThingsCommand : public Command {
   }
 
   std::string what_;
+  std::vector<std::string> names_;
   bool all_ = false;
   BackendFlags backends_;
 };

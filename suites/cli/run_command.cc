@@ -86,6 +86,7 @@ class RunSuiteCommand : public Command {
     }
     schedule_.Apply(run_);
     run_.full_sweeps = cases_ > 0;
+    run_.skip_lacked_ops = true;
     run_.shrink = !no_shrink_;
     if (fail_fast_)
       run_.reason_to_stop = [](const Outcome&) { return "at the first failure, as asked"; };

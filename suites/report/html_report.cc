@@ -134,7 +134,9 @@ Html MatrixSection(const std::vector<VariantReport>& variants) {
   for (size_t v = 0; v < variants.size(); ++v) {
     heads.push_back(Html::Of("{}<br>{}", variants[v].backend,
                              variants[v].variant == "default" ? "" : variants[v].variant));
+    const std::set<std::string> lacked = LackedOps(variants[v]);
     for (const Cell& cell : variants[v].cells) {
+      if (lacked.contains(cell.op)) continue;
       HtmlRow& row = by_name[{cell.op, cell.Types()}];
       row.resize(2 + variants.size());
       row[2 + v] = CellHtml(cell);
@@ -163,10 +165,14 @@ Html VariantsSection(const std::vector<VariantReport>& variants) {
     refusals.reserve(variant.unsupported_reasons.size());
     for (const auto& [reason, count] : variant.unsupported_reasons)
       refusals.push_back({count, reason});
+    std::vector<std::pair<std::string, Html>> facts(variant.declarations.begin(),
+                                                    variant.declarations.end());
+    if (const std::set<std::string> lacked = LackedOps(variant); !lacked.empty()) {
+      facts.emplace_back("lacks", OpsText(lacked));
+    }
     list +=
         Html::Of("<details><summary><b>{}</b> <span class=dim>{}</span></summary>{}{}</details>\n",
-                 variant.Label(), CountsText(variant.Total()),
-                 Facts({variant.declarations.begin(), variant.declarations.end()}),
+                 variant.Label(), CountsText(variant.Total()), Facts(facts),
                  Table({"checks", "unsupported because"}, refusals));
   }
   return Section("Variants", "What each declares, and what it does not support.", list);

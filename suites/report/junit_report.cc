@@ -86,7 +86,12 @@ std::string ReportJunit(const Report& report) {
   Set(root, "time", fmt::format("{:.3f}", report.seconds));
   for (const VariantReport& variant : report.variants) {
     const pugi::xml_node suite = AddSuite(root, variant.Label(), variant.declarations);
-    for (const Cell& cell : variant.cells) AddCell(suite, report, variant, cell);
+    const std::set<std::string> lacked = LackedOps(variant);
+    for (const Cell& cell : variant.cells) {
+      if (!lacked.contains(cell.op)) AddCell(suite, report, variant, cell);
+    }
+    if (lacked.empty()) continue;
+    Set(AddCase(suite, "ops that it lacks").append_child("skipped"), "message", OpsText(lacked));
   }
   // A run can fail without a failed check, and the file must say so too.
   pugi::xml_node run = AddSuite(root, "opcert",

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "suites/report/text.h"
+#include "suites/report/unsupported.h"
 
 namespace opcert {
 namespace {
@@ -52,9 +53,10 @@ std::string SensitivityTable(const std::vector<VariantReport>& variants) {
   if (std::none_of(all.cells.begin(), all.cells.end(), measured)) return "";
   std::string text = "sensitivity: the smallest relative error that fails, in the weakest pass";
   std::string_view op;
+  const std::set<std::string> lacked = LackedOps(all);
   for (const Cell& cell : all.cells) {
     const std::string entry = CellEntry(cell);
-    if (entry.empty()) continue;
+    if (entry.empty() || lacked.contains(cell.op)) continue;
     const std::string item = fmt::format("  {} {}", Printable(cell.Types()), entry);
     if (cell.op != op || text.size() - text.rfind('\n') + item.size() > kLineWidth) {
       text += fmt::format("\n  {:<16}", cell.op == op ? "" : Printable(cell.op));

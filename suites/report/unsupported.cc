@@ -1,6 +1,7 @@
 #include "suites/report/unsupported.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cctype>
@@ -10,6 +11,7 @@ namespace opcert {
 namespace {
 
 constexpr size_t kMostNotes = 8;
+constexpr size_t kMostNamedOps = 12;
 
 using Reasons = std::map<std::string, int64_t>;
 
@@ -46,7 +48,44 @@ std::string TextOf(const MostlyUnsupported& finding) {
                      finding.reason);
 }
 
+std::map<std::string, Counts> CountsByOp(const VariantReport& variant) {
+  std::map<std::string, Counts> ops;
+  for (const Cell& cell : variant.cells) ops[cell.op] += cell.counts;
+  return ops;
+}
+
+// One for all the variants that lack the same ops.
+std::vector<std::string> LackedOpsNotes(const Report& report) {
+  std::map<std::set<std::string>, std::vector<std::string>> alike;
+  for (const VariantReport& variant : report.variants) {
+    alike[LackedOps(variant)].push_back(variant.Label());
+  }
+  std::vector<std::string> notes;
+  for (const auto& [ops, labels] : alike) {
+    if (ops.empty()) continue;
+    notes.push_back(fmt::format("{} lack{} {}", fmt::join(labels, ", "),
+                                labels.size() == 1 ? "s" : "", OpsText(ops, kMostNamedOps)));
+  }
+  return notes;
+}
+
 }  // namespace
+
+std::set<std::string> LackedOps(const VariantReport& variant) {
+  const std::map<std::string, Counts> ops = CountsByOp(variant);
+  std::set<std::string> lacked;
+  for (const auto& [op, counts] : ops) {
+    if (ops.size() > 1 && counts.unsupported == counts.checks) lacked.insert(op);
+  }
+  return lacked;
+}
+
+std::string OpsText(const std::set<std::string>& ops, size_t most) {
+  const auto end = std::next(ops.begin(), static_cast<int64_t>(std::min(ops.size(), most)));
+  return fmt::format("{} op{}: {}{}", ops.size(), ops.size() == 1 ? "" : "s",
+                     fmt::join(ops.begin(), end, ", "),
+                     end == ops.end() ? "" : fmt::format(" and {} more", ops.size() - most));
+}
 
 std::vector<MostlyUnsupported> FindMostlyUnsupported(const Report& report) {
   std::vector<MostlyUnsupported> findings;
@@ -56,12 +95,22 @@ std::vector<MostlyUnsupported> FindMostlyUnsupported(const Report& report) {
       findings.push_back({variant.Label(), op, counts.checks, counts.unsupported});
       AddCommonest(reasons, findings.back());
     };
-    add("", variant.Total(), variant.unsupported_reasons);
-    std::map<std::string, Counts> ops;
-    for (const Cell& cell : variant.cells) ops[cell.op] += cell.counts;
+    const std::map<std::string, Counts> ops = CountsByOp(variant);
+    const std::set<std::string> lacked = LackedOps(variant);
+    Counts total;
+    Reasons all_reasons = variant.unsupported_reasons;
     for (const auto& [op, counts] : ops) {
-      // An op that is never supported is one that the backend lacks.
-      if (ops.size() == 1 || counts.unsupported == counts.checks) continue;
+      // If it lacks them all, the reason is what the user needs.
+      if (lacked.size() == ops.size() || !lacked.contains(op)) {
+        total += counts;
+      } else if (variant.reasons_by_op.contains(op)) {
+        for (const auto& [reason, count] : variant.reasons_by_op.at(op))
+          all_reasons[reason] -= count;
+      }
+    }
+    add("", total, all_reasons);
+    for (const auto& [op, counts] : ops) {
+      if (ops.size() == lacked.size() + 1 || lacked.contains(op)) continue;
       const auto reasons = variant.reasons_by_op.find(op);
       add(op, counts, reasons == variant.reasons_by_op.end() ? Reasons() : reasons->second);
     }
@@ -71,7 +120,7 @@ std::vector<MostlyUnsupported> FindMostlyUnsupported(const Report& report) {
 
 std::vector<std::string> UnsupportedNotes(const Report& report) {
   const std::vector<MostlyUnsupported> findings = FindMostlyUnsupported(report);
-  std::vector<std::string> notes;
+  std::vector<std::string> notes = LackedOpsNotes(report);
   for (size_t i = 0; i < std::min(findings.size(), kMostNotes); ++i) {
     notes.push_back(TextOf(findings[i]));
   }

@@ -1,6 +1,7 @@
 // Where most of a run's checks were unsupported, so that it proves less than its size suggests.
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -18,9 +19,15 @@ struct MostlyUnsupported {
   int64_t with_reason = 0;
 };
 
+// The ops of which the variant supported no case. Reports fold them into one line. Empty if the
+// run had only one op.
+std::set<std::string> LackedOps(const VariantReport& variant);
+// "3 ops: add, mul, sub". Past `most`, they are only counted.
+std::string OpsText(const std::set<std::string>& ops, size_t most = SIZE_MAX);
+
 // Each variant is followed by its ops.
 std::vector<MostlyUnsupported> FindMostlyUnsupported(const Report& report);
-// The first few of those, and what to do about them.
+// The lacked ops, the first few of those findings, and what to do about them.
 std::vector<std::string> UnsupportedNotes(const Report& report);
 
 }  // namespace opcert

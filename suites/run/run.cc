@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "generators/case/case_line.h"
-#include "generators/data/random.h"
 #include "reference/input_error.h"
 #include "suites/coverage/coverage.h"
 #include "suites/diagnose/explain.h"
@@ -13,6 +12,7 @@
 #include "suites/plan/constrain.h"
 #include "suites/report/text.h"
 #include "suites/run/memory_budget.h"
+#include "suites/run/selection.h"
 #include "suites/runner/interrupt.h"
 #include "suites/runner/parallel.h"
 
@@ -25,12 +25,7 @@ constexpr int64_t kBatchElements = 1 << 15;
 constexpr int64_t kLongWork = 1 << 22;
 // One step in shrinking a case that is judged by regions can take a minute.
 constexpr double kLargeShrinkSeconds = 600;
-constexpr size_t kMaxReasons = 100;
 constexpr size_t kMaxNamedUnchecked = 20;
-
-bool Admits(const std::vector<std::string>& filter, std::string_view name) {
-  return filter.empty() || std::find(filter.begin(), filter.end(), name) != filter.end();
-}
 
 struct Enough {};
 
@@ -46,12 +41,13 @@ class Runner {
   Runner(const Suite& suite, const std::vector<Variant>& variants, const RunOptions& options)
       : variants_(variants),
         options_(options),
+        selection_(variants, options),
         corpus_(ListedSource(options.corpus)),
         budget_(options.memory, options.jobs, variants, options.cores),
         reports_(VariantReports(variants)) {
     int64_t offset = 0;
     for (const Source& source : suite.sources) {
-      if (!source.kind || Admits(options.ops, source.kind->op->name)) {
+      if (selection_.Admits(source)) {
         sources_.push_back({&source, 0, offset});
         rounds_ = std::max(rounds_, (source.count + source.block - 1) / source.block);
         total_ += source.count;
@@ -119,6 +115,11 @@ class Runner {
  private:
   // Sources take turns, so that a run cut short has seen something of each.
   void CheckCases() {
+    if (options_.skip_lacked_ops) {
+      std::vector<const Source*> sources(sources_.size());
+      std::ranges::transform(sources_, sources.begin(), &Task::source);
+      selection_.SkipLackedOps(sources, budget_.Jobs());
+    }
     const auto connect = [&] {
       const std::lock_guard lock(mutex_);
       return &links_.emplace_back(variants_.begin(), variants_.end());
@@ -202,24 +203,10 @@ class Runner {
     int64_t elements = 0;
   };
 
-  bool Takes(const Variant& variant, const Source& source, int64_t position) const {
-    if (!source.IsFor(variant.claims)) return false;
-    return !source.generated || options_.full_sweeps ||
-           static_cast<double>(position) * 100 <
-               static_cast<double>(source.count) * variant.claims.sweep_percent;
-  }
-
   bool Selected(const Task& task, int64_t position) const {
-    const Source& source = *task.source;
     // Shards may see different corpora, so they cannot share one out.
-    if (&source == &corpus_) return options_.shard == 1;
-    const int64_t index = task.offset + position;
-    const bool sampled = options_.sample > 0 && !source.generated;
-    return index % options_.shards == options_.shard - 1 &&
-           (!sampled ||
-            Spread(Mix(Mix(options_.seed) + index), 1, source.count) <= options_.sample) &&
-           std::any_of(variants_.begin(), variants_.end(),
-                       [&](const Variant& variant) { return Takes(variant, source, position); });
+    if (task.source == &corpus_) return options_.shard == 1;
+    return selection_.Has(*task.source, position, task.offset + position);
   }
 
   void RunBlock(const Task& task, std::vector<WorkerLink>& links) {
@@ -232,15 +219,14 @@ class Runner {
     Pending pending;
     for (int64_t i = 0; i < needed; ++i) {
       const int64_t position = task.first + i;
-      if (!Selected(task, position) || !Admits(options_.ops, cases[i].Definition().name) ||
-          !Admits(options_.types, Name(cases[i].MainType())) ||
+      if (!Selected(task, position) || !selection_.Admits(cases[i]) ||
           !task.source->where.Admit(cases[i]) || Recall(task, position, cases[i])) {
         continue;
       }
       // A batch goes to a variant whole or not at all.
       const auto ends_a_sweep = [&](const Variant& variant) {
-        return Takes(variant, *task.source, pending.positions[0]) !=
-               Takes(variant, *task.source, position);
+        return selection_.Takes(variant, *task.source, pending.positions[0]) !=
+               selection_.Takes(variant, *task.source, position);
       };
       const Signature signature = cases[i].Describe();
       if (!pending.trials.empty() &&
@@ -292,7 +278,7 @@ class Runner {
     std::vector<Outcomes> outcomes(pending.trials.size(), Outcomes(variants_.size()));
     try {
       for (size_t v = 0; v < variants_.size(); ++v) {
-        if (Takes(variants_[v], *task.source, pending.positions[0])) {
+        if (selection_.Takes(variants_[v], *task.source, pending.positions[0])) {
           Ask(task, v, links[v], pending, outcomes);
         }
       }
@@ -354,7 +340,8 @@ class Runner {
       Record(task, position, trial.test, of_case);
       bool finished = true;
       for (size_t v = 0; v < variants_.size(); ++v) {
-        finished = finished && (of_case[v] || !Takes(variants_[v], *task.source, position));
+        finished =
+            finished && (of_case[v] || !selection_.Takes(variants_[v], *task.source, position));
       }
       if (finished && options_.observe)
         options_.observe(task.offset + position, trial.test, of_case);
@@ -406,6 +393,7 @@ class Runner {
 
   const std::vector<Variant>& variants_;
   const RunOptions& options_;
+  CaseSelection selection_;
   const Clock::time_point start_ = Clock::now();
   Source corpus_;
   int64_t corpus_offset_ = 0;
@@ -448,51 +436,6 @@ void NoteShortSweeps(const Suite& suite, const std::vector<Variant>& variants, R
 }
 
 }  // namespace
-
-std::vector<VariantReport> VariantReports(const std::vector<Variant>& variants) {
-  std::vector<VariantReport> reports;
-  for (const Variant& variant : variants) {
-    VariantReport& report = reports.emplace_back(VariantReport{variant.backend, variant.name});
-    for (const auto& [name, value] : variant.declarations) {
-      // Only constraints and opt-ins can come twice.
-      std::string& known = report.declarations[name];
-      known = known.empty()              ? value
-              : DeclaresConstraint(name) ? fmt::format("({}) and ({})", known, value)
-                                         : fmt::format("{},{}", known, value);
-    }
-  }
-  return reports;
-}
-
-void Count(const Case& test, const Outcome& outcome, VariantReport& report) {
-  const std::string_view type = Name(test.MainType());
-  const std::string_view wtype = Name(test.WeightType());
-  Cell& cell = report.CellFor(test.Definition().name, type, wtype == type ? "" : wtype);
-  if (outcome.verdict == Verdict::kPass) Weaken(cell.sensitivity, outcome.sensitivity);
-  cell.counts.Add(outcome.verdict);
-  if (outcome.Failed()) {
-    cell.failed_digest +=
-        static_cast<uint32_t>(Mix(Hash(CaseLine(test)) + Hash(Name(outcome.kind))));
-  }
-  cell.tolerance_used = std::max(cell.tolerance_used, outcome.tolerance_used);
-  if (outcome.verdict != Verdict::kUnsupported) return;
-  for (auto* reasons : {&report.unsupported_reasons, &report.reasons_by_op[cell.op]}) {
-    const bool kept = reasons->size() < kMaxReasons || reasons->contains(outcome.message);
-    ++(*reasons)[kept ? outcome.message : std::string(kOtherReasons)];
-  }
-}
-
-void NameIfInconclusive(int64_t index, const Case& test, const std::vector<Variant>& variants,
-                        const Outcomes& outcomes, std::vector<InconclusiveCase>& cases) {
-  InconclusiveCase* named = nullptr;
-  for (size_t v = 0; v < variants.size(); ++v) {
-    const std::optional<Outcome>& outcome = outcomes[v];
-    if (!outcome || outcome->verdict != Verdict::kInconclusive) continue;
-    if (!named)
-      named = &cases.emplace_back(InconclusiveCase{index, CaseLine(test), outcome->message});
-    named->variants.push_back(variants[v].Label());
-  }
-}
 
 RunResult RunSuite(const Suite& stated, const std::vector<Variant>& variants,
                    const RunOptions& options) {

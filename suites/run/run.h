@@ -5,12 +5,9 @@
 
 #include "suites/plan/suite.h"
 #include "suites/plan/waivers.h"
-#include "suites/runner/judge.h"
+#include "suites/run/counting.h"
 
 namespace opcert {
-
-// One case's outcome on each variant; empty where a variant's shorter sweep left it out.
-using Outcomes = std::vector<std::optional<Outcome>>;
 
 struct RunOptions {
   uint64_t seed = 0;
@@ -21,8 +18,9 @@ struct RunOptions {
   int64_t memory = 0;  // In bytes, or 0 for a default that follows from the jobs.
   int64_t shard = 1;
   int64_t shards = 1;
-  int64_t sample = 0;        // If set, about this many of each longer list or grid.
-  bool full_sweeps = false;  // Whatever sweep_percent a variant declares.
+  int64_t sample = 0;            // If set, about this many of each longer list or grid.
+  bool full_sweeps = false;      // Whatever sweep_percent a variant declares.
+  bool skip_lacked_ops = false;  // See lacked_ops.h.
   double seconds =
       0;  // If set, no case is started after this long, and shrinking gets as long again.
   size_t batch_cases = 32;  // The most that a worker is sent at once.
@@ -60,12 +58,5 @@ struct RunResult {
 // only after delivering what was finished, in a report that is marked incomplete.
 RunResult RunSuite(const Suite& stated, const std::vector<Variant>& variants,
                    const RunOptions& options);
-
-// An empty report of these variants.
-std::vector<VariantReport> VariantReports(const std::vector<Variant>& variants);
-void Count(const Case& test, const Outcome& outcome, VariantReport& report);
-// Adds a listed case to `cases`, if it is inconclusive on any variant.
-void NameIfInconclusive(int64_t index, const Case& test, const std::vector<Variant>& variants,
-                        const Outcomes& outcomes, std::vector<InconclusiveCase>& cases);
 
 }  // namespace opcert

@@ -1,0 +1,35 @@
+// Which of a suite's cases a run takes, and which variants each goes to.
+#pragma once
+
+#include <map>
+#include <set>
+#include <vector>
+
+#include "suites/run/run.h"
+
+namespace opcert {
+
+class CaseSelection {
+ public:
+  // Both must outlive it.
+  CaseSelection(const std::vector<Variant>& variants, const RunOptions& options)
+      : variants_(variants), options_(options) {}
+
+  // From now on a variant gets one generated case of an op that it lacks, so that the report can
+  // say so. Throws as WorkerLink does.
+  void SkipLackedOps(const std::vector<const Source*>& sources, int64_t jobs);
+
+  // By --op and --type.
+  bool Admits(const Source& source) const;
+  bool Admits(const Case& test) const;
+  // Whether this shard's sample has the case, and some variant takes it. `index` is the suite's.
+  bool Has(const Source& source, int64_t position, int64_t index) const;
+  bool Takes(const Variant& variant, const Source& source, int64_t position) const;
+
+ private:
+  const std::vector<Variant>& variants_;
+  const RunOptions& options_;
+  std::map<const Variant*, std::set<const CaseKind*>> lacked_;
+};
+
+}  // namespace opcert
