@@ -16,10 +16,12 @@ namespace hn = hwy::HWY_NAMESPACE;
 using Lanes = hn::CappedTag<double, 8>;
 // With three vectors a row, the tile fills 32 or 16 registers.
 constexpr size_t kTileRows = HWY_MAX_BYTES >= 64 ? 8 : 4;
+// A longer sum is taken in stretches, so that a panel stays in the cache however long it is.
+constexpr size_t kPanelSteps = 2048;
 
 // A tile of `a`'s rows, broadcast, times a panel of `b`'s rows, one in each lane.
 template <size_t kRows, size_t kVectors>
-void Tile(const double* a, const int64_t* rows, const Shape& steps, const double* panel,
+void Tile(const double* a, const int64_t* rows, std::span<const int64_t> steps, const double* panel,
           double* tile) {
   const Lanes d;
   constexpr size_t kLanes = hn::MaxLanes(d);
@@ -56,12 +58,14 @@ struct Operand {
 };
 
 template <size_t kVectors>
-void MultiplyPanel(Operand a, Operand b, size_t first, double* panel, double* out) {
+void MultiplyPanel(Operand a, Operand b, size_t first, size_t first_step, double* panel,
+                   double* out) {
   constexpr size_t kWidth = kVectors * hn::MaxLanes(Lanes());
   const size_t width = std::min(kWidth, b.side.rows.size() - first);
   const int64_t* columns = &b.side.rows[first];
-  for (size_t k = 0; k < b.side.steps.size(); ++k) {
-    const double* line = b.data + b.side.steps[k];
+  const size_t steps = std::min(kPanelSteps, b.side.steps.size() - first_step);
+  for (size_t k = 0; k < steps; ++k) {
+    const double* line = b.data + b.side.steps[first_step + k];
     for (size_t j = 0; j < width; ++j) panel[k * kWidth + j] = line[columns[j]];
     for (size_t j = width; j < kWidth; ++j) panel[k * kWidth + j] = 0;
   }
@@ -69,10 +73,14 @@ void MultiplyPanel(Operand a, Operand b, size_t first, double* panel, double* ou
   for (size_t row = 0, height = 0; row < a.side.rows.size(); row += height) {
     height = a.side.rows.size() - row >= kTileRows ? kTileRows : 1;
     const auto multiply = height == 1 ? Tile<1, kVectors> : Tile<kTileRows, kVectors>;
-    multiply(a.data, &a.side.rows[row], a.side.steps, panel, tile);
+    multiply(a.data, &a.side.rows[row], std::span(a.side.steps).subspan(first_step, steps), panel,
+             tile);
     for (size_t j = 0; j < width; ++j) {
       double* column = out + b.side.outputs[first + j];
-      for (size_t r = 0; r < height; ++r) column[a.side.outputs[row + r]] = tile[r * kWidth + j];
+      for (size_t r = 0; r < height; ++r) {
+        double& sum = column[a.side.outputs[row + r]];
+        sum = first_step == 0 ? tile[r * kWidth + j] : sum + tile[r * kWidth + j];
+      }
     }
   }
 }
@@ -82,7 +90,8 @@ void MultiplyAll(const Contraction& c, const double* x, const double* w, double*
   // Packing is the slow part, so the side with fewer rows is packed if it can fill the lanes.
   const size_t fewer = std::min(c.x.rows.size(), c.w.rows.size());
   const bool pack_w = (c.w.rows.size() == fewer) == (2 * fewer >= kLanes);
-  const auto panel = hwy::AllocateAligned<double>(c.x.steps.size() * 3 * kLanes);
+  const auto panel =
+      hwy::AllocateAligned<double>(std::min(c.x.steps.size(), kPanelSteps) * 3 * kLanes);
   for (const Contraction::Start& start : c.starts) {
     const Operand xs = {x + start.x, c.x};
     const Operand ws = {w + start.w, c.w};
@@ -92,7 +101,9 @@ void MultiplyAll(const Contraction& c, const double* x, const double* w, double*
       const auto multiply = left > 2 * kLanes ? MultiplyPanel<3>
                             : left > kLanes   ? MultiplyPanel<2>
                                               : MultiplyPanel<1>;
-      multiply(pack_w ? xs : ws, b, first, panel.get(), out + start.out);
+      for (size_t step = 0; step == 0 || step < c.x.steps.size(); step += kPanelSteps) {
+        multiply(pack_w ? xs : ws, b, first, step, panel.get(), out + start.out);
+      }
     }
   }
 }

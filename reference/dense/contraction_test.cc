@@ -38,7 +38,8 @@ TEST(Contraction, FormsEachKindOfSumOnEveryPath) {
   for (const Terms terms : {Terms::kProducts, Terms::kMagnitudes, Terms::kSquares}) {
     for (const int64_t rows : {1, 7, 8, 19}) {
       for (const int64_t columns : {1, 9, 27}) {
-        for (const int64_t length : {1, 31, 32, 47}) CheckProduct(rows, columns, length, terms);
+        for (const int64_t length : {1, 31, 32, 47, 4099})
+          CheckProduct(rows, columns, length, terms);
       }
     }
   }
