@@ -5,8 +5,8 @@
 #include <set>
 #include <sstream>
 
-#include "generators/case/input_names.h"
 #include "generators/case/op_generator.h"
+#include "generators/draw/schedule.h"
 #include "suites/report/files.h"
 
 namespace opcert {
@@ -44,10 +44,15 @@ constexpr std::pair<const char*, const char*> kHomonyms[] = {
 };
 
 std::set<std::string> NamesOfOps() {
-  const std::vector<std::string> inputs = InputNames();
-  std::set<std::string> names(inputs.begin(), inputs.end());
+  std::set<std::string> names;
   for (const CaseKind& kind : AllCaseKinds()) {
-    names.emplace(kind.op->name);
+    // The library's other names are everyday words, such as `max` and `count`.
+    if (!kind.spec || kind.op->name.find('_') != std::string::npos) names.emplace(kind.op->name);
+    if (kind.spec) continue;
+    DrawUnscheduled({.kind = &kind}, kScheduleBlock, [&](const Case& test) {
+      for (const TensorSpec& input : test.Describe().inputs) names.emplace(input.name);
+      return true;
+    });
     for (const Key& key : kind.op->keys + kind.generator.data_keys) names.insert(key.name);
     for (const Field& field : kind.generator.fields) names.insert(field.key.name);
   }

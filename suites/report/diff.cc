@@ -8,6 +8,7 @@
 
 #include "suites/report/terminal_report.h"
 #include "suites/report/text.h"
+#include "suites/report/unsupported.h"
 
 namespace opcert {
 namespace {
@@ -116,10 +117,16 @@ void CompareCells(VariantReport before, VariantReport after, bool same_cases, bo
     before.JoinWeightTypes();
     after.JoinWeightTypes();
   }
+  const std::set<std::string> lacked = LackedOps(after);
   for (const Cell& cell : before.cells) {
     const Counts& was = cell.counts;
     const Counts now = after.CellFor(cell.op, cell.type, cell.wtype).counts;
     const std::string place = fmt::format("{} {} {}", before.Label(), cell.op, cell.Types());
+    // Such an op is sent one case, so most of its types have none.
+    if (now.checks == 0 && lacked.contains(cell.op)) {
+      if (was.unsupported < was.checks) diff.lost_support.push_back(place + ": the op is gone");
+      continue;
+    }
     if (now.checks == 0) {
       diff.notes.push_back(place + " was not run again");
       continue;
