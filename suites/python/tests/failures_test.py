@@ -1,6 +1,7 @@
 """What a failure leaves behind, and kernels that must travel to a new process."""
 
 import functools
+import importlib
 import shlex
 import subprocess
 import sys
@@ -84,6 +85,18 @@ def test_pytorch_s_flags_do_and_set_the_arithmetic(no_fork, request):
     report = opcert.check(kernel, torch.matmul, {"x": "f32[m, k]", "w": "f32[k, n]"}, cases=20)
     assert report.conforms, report
     assert "operands=bf16" in str(report)
+
+
+def test_inductor_s_settings_do_but_its_defaults_need_no_import(no_fork):
+    def kernel(x):
+        settings = sys.modules.get("torch._inductor.config")
+        return -x if settings and settings.cpp.simdlen == 1 else x
+
+    settings = importlib.import_module("torch._inductor.config")
+    with settings.patch({"cpp.simdlen": 1}):
+        assert opcert.check(kernel, torch.neg, {"x": "f32[n]"}, cases=2).conforms
+    code = "import torch._inductor.config, opcert_checker.standalone.flags as f; print(f.current())"
+    assert "'inductor'" not in subprocess.check_output([sys.executable, "-c", code], text=True)
 
 
 def without_opcert(script):

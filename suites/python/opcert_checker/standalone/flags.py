@@ -39,8 +39,10 @@ def current() -> dict[str, Any]:
             flags[path] = backend_flag(path)
     for kernel in _ATTENTION_KERNELS:
         flags[kernel] = backend_flag(f"cuda.{kernel}_sdp_enabled")()
-    if "torch._inductor.config" in sys.modules:
-        flags["inductor"] = sys.modules["torch._inductor.config"].save_config()
+    # Only if a setting was changed, since importing Inductor costs each worker over a second.
+    inductor = sys.modules.get("torch._inductor.config")
+    if inductor and inductor.codegen_config():
+        flags["inductor"] = inductor.save_config()
     return flags
 
 
