@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include "generators/ops/gradients/backward_generators.h"
+
 namespace opcert {
 
 void Refine(OpGenerator& generator) {
@@ -29,6 +31,11 @@ void Refine(OpGenerator& generator) {
       // Vision
 
       // Gradient
+      {"conv2d_backward", RefineConv2dBackward},
+      {"maxpool2d_backward", RefinePoolingBackward},
+      {"avgpool2d_backward", RefinePoolingBackward},
+      {"group_norm_backward", RefineGroupNormBackward},
+      {"attention_backward", RefineAttentionBackward},
 
   };
   if (const auto found = kByOp.find(generator.op); found != kByOp.end()) found->second(generator);

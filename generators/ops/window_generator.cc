@@ -149,7 +149,7 @@ int64_t DrawWindow(Dice& dice, Budget budget, bool padding_only, Params& params)
   params.Set("stride", draft.stride);
   params.Set("dilation", draft.dilation);
   params.Set("pad", draft.pad);
-  if (dice.Chance(26)) {
+  if (!params.FindKey("pad")->words.empty() && dice.Chance(26)) {
     params.SetWord("pad",
                    dice.WeightedWord("pad", {{5, "same_upper"}, {4, "same_lower"}, {2, "valid"}}));
   }

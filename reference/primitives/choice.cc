@@ -9,11 +9,13 @@ namespace {
 
 class WhereNode : public Primitive<WhereNode, Elementwise> {
  public:
-  WhereNode(const Value& condition, const Value& a, const Value& b) : Primitive({condition, a, b}) {
+  // `either` is stored apart, since a gradient must not be split between two forms of one value.
+  WhereNode(const Value& condition, const Value& a, const Value& b, bool either = false)
+      : Primitive({condition, a, b}), either_(either) {
     type = a.type() == b.type() ? a.type() : CommonType(a, b);
   }
 
-  Record Save() const override { return {"where"}; }
+  Record Save() const override { return {either_ ? "either" : "where"}; }
 
   template <class T>
   void Define(const Arguments<T>& in, std::span<T> out) const {
@@ -44,6 +46,9 @@ class WhereNode : public Primitive<WhereNode, Elementwise> {
     });
     return errors;
   }
+
+ private:
+  bool either_;
 };
 
 class ClampNode : public Primitive<ClampNode, Elementwise> {
@@ -100,7 +105,7 @@ Value Where(const Value& condition, const Value& a, const Value& b) {
 }
 
 // The two are equal, so the comparison is in doubt unless both are exact.
-Value Either(const Value& a, const Value& b) { return Where(Less(a, b), a, b); }
+Value Either(const Value& a, const Value& b) { return Apply<WhereNode>(Less(a, b), a, b, true); }
 
 Value Clamp(const Value& x, double low, double high) {
   if (low == -kInfinity && high == kInfinity) return x;
@@ -112,6 +117,10 @@ Value Relu(const Value& x) { return Clamp(x, 0, kInfinity); }
 std::vector<Loader> ChoiceLoaders() {
   return {
       {"where", 3, 3, [](const Record&, const Outputs& in) { return Where(in[0], in[1], in[2]); }},
+      {"either", 3, 3,
+       [](const Record&, const Outputs& in) {
+         return Apply<WhereNode>(in[0], in[1], in[2], true);
+       }},
       {"clamp", 1, 1, [](const Record& r, const Outputs& in) {
          return Clamp(in[0], r.Reals("range", 2)[0], r.Reals("range", 2)[1]);
        }}};

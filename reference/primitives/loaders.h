@@ -15,6 +15,7 @@ std::vector<Loader> ChoiceLoaders();
 std::vector<Loader> ConcatLoaders();
 std::vector<Loader> ConvolutionLoaders();
 std::vector<Loader> DequantizeLoaders();
+std::vector<Loader> FiniteOnlyLoaders();
 std::vector<Loader> GatherLoaders();
 std::vector<Loader> GgufLoaders();
 std::vector<Loader> IndicesLoaders();

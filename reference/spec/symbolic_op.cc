@@ -352,7 +352,7 @@ void SymbolicOp::DescribeAttributes(const Params& params, Signature& signature) 
       const int64_t rank = std::ssize(params.Ints(Lead().name));
       const int64_t axis = params.Int(key.name);
       signature.Require(-rank <= axis && axis < rank, "axis={} is not one of {} axes", axis, rank);
-    } else if (key.kind == Key::Kind::kList) {
+    } else if (key.kind == Key::Kind::kList && key.role != Key::Role::kPlacement) {
       signature.Require(
           std::ranges::is_permutation(params.Ints(key.name), std::get<Shape>(key.fallback)),
           "{} must have each number below {} once", key.name, key.length);

@@ -67,9 +67,11 @@ Kernels ElementwiseKernels() {
   return {
       {"constant", Constant},
       {"cast", [](const Call& call) { call.result.values = call[0].values; }},
+      {"finite_only", [](const Call& call) { call.result.values = call[0].values; }},
       {"named", Named},
       {"clamp", Clamp},
       {"where", Where},
+      {"either", Where},
       {"negate", Exact([](double x) { return -x; })},
       {"whole", Exact([](double x) { return std::trunc(x); })},
       {"abs", Exact([](double x) { return std::abs(x); })},

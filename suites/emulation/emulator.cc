@@ -7,9 +7,9 @@
 namespace opcert::emulation {
 namespace {
 
-constexpr std::array<std::string_view, 15> kPassing = {
-    "input", "constant", "indices", "view",        "concat",     "remap",   "gather", "cast",
-    "named", "clamp",    "scatter", "top_indices", "top_values", "operand", "cummax"};
+constexpr auto kPassing = std::to_array<std::string_view>(
+    {"input", "constant", "indices", "view", "concat", "remap", "gather", "cast", "named", "clamp",
+     "scatter", "top_indices", "top_values", "operand", "cummax", "finite_only"});
 
 const Kernels& AllKernels() {
   static const Kernels kKernels = [] {

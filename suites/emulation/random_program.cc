@@ -5,6 +5,7 @@
 #include <numeric>
 #include <vector>
 
+#include "reference/primitives/finite_only.h"
 #include "reference/primitives/matmul_by_id.h"
 #include "reference/primitives/sampling.h"
 #include "reference/primitives/select_in_groups.h"
@@ -182,7 +183,7 @@ class Composer {
   }
 
   Value Cast(const Value& x) {
-    if (dice_.OneIn(4)) return Named("normalized", x);
+    if (dice_.OneIn(4)) return Named("normalized", x.rank() == 1 ? FiniteOnly(x) : x);
     return Narrow(x, dice_.OneIn(4) ? AnyFloat() : x.type() == kF32 ? program_.type : kF32);
   }
 
@@ -216,7 +217,7 @@ class Composer {
         return dice_.OneIn(2) ? Maximum(x, y) : Minimum(x, y);
       case 3: {
         const Value condition = dice_.OneIn(4) ? Equal(x, y) : Less(x, y);
-        return Where(condition, x, Partner(x));
+        return Where(condition, x.rank() == 1 ? Either(x + x, 2 * x) : x, Partner(x));
       }
       case 4:
       case 5:

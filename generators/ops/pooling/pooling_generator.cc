@@ -42,10 +42,7 @@ void Draw(Dice& dice, Budget budget, Params& params) {
   params.SetWord("type",
                  dice.Chance(25) ? dice.PickWord("type", {"u8", "s8"}) : DrawFloatType(dice));
   params.SetWord("layout", DrawLayout(dice));
-  params.SetInt("ceil", dice.Chance(35));
-  if (MayDraw(dice, params, "count_pad")) params.SetInt("count_pad", dice.Chance(45));
-  (dice.Chance(12) || budget.reach == Reach::kDeep ? DrawGlobal : DrawSliding)(dice, budget,
-                                                                               params);
+  DrawPoolingWindows(dice, budget, params);
 }
 
 void AddFeatures(const Params& params, const Signature& signature, Features& features) {
@@ -69,6 +66,13 @@ void Simpler(const Params& params, std::vector<Params>& steps) {
 }
 
 }  // namespace
+
+void DrawPoolingWindows(Dice& dice, Budget budget, Params& params) {
+  params.SetInt("ceil", dice.Chance(35));
+  if (MayDraw(dice, params, "count_pad")) params.SetInt("count_pad", dice.Chance(45));
+  (dice.Chance(12) || budget.reach == Reach::kDeep ? DrawGlobal : DrawSliding)(dice, budget,
+                                                                               params);
+}
 
 OpGenerator PoolingGenerator(std::string_view op,
                              void (*draw_data)(Dice&, const Signature&, Params&)) {

@@ -1,7 +1,10 @@
-#include "reference/ops/built_in.h"
+#include "reference/ops/gradients/backward.h"
 
 namespace opcert {
 
-std::vector<OpSpec> GradientOps() { return {}; }
+std::vector<OpSpec> GradientOps() {
+  return WindowGradientOps() + NormGradientOps() + TransformerGradientOps() +
+         ActivationGradientOps();
+}
 
 }  // namespace opcert

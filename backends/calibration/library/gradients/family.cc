@@ -1,7 +1,9 @@
-#include "backends/calibration/library/families.h"
+#include "backends/calibration/library/gradients/parts.h"
 
 namespace opcert::library {
 
-Family GradientFamily() { return {}; }
+Family GradientFamily() {
+  return WindowGradients() + NormGradients() + TransformerGradients() + ActivationGradients();
+}
 
 }  // namespace opcert::library

@@ -1,0 +1,13 @@
+// A backward op meets the shapes that its forward op does, so it draws them in the same way.
+#pragma once
+
+#include "generators/case/op_generator.h"
+
+namespace opcert {
+
+void RefineConv2dBackward(OpGenerator& generator);
+void RefinePoolingBackward(OpGenerator& generator);
+void RefineGroupNormBackward(OpGenerator& generator);
+void RefineAttentionBackward(OpGenerator& generator);
+
+}  // namespace opcert
