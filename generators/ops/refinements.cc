@@ -3,6 +3,9 @@
 #include <map>
 
 #include "generators/ops/gradients/backward_generators.h"
+#include "generators/ops/experts/experts.h"
+#include "generators/ops/movement/movement.h"
+#include "generators/ops/selection/selection.h"
 
 namespace opcert {
 
@@ -15,14 +18,23 @@ void Refine(OpGenerator& generator) {
       // Reduction
 
       // Selection
+      {"top_k", RefineTopK},
 
       // Movement
+      {"gather", RefineGather},
+      {"gather_elements", RefineGather},
+      {"scatter_add", RefineScatterAdd},
+      {"pad", RefinePad},
+      {"slice", RefineSlice},
 
       // Attention
 
       // Product
 
       // Expert
+      {"route_experts", RefineRouting},
+      {"matmul_by_id", RefineExpertIds},
+      {"fused_moe", RefineExpertIds},
 
       // Quantization
 

@@ -2,6 +2,9 @@
 
 namespace opcert {
 
-std::vector<OpSpec> ExpertOps() { return {}; }
+OpSpec RouteExpertsOp();
+std::vector<OpSpec> ExpertProductOps();
+
+std::vector<OpSpec> ExpertOps() { return std::vector{RouteExpertsOp()} + ExpertProductOps(); }
 
 }  // namespace opcert

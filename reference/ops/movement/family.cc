@@ -2,6 +2,9 @@
 
 namespace opcert {
 
-std::vector<OpSpec> MovementOps() { return {}; }
+std::vector<OpSpec> IndexedOps();
+std::vector<OpSpec> RearrangingOps();
+
+std::vector<OpSpec> MovementOps() { return IndexedOps() + RearrangingOps(); }
 
 }  // namespace opcert

@@ -2,6 +2,9 @@
 
 namespace opcert {
 
-std::vector<OpSpec> SelectionOps() { return {}; }
+std::vector<OpSpec> OrderingOps();
+std::vector<OpSpec> SamplingOps();
+
+std::vector<OpSpec> SelectionOps() { return OrderingOps() + SamplingOps(); }
 
 }  // namespace opcert

@@ -2,6 +2,9 @@
 
 namespace opcert::library {
 
-Family ExpertFamily() { return {}; }
+Family RoutingKernels();
+Family ExpertProductKernels();
+
+Family ExpertFamily() { return RoutingKernels() + ExpertProductKernels(); }
 
 }  // namespace opcert::library

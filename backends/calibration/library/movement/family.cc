@@ -2,6 +2,9 @@
 
 namespace opcert::library {
 
-Family MovementFamily() { return {}; }
+Family IndexedKernels();
+Family RearrangingKernels();
+
+Family MovementFamily() { return IndexedKernels() + RearrangingKernels(); }
 
 }  // namespace opcert::library

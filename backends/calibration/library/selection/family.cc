@@ -2,6 +2,9 @@
 
 namespace opcert::library {
 
-Family SelectionFamily() { return {}; }
+Family OrderingKernels();
+Family SamplingKernels();
+
+Family SelectionFamily() { return OrderingKernels() + SamplingKernels(); }
 
 }  // namespace opcert::library

@@ -1,0 +1,76 @@
+"""Movement."""
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from opcert.ports.torch_ops.table import Arguments, op
+
+
+def _positions(a: Arguments) -> torch.Tensor:
+    """PyTorch's gather and scatter take no negative index."""
+    return a["indices"] % a["x"].size(a.integer("axis"))
+
+
+@op
+def gather(a: Arguments) -> torch.Tensor:
+    return a["x"][(slice(None),) * a.integer("axis") + (a["indices"],)]
+
+
+@op
+def gather_elements(a: Arguments) -> torch.Tensor:
+    return a["x"].gather(a.integer("axis"), _positions(a))
+
+
+@op
+def embedding(a: Arguments) -> torch.Tensor:
+    return functional.embedding(a["ids"], a["table"])
+
+
+@op
+def scatter_add(a: Arguments) -> torch.Tensor:
+    return a["x"].scatter_add(a.integer("axis"), _positions(a), a["updates"])
+
+
+@op
+def concat(a: Arguments) -> torch.Tensor:
+    return torch.cat([a["x"], a["tail"]], a.integer("axis"))
+
+
+@op
+def pad(a: Arguments) -> torch.Tensor:
+    x, mode = a["x"], a.word("mode")
+    amounts = [a.integer(side) for side in ("left", "right", "top", "bottom", "front", "back")]
+    if mode == "constant":
+        value = a.real("value")
+        if not x.is_floating_point():
+            limits = np.iinfo(a.call["x"].dtype)
+            value = min(max(round(value), limits.min), limits.max)
+        return functional.pad(x, amounts, value=value)
+    if mode == "wrap":
+        # PyTorch wraps at most once.
+        pairs = [(amounts[i], amounts[i + 1]) for i in (4, 2, 0)]
+        return torch.from_numpy(np.pad(x.numpy(), [(0, 0)] * (x.dim() - 3) + pairs, "wrap"))
+    volumes = x.reshape(-1, *x.shape[-3:])
+    y = functional.pad(volumes, amounts, "replicate" if mode == "edge" else mode)
+    return y.reshape(*x.shape[:-3], *y.shape[1:])
+
+
+@op
+def slice_(a: Arguments) -> torch.Tensor:
+    """Python's slices, but that ONNX starts a backward one at 0 where they would be empty."""
+    x, axis = a["x"], a.integer("axis")
+    start = max(a.integer("start"), -x.size(axis))
+    positions = range(x.size(axis))[start : a.integer("end") : a.integer("step")]
+    return x.index_select(axis, torch.tensor(positions))
+
+
+@op
+def transpose(a: Arguments) -> torch.Tensor:
+    x = a["x"]
+    return x.permute(*range(x.dim() - 4), *(axis - 4 for axis in a.ints("perm")))
+
+
+@op
+def strided_copy(a: Arguments) -> torch.Tensor:
+    return a["x"].clone()

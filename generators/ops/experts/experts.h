@@ -1,0 +1,11 @@
+// Groups that divide the experts, and ids as a router gives them.
+#pragma once
+
+#include "generators/case/op_generator.h"
+
+namespace opcert {
+
+void RefineRouting(OpGenerator& generator);
+void RefineExpertIds(OpGenerator& generator);
+
+}  // namespace opcert

@@ -1,0 +1,13 @@
+// Indices and amounts that fit their axes, and data that uses every bit.
+#pragma once
+
+#include "generators/case/op_generator.h"
+
+namespace opcert {
+
+void RefineGather(OpGenerator& generator);
+void RefineScatterAdd(OpGenerator& generator);
+void RefinePad(OpGenerator& generator);
+void RefineSlice(OpGenerator& generator);
+
+}  // namespace opcert
