@@ -6,6 +6,8 @@
 #include "generators/ops/experts/experts.h"
 #include "generators/ops/movement/movement.h"
 #include "generators/ops/selection/selection.h"
+#include "generators/ops/recurrent/sequences.h"
+#include "generators/ops/vision/images.h"
 
 namespace opcert {
 
@@ -39,8 +41,22 @@ void Refine(OpGenerator& generator) {
       // Quantization
 
       // Recurrent
+      {"causal_conv1d", RefineCausalConv1d},
+      {"selective_scan", RefineSelectiveScan},
+      {"gated_delta_rule", RefineGatedDeltaRule},
 
       // Vision
+      {"conv1d", RefineConvolution},
+      {"conv3d", RefineConvolution},
+      {"conv_transpose1d", RefineConvolution},
+      {"conv_transpose3d", RefineConvolution},
+      {"maxpool1d", RefinePooling},
+      {"maxpool3d", RefinePooling},
+      {"avgpool1d", RefinePooling},
+      {"avgpool3d", RefinePooling},
+      {"adaptive_avgpool2d", RefineAdaptivePooling},
+      {"adaptive_maxpool2d", RefineAdaptivePooling},
+      {"resize", RefineResize},
 
       // Gradient
       {"conv2d_backward", RefineConv2dBackward},

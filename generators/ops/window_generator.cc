@@ -111,20 +111,7 @@ void Disturb(Dice& dice, Draft& draft) {
   }
 }
 
-std::string_view Shared(int64_t rows, int64_t columns) {
-  return rows != columns ? "unequal" : CountLevel(rows);
-}
-
-}  // namespace
-
-const Shape& ResolvedPads(const Signature& signature) {
-  return std::get<Shape>(
-      std::find_if(signature.attributes.begin(), signature.attributes.end(), [](const auto& entry) {
-        return entry.first == "pad";
-      })->second);
-}
-
-int64_t DrawWindow(Dice& dice, Budget budget, bool padding_only, Params& params) {
+Draft DrawDraft(Dice& dice, Budget budget, bool padding_only) {
   Draft draft = Familiar(dice);
   int64_t disturbances = dice.Weighted<int64_t>({{28, 0}, {28, 1}, {19, 2}, {10, 4}, {15, 7}});
   if (budget.reach == Reach::kBroad || budget.reach == Reach::kAligned) {
@@ -145,6 +132,32 @@ int64_t DrawWindow(Dice& dice, Budget budget, bool padding_only, Params& params)
   for (size_t side = 0; side < 4 && !padding_only; ++side) {
     draft.pad[side] = std::min(draft.pad[side], draft.Span(side % 2) - 1);
   }
+  return draft;
+}
+
+std::string_view Shared(int64_t rows, int64_t columns) {
+  return rows != columns ? "unequal" : CountLevel(rows);
+}
+
+}  // namespace
+
+const Shape& ResolvedPads(const Signature& signature) {
+  return std::get<Shape>(
+      std::find_if(signature.attributes.begin(), signature.attributes.end(), [](const auto& entry) {
+        return entry.first == "pad";
+      })->second);
+}
+
+WindowAxes DrawWindowAxes(Dice& dice, Budget budget, bool padding_only) {
+  const Draft draft = DrawDraft(dice, budget, padding_only);
+  const auto axis = [&](size_t i) {
+    return WindowAxis{1, draft.k[i], draft.stride[i], draft.dilation[i], draft.pad[i], draft.pad[i + 2]};
+  };
+  return {axis(0), axis(1)};
+}
+
+int64_t DrawWindow(Dice& dice, Budget budget, bool padding_only, Params& params) {
+  const Draft draft = DrawDraft(dice, budget, padding_only);
   params.Set("k", draft.k);
   params.Set("stride", draft.stride);
   params.Set("dilation", draft.dilation);
@@ -162,6 +175,10 @@ int64_t InputSizeFor(Dice& dice, const Params& params, size_t axis, int64_t outp
   int64_t first_window = (params.Ints("k")[axis] - 1) * params.Ints("dilation")[axis] + 1;
   if (mode.starts_with("same")) first_window = 1;
   if (mode.empty()) first_window -= params.Ints("pad")[axis] + params.Ints("pad")[axis + 2];
+  return InputSizeFor(dice, first_window, stride, outputs);
+}
+
+int64_t InputSizeFor(Dice& dice, int64_t first_window, int64_t stride, int64_t outputs) {
   const int64_t least = std::max<int64_t>(first_window, 1);
   // Sometimes it is the input that lies on an edge.
   if (dice.Chance(12)) return std::max(least, outputs);

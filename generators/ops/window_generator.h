@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "generators/case/op_generator.h"
+#include "reference/dense/window_axis.h"
 
 namespace opcert {
 
@@ -12,6 +13,9 @@ namespace opcert {
 int64_t DrawWindow(Dice& dice, Budget budget, bool padding_only, Params& params);
 // The input size along axis 0 (rows) or 1 (columns) that gives about this many outputs.
 int64_t InputSizeFor(Dice& dice, const Params& params, size_t axis, int64_t outputs);
+// The same two, apart from any keys. `first_window` is the span less the padding.
+WindowAxes DrawWindowAxes(Dice& dice, Budget budget, bool padding_only);
+int64_t InputSizeFor(Dice& dice, int64_t first_window, int64_t stride, int64_t outputs);
 
 // Top, left, bottom and right, whatever the padding mode.
 const Shape& ResolvedPads(const Signature& signature);

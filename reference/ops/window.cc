@@ -20,11 +20,20 @@ void Slide(WindowAxis& axis, std::string_view mode, bool ceil, Signature& signat
                          axis.Span(), padded)) {
     return;
   }
-  axis.output = (padded - axis.Span() + (ceil ? axis.stride - 1 : 0)) / axis.stride + 1;
-  if (ceil && axis.Position(axis.output - 1, 0) >= axis.input) --axis.output;
+  axis.output = SlidingOutputs(axis, ceil);
 }
 
 }  // namespace
+
+int64_t SlidingOutputs(const WindowAxis& axis, bool ceil) {
+  const int64_t room = axis.input + axis.pad_begin + axis.pad_end - axis.Span();
+  const int64_t last = (room + (ceil ? axis.stride - 1 : 0)) / axis.stride;
+  return ceil && axis.Position(last, 0) >= axis.input ? last : last + 1;
+}
+
+int64_t SpreadOutputs(const WindowAxis& axis, int64_t extra) {
+  return (axis.input - 1) * axis.stride + axis.Span() + extra - axis.pad_begin - axis.pad_end;
+}
 
 Schema WindowKeys() {
   return {WithRole(Key::Role::kWindow, RequiredKey("k", Key::Kind::kPair)),

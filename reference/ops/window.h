@@ -17,6 +17,12 @@ struct Window {
   WindowAxes Axes() const { return {rows, columns}; }
 };
 
+// How many windows fit a padded input that holds at least one. With `ceil`, the last may hang over
+// the end, if it does not start in the padding there.
+int64_t SlidingOutputs(const WindowAxis& axis, bool ceil);
+// The output size of a transposed convolution, with `extra` more at its end.
+int64_t SpreadOutputs(const WindowAxis& axis, int64_t extra);
+
 // k, stride, dilation and pad.
 Schema WindowKeys();
 

@@ -13,7 +13,7 @@ const std::vector<Loader>& AllLoaders() {
           ReduceLoaders(),     RemapLoaders(),       ScanLoaders(),          ScatterLoaders(),
           SelectLoaders(),     SoftmaxLoaders(),     SourceLoaders(),        UnaryLoaders(),
           ViewLoaders(),       LogSumExpLoaders(),   MomentsLoaders(),       ProdLoaders(),
-          MatMulByIdLoaders(), SamplingLoaders(),    SelectInGroupsLoaders()}) {
+          MatMulByIdLoaders(), SamplingLoaders(),    SelectInGroupsLoaders(), DeltaRuleLoaders(), RecurrenceLoaders(), ResampleLoaders()}) {
       all.insert(all.end(), some.begin(), some.end());
     }
     return all;

@@ -352,6 +352,12 @@ void SymbolicOp::DescribeAttributes(const Params& params, Signature& signature) 
       const int64_t rank = std::ssize(params.Ints(Lead().name));
       const int64_t axis = params.Int(key.name);
       signature.Require(-rank <= axis && axis < rank, "axis={} is not one of {} axes", axis, rank);
+    } else if (key.kind == Key::Kind::kList && std::isfinite(attribute.low)) {
+      for (const int64_t each : params.Ints(key.name)) {
+        signature.Require(InRange(attribute, static_cast<double>(each)),
+                          "{} has {}, which is not from {} to {}", key.name, each, attribute.low,
+                          attribute.high);
+      }
     } else if (key.kind == Key::Kind::kList && key.role != Key::Role::kPlacement) {
       signature.Require(
           std::ranges::is_permutation(params.Ints(key.name), std::get<Shape>(key.fallback)),

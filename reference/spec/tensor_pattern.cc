@@ -105,8 +105,13 @@ class Reader {
       }
     } while (Take("*"));
     if (Take("/")) {
-      extent.divisor = Whole();
       if (extent.sizes.size() != 1) throw InputError("only a single size can be divided");
+      if (const std::string_view name = Word(); !name.empty()) {
+        extent.sizes.push_back(IndexOf(name));
+        extent.quotient = true;
+      } else {
+        extent.divisor = Whole();
+      }
     }
     if (Take("+")) {
       extent.offset = Whole();
@@ -176,6 +181,9 @@ class Reader {
 }  // namespace
 
 int64_t Extent::Of(const Shape& values) const {
+  if (quotient) {
+    return Product({factor, values[sizes[0]]}) / std::max<int64_t>(values[sizes[1]], 1) + offset;
+  }
   int64_t product = factor;
   // A size below 1 stays so, for the invalid case that has it.
   for (const size_t size : sizes) {

@@ -36,6 +36,7 @@ struct Extent {
   int64_t factor = 1;
   int64_t divisor = 1;
   int64_t offset = 0;
+  bool quotient = false;  // Of its two sizes, rounded down, in place of their product.
 };
 
 struct TensorPattern {

@@ -15,6 +15,8 @@ const Kernels& AllKernels() {
   static const Kernels kKernels = [] {
     Kernels all = ElementwiseKernels();
     all.merge(IndexingKernels());
+    all.merge(RecurrenceKernels());
+    all.merge(ResampleKernels());
     all.merge(SummingKernels());
     return all;
   }();
@@ -29,6 +31,9 @@ Step ReadStep(const nlohmann::json& node) {
   if (step.primitive != "input") step.kernel = AllKernels().at(step.primitive);
   step.computes = std::ranges::find(kPassing, step.primitive) == kPassing.end() &&
                   node.at("settings").value("of", "") != "max";
+  if (step.primitive == "resample") {
+    step.computes = node.at("settings").at("by") == "linear" || node.at("settings").at("by") == "cubic";
+  }
   for (const auto& [name, setting] : node.at("settings").items()) {
     if (setting.is_string()) {
       step.words[name] = setting;

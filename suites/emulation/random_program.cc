@@ -9,6 +9,9 @@
 #include "reference/primitives/matmul_by_id.h"
 #include "reference/primitives/sampling.h"
 #include "reference/primitives/select_in_groups.h"
+#include "reference/primitives/delta_rule.h"
+#include "reference/primitives/recurrence.h"
+#include "reference/primitives/resample.h"
 #include "reference/program/builder.h"
 #include "reference/program/node.h"
 #include "suites/emulation/dice.h"
@@ -75,6 +78,9 @@ class Composer {
     while (dice_.OneIn(4)) Return(Earlier());
     if (dice_.OneIn(12)) Return(Route(Lifted(values_.back(), 2)));
     if (dice_.OneIn(12)) Return(Draw(Lifted(values_.back(), 2)));
+    if (dice_.OneIn(24)) Return(Recur(values_.back()));
+    if (dice_.OneIn(24)) Return(Remember(Lifted(values_.back(), 2)));
+    if (dice_.OneIn(24)) Return(Interpolate(values_.back()));
   }
 
  private:
@@ -344,6 +350,47 @@ class Composer {
     const int64_t axis = AnyAxis(x);
     if (dice_.OneIn(6)) return CumProd(dice_.OneIn(2) ? x : Sigmoid(x + 3), axis);
     return dice_.OneIn(6) ? CumMax(x, axis) : CumSum(x, axis);
+  }
+
+  Value LogDecays(const Shape& shape) {
+    const double scale = dice_.Among({1e-3, 0.05, 1.0});
+    return -Abs(Fresh(shape, scale));
+  }
+
+  Value Recur(const Value& x) {
+    const Value logs = LogDecays(dice_.OneIn(2) ? x.shape() : Shape{1});
+    return LinearRecurrence(x, logs, dice_.OneIn(2) ? Value() : Fresh({1}));
+  }
+
+  Value Remember(const Value& of) {
+    const Value x = Transpose(Slice(of, -2, 0, std::min<int64_t>(of.size(-2), 4)));
+    const Value values = Slice(x, -2, 0, std::min<int64_t>(x.size(-2), 80));
+    Shape shape = values.shape();
+    shape.back() = 1;
+    DeltaRuleOperands in{.values = values, .log_decays = LogDecays(shape)};
+    in.rates = Sigmoid(Fresh(shape));
+    const int64_t depth = shape.back() = dice_.Between(1, 6);
+    in.queries = Fresh(shape);
+    const Value keys = Fresh(shape);
+    in.keys = keys * Rsqrt(Sum(Square(keys), -1) + 0.01);
+    shape.end()[-2] = depth;
+    shape.back() = values.size(-1);
+    if (dice_.OneIn(2)) in.initial = Fresh(shape);
+    const DeltaRuleResults results = DeltaRule(in);
+    return dice_.OneIn(3) ? results.state : results.outputs;
+  }
+
+  Value Interpolate(const Value& x) {
+    ResampleOptions options{.interpolation = static_cast<Interpolation>(dice_.Between(0, 5))};
+    if (dice_.OneIn(2)) options.interpolation = Interpolation::kCubic;
+    options.exclude_outside = dice_.OneIn(3);
+    for (int64_t axis = -dice_.Between(1, std::min<int64_t>(x.rank(), 2)); axis < 0; ++axis) {
+      auto& [positions, slack] = options.axes.emplace_back();
+      positions.resize(dice_.Between(1, 12));
+      for (double& at : positions) at = static_cast<double>(dice_.Between(-3, 6 * x.size(axis) - 3)) / 6;
+      slack.resize(positions.size(), dice_.Among({0.0, 1e-6}));
+    }
+    return Resample(x, options);
   }
 
   Value Index(const Value& x) {

@@ -103,6 +103,8 @@ struct Step {
 
 Kernels ElementwiseKernels();
 Kernels IndexingKernels();
+Kernels RecurrenceKernels();
+Kernels ResampleKernels();
 Kernels SummingKernels();
 
 }  // namespace opcert::emulation

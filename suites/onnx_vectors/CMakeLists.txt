@@ -10,7 +10,7 @@ if(NOT Protobuf_FOUND OR NOT ONNX_FOUND OR NOT OPCERT_ONNX_TEST_DATA)
 endif()
 
 opcert_test(opcert_onnx_vectors_test
-  SOURCES onnx_vectors_test.cc node.cc translate.cc translate_attention.cc
+  SOURCES onnx_vectors_test.cc node.cc translate.cc translate_attention.cc translate_vision.cc
   LINK opcert_generators onnx_proto)
 target_compile_definitions(opcert_onnx_vectors_test PRIVATE
   OPCERT_ONNX_TEST_DATA="${OPCERT_ONNX_TEST_DATA}")

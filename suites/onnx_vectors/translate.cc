@@ -234,12 +234,14 @@ const auto& Translators() {
       {"GroupNormalization", GroupNorm},
       {"InstanceNormalization", GroupNorm},
       {"LayerNormalization", AxisNorm},
+      {"LRN", TranslateLrn},
       {"MatMul", MatMul},
       {"MatMulInteger", IntegerMatMul},
       {"MaxPool", Pool},
       {"QLinearConv", IntegerConv},
       {"QLinearMatMul", IntegerMatMul},
       {"QuantizeLinear", Conversion},
+      {"Resize", TranslateResize},
       {"RMSNormalization", AxisNorm},
       {"Softmax", Softmax}};
   return kTranslators;
@@ -253,6 +255,11 @@ Layer StartLayer(std::string_view op, const Array& x, const Array& y) {
 
 bool Translatable(const std::string& op) { return Translators().contains(op); }
 
-std::vector<Layer> Translate(const Node& node) { return Translators().at(node.op)(node); }
+std::vector<Layer> Translate(const Node& node) {
+  const bool windowed = node.op == "Conv" || node.op == "ConvTranspose" || node.op == "MaxPool" ||
+                        node.op == "AveragePool";
+  if (windowed && node.inputs[0].shape.size() == 5) return TranslateVolume(node);
+  return Translators().at(node.op)(node);
+}
 
 }  // namespace opcert::onnx_vectors

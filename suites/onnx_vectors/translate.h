@@ -16,6 +16,10 @@ bool Translatable(const std::string& op);
 // Most nodes are one layer. Both throw LeftOut.
 std::vector<Layer> Translate(const Node& node);
 std::vector<Layer> TranslateAttention(const Node& node);
+std::vector<Layer> TranslateResize(const Node& node);
+std::vector<Layer> TranslateLrn(const Node& node);
+// A convolution or a pool over three axes.
+std::vector<Layer> TranslateVolume(const Node& node);
 
 // The op with the type and shape of `x`, which is its input.
 Layer StartLayer(std::string_view op, const Array& x, const Array& y);

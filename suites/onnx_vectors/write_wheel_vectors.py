@@ -16,11 +16,13 @@ OP_WORDS = (
     "Attention",
     "Conv",
     "Gemm",
+    "LRN",
     "MatMul",
     "Normalization",
     "Pool",
     "Quantize",
     "Dequantize",
+    "Resize",
     "Softmax",
 )
 

@@ -18,8 +18,7 @@ Window TransposedWindow(const Params& params, Signature& signature) {
       axis.pad_begin = mode == "same_upper" ? total / 2 : total - total / 2;
       axis.pad_end = total - axis.pad_begin;
     }
-    axis.output =
-        (axis.input - 1) * axis.stride + axis.Span() + extra - axis.pad_begin - axis.pad_end;
+    axis.output = SpreadOutputs(axis, extra);
     signature.Require(axis.output >= 1, "pad leaves an output of size {}", axis.output);
   }
   return window;

@@ -2,6 +2,14 @@
 
 namespace opcert {
 
-std::vector<OpSpec> RecurrentOps() { return {}; }
+OpSpec CausalConv1dOp();
+OpSpec SelectiveScanOp();
+OpSpec GatedDeltaRuleOp();
+OpSpec LstmCellOp();
+OpSpec GruCellOp();
+
+std::vector<OpSpec> RecurrentOps() {
+  return {CausalConv1dOp(), SelectiveScanOp(), GatedDeltaRuleOp(), LstmCellOp(), GruCellOp()};
+}
 
 }  // namespace opcert

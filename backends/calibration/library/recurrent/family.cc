@@ -2,6 +2,10 @@
 
 namespace opcert::library {
 
-Family RecurrentFamily() { return {}; }
+Family MambaKernels();
+Family DeltaRuleKernels();
+Family CellKernels();
+
+Family RecurrentFamily() { return MambaKernels() + DeltaRuleKernels() + CellKernels(); }
 
 }  // namespace opcert::library

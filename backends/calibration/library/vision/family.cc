@@ -2,6 +2,10 @@
 
 namespace opcert::library {
 
-Family VisionFamily() { return {}; }
+Family WindowKernels();
+Family RescalingKernels();
+Family LrnKernels();
+
+Family VisionFamily() { return WindowKernels() + RescalingKernels() + LrnKernels(); }
 
 }  // namespace opcert::library

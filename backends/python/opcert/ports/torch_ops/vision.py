@@ -1,0 +1,170 @@
+"""Convolutions, pools and resizing. What PyTorch lacks, such as uneven pads, is built around it."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import torch
+from torch.nn import functional
+
+import opcert
+from opcert.ports.torch_ops.table import Arguments, op
+
+Kernel = Callable[..., torch.Tensor]
+
+
+def sides(a: Arguments) -> list[tuple[int, int]]:
+    pad = a.ints("pad")
+    return list(zip(pad[: len(pad) // 2], pad[len(pad) // 2 :], strict=True))
+
+
+def padded(x: torch.Tensor, amounts: Sequence[tuple[int, int]], fill: float = 0) -> torch.Tensor:
+    return functional.pad(x, [amount for pair in reversed(amounts) for amount in pair], value=fill)
+
+
+def convolution(a: Arguments, kernel: Kernel) -> torch.Tensor:
+    x, weight, bias = padded(a["x"], sides(a)), a["weight"], a.optional("bias")
+    return kernel(x, weight, bias, a.ints("stride"), 0, a.ints("dilation"), a.integer("groups"))
+
+
+def transposed(a: Arguments, kernel: Kernel) -> torch.Tensor:
+    whole = kernel(
+        a["x"],
+        a["weight"],
+        a.optional("bias"),
+        stride=a.ints("stride"),
+        output_padding=a.ints("output_padding"),
+        groups=a.integer("groups"),
+        dilation=a.ints("dilation"),
+    )
+    return padded(whole, [(-before, -after) for before, after in sides(a)])
+
+
+@op
+def conv1d(a: Arguments) -> torch.Tensor:
+    return convolution(a, functional.conv1d)
+
+
+@op
+def conv3d(a: Arguments) -> torch.Tensor:
+    return convolution(a, functional.conv3d)
+
+
+@op
+def conv_transpose1d(a: Arguments) -> torch.Tensor:
+    return transposed(a, functional.conv_transpose1d)
+
+
+@op
+def conv_transpose3d(a: Arguments) -> torch.Tensor:
+    return transposed(a, functional.conv_transpose3d)
+
+
+def own_padding(a: Arguments) -> list[int] | None:
+    """The padding, if PyTorch's pools take it: even, and at most half a window."""
+    pairs = zip(sides(a), a.ints("k"), strict=True)
+    fits = all(before == after and 2 * before <= k for (before, after), k in pairs)
+    return [before for before, _ in sides(a)] if fits else None
+
+
+def window_reach(a: Arguments, x: torch.Tensor, fill: float) -> torch.Tensor:
+    """Pads or cuts the ends of an image that has its padding, to end with the last window."""
+    steps = zip(
+        a.call.outputs[0].shape[2:], a.ints("stride"), a.ints("k"), a.ints("dilation"), strict=True
+    )
+    ends = [(count - 1) * stride + (k - 1) * dilation + 1 for count, stride, k, dilation in steps]
+    return padded(x, [(0, end - size) for end, size in zip(ends, x.shape[2:], strict=True)], fill)
+
+
+def max_pool(a: Arguments, kernel: Kernel) -> torch.Tensor:
+    k, stride, dilation = a.ints("k"), a.ints("stride"), a.ints("dilation")
+    if (padding := own_padding(a)) is not None:
+        return kernel(a["x"], k, stride, padding, dilation, ceil_mode=bool(a.integer("ceil")))
+    x = window_reach(a, padded(a["x"], sides(a), -math.inf), -math.inf)
+    return kernel(x, k, stride, 0, dilation)
+
+
+def avg_pool(a: Arguments, kernel: Kernel, convolve: Kernel) -> torch.Tensor:
+    x, k, stride, dilation = a["x"], a.ints("k"), a.ints("stride"), a.ints("dilation")
+    padding = own_padding(a)
+    holds_window = all(size >= taps for size, taps in zip(x.shape[2:], k, strict=True))
+    if padding is not None and max(dilation) == 1 and holds_window:
+        return kernel(x, k, stride, padding, bool(a.integer("ceil")), bool(a.integer("count_pad")))
+
+    def sums(image: torch.Tensor, fill: float) -> torch.Tensor:
+        planes = window_reach(a, padded(image, sides(a), fill), 0).flatten(0, 1).unsqueeze(1)
+        summed = convolve(planes, x.new_ones(1, 1, *k), None, stride, 0, dilation)
+        return summed.reshape(*image.shape[:2], *summed.shape[2:])
+
+    return sums(x, 0) / sums(torch.ones_like(x[:1, :1]), a.integer("count_pad"))
+
+
+@op
+def maxpool1d(a: Arguments) -> torch.Tensor:
+    return max_pool(a, functional.max_pool1d)
+
+
+@op
+def maxpool3d(a: Arguments) -> torch.Tensor:
+    return max_pool(a, functional.max_pool3d)
+
+
+@op
+def avgpool1d(a: Arguments) -> torch.Tensor:
+    return avg_pool(a, functional.avg_pool1d, functional.conv1d)
+
+
+@op
+def avgpool3d(a: Arguments) -> torch.Tensor:
+    return avg_pool(a, functional.avg_pool3d, functional.conv3d)
+
+
+@op
+def adaptive_avgpool2d(a: Arguments) -> torch.Tensor:
+    return functional.adaptive_avg_pool2d(a["x"], (a.integer("oh"), a.integer("ow")))
+
+
+@op
+def adaptive_maxpool2d(a: Arguments) -> torch.Tensor:
+    largest: torch.Tensor = functional.adaptive_max_pool2d(
+        a["x"], (a.integer("oh"), a.integer("ow"))
+    )
+    return largest
+
+
+@op
+def resize(a: Arguments) -> torch.Tensor:
+    x, mode, coordinates = a["x"], a.word("mode"), a.word("coordinates")
+    size = a.call.outputs[0].shape[2:]
+    sized = [a.integer("oh") > 0, a.integer("ow") > 0]
+    scales = (a.real("scale_h"), a.real("scale_w"))
+    # Without a lone output, or without a scale, these are half_pixel.
+    if coordinates == ("pytorch_half_pixel" if min(size) > 1 else None) or (
+        coordinates == "half_pixel_symmetric" and all(sized)
+    ):
+        coordinates = "half_pixel"
+    corners = None if mode == "nearest" else coordinates == "align_corners"
+    if mode == "nearest":
+        names = {("asymmetric", "floor"): mode, ("half_pixel", "round_prefer_ceil"): "nearest-exact"}
+        opcert.require((coordinates, a.word("rounding")) in names, "this rounding")
+        mode = names[coordinates, a.word("rounding")]
+    else:
+        opcert.require(coordinates in ("half_pixel", "align_corners"), "these coordinates")
+        usual = a.real("cubic_a") == -0.75 and not a.integer("exclude_outside")
+        opcert.require(mode == "linear" or usual, "this cubic")
+        mode = f"bi{mode}"
+    if all(sized):
+        result: torch.Tensor = functional.interpolate(x, size, None, mode, corners)
+        return result
+    opcert.require(not any(sized), "a size for one axis and a scale for the other")
+    # PyTorch copies an axis whose size stays, and may repeat one that doubles, whatever the scale.
+    for old, new, scale in zip(x.shape[2:], size, scales, strict=True):
+        opcert.require(new not in (old, 2 * old) or new == old * scale, "this scale")
+    result = functional.interpolate(x, None, scales, mode, corners)
+    return result
+
+
+@op
+def lrn(a: Arguments) -> torch.Tensor:
+    # PyTorch's even windows reach further back, and ONNX's further on.
+    settings = a.integer("size"), a.real("alpha"), a.real("beta"), a.real("bias")
+    return functional.local_response_norm(a["x"].flip(1), *settings).flip(1)
