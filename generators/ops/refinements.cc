@@ -2,11 +2,12 @@
 
 #include <map>
 
-#include "generators/ops/gradients/backward_generators.h"
+#include "generators/ops/attention/refinements.h"
 #include "generators/ops/experts/experts.h"
+#include "generators/ops/gradients/backward_generators.h"
 #include "generators/ops/movement/movement.h"
-#include "generators/ops/selection/selection.h"
 #include "generators/ops/recurrent/sequences.h"
+#include "generators/ops/selection/selection.h"
 #include "generators/ops/vision/images.h"
 
 namespace opcert {
@@ -30,6 +31,14 @@ void Refine(OpGenerator& generator) {
       {"slice", RefineSlice},
 
       // Attention
+      {"flash_attention", RefineFusedAttention},
+      {"ragged_attention", RefineFusedAttention},
+      {"paged_prefill", RefineFusedAttention},
+      {"paged_decode", RefineFusedAttention},
+      {"cache_append", RefineCacheAppend},
+      {"merge_states", RefineMergeStates},
+      {"rope", RefineRope},
+      {"rope_from_base", RefineRopeFromBase},
 
       // Product
 

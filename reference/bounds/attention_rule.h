@@ -13,7 +13,9 @@ namespace opcert {
 struct AttentionOperand {
   AttentionOperand(Frame& frame, const Value& of);
 
-  const double* Row(int64_t row) const { return &values[row * width]; }
+  const double* Row(int64_t row) const { return values.data() + row * width; }
+  // Makes `largest` that of these rows alone.
+  void Measure(int64_t first_row, int64_t rows);
 
   std::span<const double> values;
   int64_t width;
@@ -30,6 +32,12 @@ struct AttentionRow {
   std::span<const Spread> bias_errors;  // Empty if they are exact.
   double score_coherence = 0;
   double sum_coherence = 0;
+  // One more score, whose value is 0.
+  double sink = -kInfinity;
+  Spread sink_error = {};
+  // What quantized keys and values are multiplied by.
+  double key_scale = 1;
+  double value_scale = 1;
 };
 
 // Where a definition that spells attention out rounds. A kernel may too, whatever it declares.
@@ -39,12 +47,26 @@ struct AttentionRoundings {
   ElementType weights = ElementType::kF32;
 };
 
+struct AttentionForm {
+  double scale = 1;
+  double cap = 0;  // If not 0, a product s becomes cap * tanh(s / cap) before its bias is added.
+  bool adds_mask = false;
+  bool online = false;  // Whether a kernel declares it or not.
+  AttentionRoundings roundings = {};
+};
+
 class AttentionRule {
  public:
-  // The operands are the query, the key and the value, and perhaps a mask.
-  AttentionRule(Frame& frame, const Node& node, double scale, const AttentionRoundings& own);
+  // The node's first operands are the query, the key and the value.
+  AttentionRule(Frame& frame, const Node& node, const AttentionForm& form);
+  AttentionRule(const AttentionRule&) = delete;
+  AttentionRule& operator=(const AttentionRule&) = delete;
 
-  void Bound(const AttentionRow& row, std::span<const double> y, Error* errors);
+  // From here on, what other heads of keys and values hold does not count.
+  void KeepToHead(int64_t first_key);
+  // `log_sum` gets the error of the row's log-sum-exp, which it must hold exactly when called.
+  void Bound(const AttentionRow& row, std::span<const double> y, Error* errors,
+             Error* log_sum = nullptr);
 
  private:
   // For each key, what a term with its value is off by: in all, by drift and by chance.
@@ -58,29 +80,35 @@ class AttentionRule {
   // These return one error for the whole row, if it has no bound.
   std::optional<Error> Score(const AttentionRow& row);
   std::optional<Error> Weigh(const AttentionRow& row, const WeightRule& rule);
+  double Cap(double product, Spread& error) const;
   void CarryIntoScores(const AttentionRow& row);
   void CountRepeats();
   void AddUp(const AttentionRow& row, const WeightRule& rule, std::span<const double> y,
              Error* errors);
-  std::span<const double> ValueColumn(int64_t first_key, int64_t column);
+  Spread Denominator(const AttentionRow& row, const WeightRule& rule) const;
+  Error LogSumError(const AttentionRow& row, const WeightRule& rule, double log_sum) const;
+  std::span<const double> ValueColumn(const AttentionRow& row, int64_t column);
   Error Unbounded(const WeightRule& rule) const;
 
   Frame& frame_;
-  const Arithmetic& arithmetic_;
+  const Declarations declared_;
+  const Arithmetic arithmetic_;
   AttentionOperand query_, key_, value_;
   int64_t keys_;
   double scale_;
+  double cap_;
   bool adds_mask_;
   bool stored_;
   FloatFormat score_format_, weight_format_;
   double score_roundings_;
 
-  // Of the current row.
+  // Of the current row. A sink comes after the keys.
   std::vector<double> scores_, magnitudes_, squares_, weights_, repeats_;
   std::vector<Spread> score_errors_;
   double largest_score_ = 0;
   KeyWeights moved_;   // Before normalizing, so that only a value's distance from y matters.
   KeyWeights scaled_;  // After it.
+  double top_reach_ = 0;
   double total_shift_ = 0;
   double terms_ = 0;
 

@@ -2,8 +2,8 @@
 
 #include "reference/bounds/attention_rule.h"
 #include "reference/bounds/coherence.h"
-#include "reference/dense/rows.h"
 #include "reference/primitives/loaders.h"
+#include "reference/primitives/precise_rows.h"
 #include "reference/primitives/view.h"
 #include "reference/program/region.h"
 
@@ -11,22 +11,6 @@ namespace opcert {
 namespace {
 
 enum Role : uint8_t { kQuery, kKey, kValue, kMask };
-
-// The same sums as dense/rows.h, for the definition in multiprecision.
-void DotRows(Terms /*products*/, std::span<const Precise> weights, const Precise* matrix,
-             std::span<Precise> out) {
-  for (Precise& sum : out) {
-    sum = 0;
-    for (const Precise& weight : weights) sum += weight * *matrix++;
-  }
-}
-
-void AddRows(Terms /*products*/, std::span<const Precise> weights, const Precise* matrix,
-             std::span<Precise> out) {
-  for (const Precise& weight : weights) {
-    for (Precise& sum : out) sum += weight * *matrix++;
-  }
-}
 
 // Queries are numbered through batch, head and position.
 class AttentionNode : public Primitive<AttentionNode> {
@@ -98,7 +82,9 @@ class AttentionNode : public Primitive<AttentionNode> {
     });
     const Errors mask = HasMask() ? frame.Received(operands[kMask]) : Errors();
     const std::span<const double> y = frame.Values(this);
-    AttentionRule rule(frame, *this, scale_, roundings_);
+    AttentionRule rule(
+        frame, *this,
+        {.scale = scale_, .adds_mask = HasMask() && AddsMask(), .roundings = roundings_});
     Errors errors(y.size());
     std::vector<double> biases;
     std::vector<Spread> bias_errors;

@@ -27,6 +27,7 @@ std::vector<Loader> MomentsLoaders();
 std::vector<Loader> NormalizeLoaders();
 std::vector<Loader> OperandLoaders();
 std::vector<Loader> ProdLoaders();
+std::vector<Loader> PagesLoaders();
 std::vector<Loader> QuantizeLoaders();
 std::vector<Loader> RangeLoaders();
 std::vector<Loader> RecurrenceLoaders();
@@ -40,6 +41,7 @@ std::vector<Loader> SelectLoaders();
 std::vector<Loader> SelectInGroupsLoaders();
 std::vector<Loader> SoftmaxLoaders();
 std::vector<Loader> SourceLoaders();
+std::vector<Loader> SpanAttentionLoaders();
 std::vector<Loader> UnaryLoaders();
 std::vector<Loader> ViewLoaders();
 

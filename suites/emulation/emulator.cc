@@ -9,7 +9,7 @@ namespace {
 
 constexpr auto kPassing = std::to_array<std::string_view>(
     {"input", "constant", "indices", "view", "concat", "remap", "gather", "cast", "named", "clamp",
-     "scatter", "top_indices", "top_values", "operand", "cummax", "finite_only"});
+     "scatter", "top_indices", "top_values", "operand", "cummax", "finite_only", "pages"});
 
 const Kernels& AllKernels() {
   static const Kernels kKernels = [] {
@@ -32,7 +32,8 @@ Step ReadStep(const nlohmann::json& node) {
   step.computes = std::ranges::find(kPassing, step.primitive) == kPassing.end() &&
                   node.at("settings").value("of", "") != "max";
   if (step.primitive == "resample") {
-    step.computes = node.at("settings").at("by") == "linear" || node.at("settings").at("by") == "cubic";
+    step.computes =
+        node.at("settings").at("by") == "linear" || node.at("settings").at("by") == "cubic";
   }
   for (const auto& [name, setting] : node.at("settings").items()) {
     if (setting.is_string()) {

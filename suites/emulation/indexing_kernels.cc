@@ -148,10 +148,19 @@ Numbers Sample(const Call& call, size_t axis, const Sizes& at) {
   return line;
 }
 
+void Pages(const Call& call) {
+  const int64_t slots = call[2].shape[1];
+  ForEachCoordinate(call.result.shape, [&](int64_t i, const Sizes& at) {
+    if (static_cast<double>(at[2]) >= call[1].values[at[0]]) return;
+    const auto page = static_cast<int64_t>(call[0][{at[0], at[2] / slots}]);
+    call.result.values[i] = call[2][{page, at[2] % slots, at[1], at[3]}];
+  });
+}
+
 void MatMulById(const Call& call) {
   ForEachCoordinate(call.result.shape, [&](int64_t i, const Sizes& at) {
-    const auto id = static_cast<int64_t>(
-        Wrapped(call[1][Sizes(at.begin(), at.end() - 1)], call[2].shape[0]));
+    const auto id =
+        static_cast<int64_t>(Wrapped(call[1][Sizes(at.begin(), at.end() - 1)], call[2].shape[0]));
     call.result.values[i] =
         call.machine.Dot(call[0].Line(at.size() - 1, at), call[2].Line(2, {id, at.back(), 0}));
   });
@@ -163,6 +172,7 @@ Kernels IndexingKernels() {
   return {
       {"indices", [](const Call& call) { call.result.values = call.step.numbers.at("values"); }},
       {"view", View},
+      {"pages", Pages},
       {"concat", ByLines(Concat)},
       {"remap", ByLines(Remap)},
       {"gather", ByLines(Gather)},

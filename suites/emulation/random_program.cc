@@ -5,13 +5,15 @@
 #include <numeric>
 #include <vector>
 
+#include "reference/primitives/delta_rule.h"
 #include "reference/primitives/finite_only.h"
 #include "reference/primitives/matmul_by_id.h"
-#include "reference/primitives/sampling.h"
-#include "reference/primitives/select_in_groups.h"
-#include "reference/primitives/delta_rule.h"
+#include "reference/primitives/pages.h"
 #include "reference/primitives/recurrence.h"
 #include "reference/primitives/resample.h"
+#include "reference/primitives/sampling.h"
+#include "reference/primitives/select_in_groups.h"
+#include "reference/primitives/span_attention.h"
 #include "reference/program/builder.h"
 #include "reference/program/node.h"
 #include "suites/emulation/dice.h"
@@ -327,9 +329,46 @@ class Composer {
     return centered * Rsqrt(Mean(Square(centered), -1) + eps);
   }
 
+  Value AttendToPages(const Value& query) {
+    const int64_t batch = query.size(0);
+    const int64_t heads = query.size(1);
+    Shape cache = {dice_.Between(1, 6), dice_.Between(1, 16)};
+    cache.push_back(heads / std::gcd(heads, dice_.Between(1, 4)));
+    const auto wholes = [&](const Shape& shape, int64_t low, int64_t high) {
+      std::vector<double> values(ElementCount(shape));
+      for (double& value : values) value = static_cast<double>(dice_.Between(low, high));
+      return Given(kS32, shape, std::move(values));
+    };
+    const Value table = wholes({batch, dice_.Between(1, 4)}, 0, cache[0] - 1);
+    const int64_t room = table.size(1) * cache[1];
+    const Value lengths = wholes({batch}, 1, room);
+    cache.push_back(query.size(3));
+    const Value key = Pages(Fresh(cache), table, lengths);
+    cache[3] = dice_.Between(1, 8);
+    const Value value = Pages(Fresh(cache), table, lengths);
+    const Value length = Reshape(lengths, {batch, 1, 1, 1});
+    SpanAttentionOptions options = {
+        .first = 0.0,
+        .length = length,
+        .position = Minimum(wholes({query.size(2), 1}, 0, room), length - Indices({1}, {1})),
+        .scale = 1 / std::sqrt(static_cast<double>(query.size(3)))};
+    if (dice_.OneIn(2)) options.before = dice_.Between(0, 8);
+    if (dice_.OneIn(2)) options.after = dice_.Between(0, 2);
+    if (dice_.OneIn(3)) options.cap = dice_.Among({2.0, 50.0});
+    if (dice_.OneIn(4)) options.bias = Fresh({room});
+    if (dice_.OneIn(4)) options.slope = Fresh({heads, 1, 1}, 0.125);
+    if (dice_.OneIn(3)) options.sink = Fresh({heads, 1, 1});
+    for (Value* scale : {&options.key_scale, &options.value_scale}) {
+      if (dice_.OneIn(3)) *scale = Given(kF32, {1}, {dice_.Real(0.1, 2)});
+    }
+    const AttentionState state = SpanAttention(query, key, value, options);
+    return dice_.OneIn(3) ? state.log_sum : state.output;
+  }
+
   Value Attend(const Value& of) {
     if (of.rank() > 4 || of.size(-1) > 64) return Exponentiate(of);
     const Value query = Lifted(of, 4);
+    if (dice_.OneIn(3)) return AttendToPages(query);
     Value key = query;
     Value value = query;
     if (!dice_.OneIn(3)) {
@@ -387,7 +426,8 @@ class Composer {
     for (int64_t axis = -dice_.Between(1, std::min<int64_t>(x.rank(), 2)); axis < 0; ++axis) {
       auto& [positions, slack] = options.axes.emplace_back();
       positions.resize(dice_.Between(1, 12));
-      for (double& at : positions) at = static_cast<double>(dice_.Between(-3, 6 * x.size(axis) - 3)) / 6;
+      for (double& at : positions)
+        at = static_cast<double>(dice_.Between(-3, 6 * x.size(axis) - 3)) / 6;
       slack.resize(positions.size(), dice_.Among({0.0, 1e-6}));
     }
     return Resample(x, options);

@@ -240,6 +240,59 @@ void Variance(const Call& call) {
   });
 }
 
+// Its operands after the first three are one number for each query, or for each score.
+void SpanAttention(const Call& call) {
+  enum Operand : uint8_t {
+    kFirst = 3,
+    kLength,
+    kPosition,
+    kKeyScale,
+    kValueScale,
+    kSlope,
+    kSink,
+    kBias
+  };
+  const Machine& m = call.machine;
+  const double scale = m(call.step.numbers.at("scale")[0]);
+  const double cap = m(call.step.numbers.at("cap")[0]);
+  const int64_t before = call.step.Int("before");
+  const int64_t after = call.step.Int("after");
+  call.result.SetLines(3, [&](const Sizes& at) {
+    const int64_t head = at[1] / (call[0].shape[1] / call[1].shape[1]);
+    const auto whole = [&](Operand operand) { return static_cast<int64_t>(call[operand][at]); };
+    const Numbers query = call[0].Line(3, at);
+    Numbers scores;
+    std::vector<Numbers> columns(call[2].shape[3]);
+    for (int64_t j = 0; j < whole(kLength); ++j) {
+      const int64_t behind = whole(kPosition) - j;
+      if ((before >= 0 && behind > before) || (after >= 0 && -behind > after)) continue;
+      const int64_t key = whole(kFirst) + j;
+      const double dot = m.Dot(query, call[1].Line(3, {at[0], head, key, 0}));
+      double score = m(dot * m(scale * call[kKeyScale][at]));
+      if (cap > 0) score = m(cap * m(std::tanh(m.Divide(score, cap))));
+      const double slope = m(call[kSlope][at] * static_cast<double>(std::abs(behind)));
+      scores.push_back(m(score + m(call[kBias][{at[0], at[1], at[2], key}] - slope)));
+      const Numbers values = call[2].Line(3, {at[0], head, key, 0});
+      for (size_t i = 0; i < values.size(); ++i) columns[i].push_back(values[i]);
+    }
+    if (call[kSink][at] != kHidden) {
+      scores.push_back(call[kSink][at]);
+      for (Numbers& column : columns) column.push_back(0);
+    }
+    Numbers out(columns.size());
+    double log_sum = kHidden;
+    if (!scores.empty()) {
+      out = WeighOnline(m, scores, columns);
+      const double top = Largest(scores);
+      for (double& score : scores) score = Exp(m, score - top);
+      log_sum = m(top + m(std::log(m.Sum(scores))));
+    }
+    for (double& value : out) value = m(value * call[kValueScale][at]);
+    out.push_back(log_sum);
+    return out;
+  });
+}
+
 Numbers Normalize(const Machine& m, Numbers row, double eps, bool centers) {
   const auto count = static_cast<double>(row.size());
   const auto [mean, squares] = Moments(m, row, centers);
@@ -295,6 +348,7 @@ Kernels SummingKernels() {
          return Numbers{line.back()};
        })},
       {"attention", Attention},
+      {"span_attention", SpanAttention},
       {"standardize", Normalization(true)},
       {"rms_normalize", Normalization(false)},
       {"cumsum", Scan([](double a, double b) { return a + b; })},

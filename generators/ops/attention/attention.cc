@@ -1,4 +1,3 @@
-#include "generators/data/patterns.h"
 #include "generators/draw/reach.h"
 #include "generators/ops/attention/attention_data.h"
 #include "generators/ops/attention/attention_sizes.h"
@@ -15,13 +14,7 @@ void Draw(Dice& dice, Budget budget, Params& params) {
   if (sizes.keys != sizes.queries) params.SetInt("keys", sizes.keys);
   if (sizes.sharing > 1) params.SetInt("kv_heads", sizes.kv_heads);
   if (sizes.width > 0) params.SetInt("vdim", sizes.width);
-  if (dice.Chance(25)) {
-    // Models also scale by 1 / depth, by the root of another size, or with a factor for long
-    // contexts.
-    params.Set("scale", dice.Since(3) && dice.Chance(40)
-                            ? dice.Pick({0.0078125, 0.015625, 0.0625, 0.083333, 0.1147, 0.1352})
-                            : dice.Pick({1.0, 0.5, 0.125, 0.3, 2.0}));
-  }
+  DrawAttentionScale(dice, params);
   // Anchored at the top left, a few queries would see almost none of a long cache.
   const bool cache = budget.volume > 0 && budget.long_size > 0;
   params.SetWord("causal",
@@ -37,23 +30,15 @@ void Draw(Dice& dice, Budget budget, Params& params) {
 }
 
 void DrawData(Dice& dice, const Signature& signature, Params& params) {
-  // Over many keys signed values average out, and over a long head the scores' bound is loose.
-  const int bounded = signature.reduction <= 600 && params.Ints("x")[3] <= 300 ? 1 : 0;
-  // Of very many keys, each one matters only in `every_key`, and there only if the values are wide.
-  const bool many = dice.Since(3) && signature.reduction > 2048;
-  const bool wide = signature.inputs[2].shape[3] * 512 >= signature.reduction;
-  const int each_key = many && wide ? 160 : 24;
-  const int needles = many && !wide ? 160 : 12 * (1 - bounded);
-  params.SetWord("data", dice.WeightedWord("data", {{36 * bounded, "uniform"},
-                                                    {18, "dominant"},
-                                                    {12 * bounded, "flat"},
-                                                    {16 * bounded, "rising"},
-                                                    {10 * bounded, "very_negative"},
-                                                    {4 * bounded, "positive"},
-                                                    {4 * bounded, "zero_rows"},
-                                                    {each_key, "every_key"},
-                                                    {needles, "needles"}}));
+  params.SetWord("data", DrawAttentionPattern(dice, signature.reduction, params.Ints("x")[3],
+                                              signature.inputs[2].shape[3]));
   DrawMaskData(dice, params);
+}
+
+void Fill(const Params& params, const Signature& signature, Inputs& inputs) {
+  if (Tensor* mask = inputs.Find("mask")) FillMask(params, *mask);
+  FillAttentionPattern(params, {.scale = std::get<double>(signature.attributes[0].second)},
+                       inputs.tensors[0], inputs.tensors[1], inputs.tensors[2]);
 }
 
 void AddFeatures(const Params& params, const Signature& signature, Features& features) {
@@ -124,12 +109,10 @@ Setting MayHaveEmptyRows(const Params& params, const Signature& signature) {
 
 OpGenerator AttentionGenerator() {
   return {.op = "attention",
-          .data_keys = {DataKey({"dominant", "flat", "rising", "very_negative", "every_key",
-                                 "needles"}),
-                        MaskDataKey()},
+          .data_keys = {AttentionDataKey(), MaskDataKey()},
           .draw = Draw,
           .draw_data = DrawData,
-          .fill = FillAttention,
+          .fill = Fill,
           .features = AddFeatures,
           .simpler = Simpler,
           .spoil = Spoil,

@@ -2,7 +2,6 @@
 #include "generators/data/needles.h"
 #include "generators/data/patterns.h"
 #include "generators/ops/attention/every_key.h"
-#include "generators/ops/attention/mask_data.h"
 
 namespace opcert {
 namespace {
@@ -33,17 +32,39 @@ void AddToScores(double query_value, double scale, Tensor& x, Tensor& key, Score
 
 }  // namespace
 
-void FillAttention(const Params& params, const Signature& signature, Inputs& inputs) {
+Key AttentionDataKey() {
+  return DataKey({"dominant", "flat", "rising", "very_negative", "every_key", "needles"});
+}
+
+const char* DrawAttentionPattern(Dice& dice, int64_t keys, int64_t depth, int64_t width) {
+  // Over many keys signed values average out, and over a long head the scores' bound is loose.
+  const int bounded = keys <= 600 && depth <= 300 ? 1 : 0;
+  // Of very many keys, each one matters only in `every_key`, and there only if the values are wide.
+  const bool many = dice.Since(3) && keys > 2048;
+  const bool wide = width * 512 >= keys;
+  const int each_key = many && wide ? 160 : 24;
+  const int needles = many && !wide ? 160 : 12 * (1 - bounded);
+  return dice.WeightedWord("data", {{36 * bounded, "uniform"},
+                                    {18, "dominant"},
+                                    {12 * bounded, "flat"},
+                                    {16 * bounded, "rising"},
+                                    {10 * bounded, "very_negative"},
+                                    {4 * bounded, "positive"},
+                                    {4 * bounded, "zero_rows"},
+                                    {each_key, "every_key"},
+                                    {needles, "needles"}});
+}
+
+void FillAttentionPattern(const Params& params, const AttentionPlan& plan, Tensor& x, Tensor& key,
+                          Tensor& value) {
   const std::string_view pattern = params.Word("data");
-  Tensor& x = inputs.tensors[0];
-  Tensor& key = inputs.tensors[1];
-  const double scale = std::max(std::abs(std::get<double>(signature.attributes[0].second)), 0x1p-8);
-  Random random = StreamOf(params, "x");
-  Random key_random = StreamOf(params, "key");
-  Random value_random = StreamOf(params, "value");
-  if (Tensor* mask = inputs.Find("mask")) FillMask(params, *mask);
-  if (pattern == "every_key") return FillEveryKey(scale, random, x, key, inputs.tensors[2]);
-  FillFloats(pattern == "flat" ? "ints" : pattern, 1, value_random, inputs.tensors[2]);
+  const double scale = std::max(std::abs(plan.scale), 0x1p-8);
+  const auto stream = [&](const char* name) { return StreamOf(params, name + plan.stream); };
+  Random random = stream("x");
+  Random key_random = stream("key");
+  Random value_random = stream("value");
+  if (pattern == "every_key") return FillEveryKey(scale, random, x, key, value);
+  FillFloats(pattern == "flat" ? "ints" : pattern, 1, value_random, value);
   FillFloats(pattern == "dominant" ? "extremes" : pattern, 1, key_random, key);
   if (pattern == "dominant") return FillDominant(scale, random, x, key);
   if (pattern == "flat") return;
@@ -54,8 +75,8 @@ void FillAttention(const Params& params, const Signature& signature, Inputs& inp
     AddToScores(4, scale, x, key, [=](int64_t j) { return step * static_cast<double>(j); });
   } else if (pattern == "needles") {
     AddToScores(4, scale, x, key,
-                [keys = key.shape[2], from = StreamOf(params, "needles")](int64_t j) {
-                  return IsNeedle(from, keys, j) ? 24.0 : 0.0;
+                [keys = key.shape[2], from = stream("needles"), edges = plan.edges](int64_t j) {
+                  return IsNeedle(from, keys, j) || std::ranges::count(edges, j) > 0 ? 24.0 : 0.0;
                 });
   } else if (pattern == "very_negative") {
     // 37 is coprime to most lengths, so the scores are far apart and in no order.

@@ -101,6 +101,15 @@ AttentionSizes DrawAttentionSizes(Dice& dice, Budget budget) {
   return sizes;
 }
 
+void DrawAttentionScale(Dice& dice, Params& params) {
+  if (!dice.Chance(25)) return;
+  // Models also scale by 1 / depth, by the root of another size, or with a factor for long
+  // contexts.
+  params.Set("scale", dice.Since(3) && dice.Chance(40)
+                          ? dice.Pick({0.0078125, 0.015625, 0.0625, 0.083333, 0.1147, 0.1352})
+                          : dice.Pick({1.0, 0.5, 0.125, 0.3, 2.0}));
+}
+
 bool IsModelDepth(int64_t depth) {
   return std::binary_search(kDepths.begin(), kDepths.end(), depth);
 }

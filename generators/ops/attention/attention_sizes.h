@@ -1,7 +1,8 @@
-// The sizes of an attention case.
+// The sizes of an attention case, and the scale that goes with them.
 #pragma once
 
 #include "generators/draw/dice.h"
+#include "reference/op/params.h"
 
 namespace opcert {
 
@@ -16,6 +17,9 @@ struct AttentionSizes {
 };
 
 AttentionSizes DrawAttentionSizes(Dice& dice, Budget budget);
+
+// Sets `scale` now and then.
+void DrawAttentionScale(Dice& dice, Params& params);
 
 // Whether real models have heads of this size, and so engines a kernel for it.
 bool IsModelDepth(int64_t depth);

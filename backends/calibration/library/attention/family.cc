@@ -1,7 +1,7 @@
-#include "backends/calibration/library/families.h"
+#include "backends/calibration/library/attention/family.h"
 
 namespace opcert::library {
 
-Family AttentionFamily() { return {}; }
+Family AttentionFamily() { return FusedAttention() + CacheAppend() + MergeStates() + Rope(); }
 
 }  // namespace opcert::library

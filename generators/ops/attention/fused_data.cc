@@ -1,0 +1,163 @@
+#include "generators/ops/attention/fused_data.h"
+
+#include <memory>
+
+#include "generators/data/patterns.h"
+#include "generators/ops/attention/attention_data.h"
+#include "generators/ops/attention/sequences.h"
+
+namespace opcert {
+namespace {
+
+constexpr int64_t kSampledElements = 2048;
+// No calibration uses more of a type's range than e4m3fn has.
+constexpr double kMostSteps = 448;
+
+using Parts = std::shared_ptr<std::vector<Tensor>>;  // One for each sequence.
+using Locate = std::optional<SequencePlace> (Sequences::*)(int64_t) const;
+
+int64_t HeadsOf(const TensorSpec& tensor) { return tensor.shape.end()[-2]; }
+
+// The share of `whole` that one sequence has, as [1, head, position, feature].
+Tensor& AddPart(const Tensor& whole, int64_t positions, std::vector<Tensor>& parts) {
+  const TensorSpec spec = {
+      .name = whole.name,
+      .type = Bits(whole.type) > 8 ? whole.type : ElementType::kF16,
+      .shape = {1, HeadsOf(whole), std::max<int64_t>(positions, 1), whole.shape.back()}};
+  return parts.emplace_back(BlankTensor(spec, whole.InMemory()));
+}
+
+// Both sides of where the last query's window begins, and of where the last page does.
+Shape EdgesOf(const Params& params, const Sequences& sequences, int64_t s) {
+  const int64_t last = sequences.Keys(s) - 1;
+  Shape edges;
+  const auto add = [&](int64_t first) { edges.insert(edges.end(), {first - 1, first}); };
+  if (params.Int("window_left") >= 0) add(last - params.Int("window_left"));
+  if (sequences.page_size > 0) add(last - last % sequences.page_size);
+  return edges;
+}
+
+// Rows that are of no sequence become `unused`.
+void Assemble(const std::shared_ptr<const Sequences>& sequences, Locate locate, const Parts& parts,
+              double unused, Tensor& tensor) {
+  FillParts(tensor, [=, heads = HeadsOf(tensor), width = tensor.shape.back()](
+                        int64_t first, std::span<double> out) {
+    while (!out.empty()) {
+      const int64_t row = first / width;
+      const std::span<double> run = out.first(std::min(width - first % width, std::ssize(out)));
+      if (const std::optional<SequencePlace> place = (*sequences.*locate)(row / heads)) {
+        const Tensor& part = (*parts)[place->sequence];
+        part.Read((row % heads * part.shape[2] + place->position) * width + first % width, run);
+      } else {
+        std::ranges::fill(run, unused);
+      }
+      first += std::ssize(run);
+      out = out.subspan(run.size());
+    }
+  });
+}
+
+// Roughly the largest magnitude. Patterns have it at one end or the other.
+double ReachOf(const std::vector<Tensor>& parts) {
+  double reach = 0x1p-8;
+  for (const Tensor& part : parts) {
+    const int64_t count = ElementCount(part.shape);
+    std::vector<double> sample(std::min(count, kSampledElements));
+    for (const int64_t first : {int64_t{0}, count - std::ssize(sample)}) {
+      part.Read(first, sample);
+      reach = std::max(reach, LargestMagnitude(sample));
+    }
+  }
+  return reach;
+}
+
+// Scales differ from head to head, and let the values fill most of an 8-bit type.
+void FillCache(const Params& params, const std::shared_ptr<const Sequences>& sequences,
+               const Parts& parts, Tensor* scales, Tensor& cache) {
+  const double reach = ReachOf(*parts);
+  const double highest = Highest(cache.type);
+  std::vector<double> divisors(HeadsOf(cache), 1);
+  if (scales) {
+    const double least = Bits(cache.type) > 8 ? 0.75 : reach / std::min(highest, kMostSteps);
+    Random random = StreamOf(params, scales->name);
+    for (double& divisor : divisors) divisor = RoundNearest(least * random.Real(1, 2), kF32);
+    *scales = {TensorSpec(*scales), divisors};
+  }
+  const std::string_view unused = params.Word("unused");
+  // An integer cannot be NaN, and gets the end of its range.
+  const double poison = IsFloat(cache.type) ? kNan : kInfinity;
+  Assemble(sequences, &Sequences::KeyAt, parts,
+           unused == "nan"     ? poison
+           : unused == "stale" ? 2 * reach
+                               : 0,
+           cache);
+  EditRows(cache, LastAxis(cache),
+           [=, whole = !IsFloat(cache.type)](double value, int64_t row, int64_t /*feature*/) {
+             const double stored =
+                 std::clamp(value / divisors[row % divisors.size()], -highest, highest);
+             return whole ? std::nearbyint(stored) : stored;
+           });
+}
+
+void SetNumbers(Tensor* tensor, const Shape& numbers) {
+  if (tensor) *tensor = {TensorSpec(*tensor), {numbers.begin(), numbers.end()}};
+}
+
+void FillPlaces(const Sequences& sequences, Inputs& inputs) {
+  SetNumbers(inputs.Find("q_offsets"), sequences.query_offsets);
+  SetNumbers(inputs.Find("k_offsets"), sequences.key_offsets);
+  SetNumbers(inputs.Find("page_table"), sequences.page_table);
+  Shape lengths;
+  for (int64_t s = 0; s < sequences.Count(); ++s) lengths.push_back(sequences.Keys(s));
+  SetNumbers(inputs.Find("lengths"), lengths);
+}
+
+void FillHeads(const Params& params, Inputs& inputs) {
+  if (Tensor* slopes = inputs.Find("slopes")) {
+    Random random = StreamOf(params, "slopes");
+    FillWith(*slopes, random, [](Random& from) {
+      const double power = Pow2(static_cast<int>(from.Between(-10, 0)));
+      return power * from.Real(0.5, 1);
+    });
+  }
+  // Around the log-sum-exp of ordinary scores, so that sinks and keys both count.
+  if (Tensor* sinks = inputs.Find("sinks")) {
+    Random random = StreamOf(params, "sinks");
+    FillWith(*sinks, random, [](Random& from) { return from.Real(-3, 6); });
+  }
+}
+
+}  // namespace
+
+Key UnusedKey() { return WordKey("unused", {"zeros", "stale", "nan"}); }
+
+void FillFusedAttention(const Params& params, const Signature& signature, Inputs& inputs) {
+  const auto sequences = std::make_shared<const Sequences>(params, signature);
+  const bool paged = sequences->page_size > 0;
+  Tensor& q = *inputs.Find("q");
+  Tensor& k = *inputs.Find(paged ? "k_cache" : "k");
+  Tensor& v = *inputs.Find(paged ? "v_cache" : "v");
+  const double given = params.Real("scale");
+  const double scale = given > 0 ? given : 1 / std::sqrt(static_cast<double>(q.shape.back()));
+  const Parts queries = std::make_shared<std::vector<Tensor>>();
+  const Parts keys = std::make_shared<std::vector<Tensor>>();
+  const Parts values = std::make_shared<std::vector<Tensor>>();
+  for (int64_t s = 0; s < sequences->Count(); ++s) {
+    FillAttentionPattern(params, {scale, std::to_string(s), EdgesOf(params, *sequences, s)},
+                         AddPart(q, sequences->Queries(s), *queries),
+                         AddPart(k, sequences->Keys(s), *keys),
+                         AddPart(v, sequences->Keys(s), *values));
+  }
+  Assemble(sequences, &Sequences::QueryAt, queries, 0, q);
+  if (paged) {
+    FillCache(params, sequences, keys, inputs.Find("k_scale"), k);
+    FillCache(params, sequences, values, inputs.Find("v_scale"), v);
+  } else {
+    Assemble(sequences, &Sequences::KeyAt, keys, 0, k);
+    Assemble(sequences, &Sequences::KeyAt, values, 0, v);
+  }
+  FillPlaces(*sequences, inputs);
+  FillHeads(params, inputs);
+}
+
+}  // namespace opcert
