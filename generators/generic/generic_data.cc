@@ -29,6 +29,7 @@ Domain DomainOf(const TensorPattern& input, const Sizes& sizes, ElementType type
   switch (input.role) {
     case InputRole::kPositive:
     case InputRole::kScale:
+      if (IsMiniFloat(type)) return {FormatOf(type).Ulp(0), Highest(type)};
       return {real ? FormatOf(type).Tiny() : 1, Highest(type)};
     case InputRole::kProbability:
     case InputRole::kMask:
@@ -200,7 +201,9 @@ void Fill(InputRole role, Domain domain, std::string_view pattern, int64_t reduc
     const bool reaches = pattern == "outliers" || pattern == "large" || pattern == "wide";
     if (reaches && Bits(tensor.type) > 32) PlantOutliers(0x1p34, random, tensor);
   } else if (Lowest(tensor.type) > 0) {
-    FillScales(pattern, random, tensor);
+    const int64_t reach = pattern == "wide" ? 40 : 4;
+    FillWith(tensor, random,
+             [reach](Random& from) { return Pow2(static_cast<int>(from.Between(-reach, reach))); });
   } else if (IsMiniFloat(tensor.type) && role != InputRole::kGain) {
     const bool parameter = role == InputRole::kWeight || role == InputRole::kBias;
     FillMini(parameter ? shared : pattern, random, tensor);

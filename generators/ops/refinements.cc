@@ -3,9 +3,11 @@
 #include <map>
 
 #include "generators/ops/attention/refinements.h"
+#include "generators/ops/elementwise/cast_data.h"
 #include "generators/ops/experts/experts.h"
 #include "generators/ops/gradients/backward_generators.h"
 #include "generators/ops/movement/movement.h"
+#include "generators/ops/quantization/block_scales.h"
 #include "generators/ops/recurrent/sequences.h"
 #include "generators/ops/selection/selection.h"
 #include "generators/ops/vision/images.h"
@@ -15,6 +17,7 @@ namespace opcert {
 void Refine(OpGenerator& generator) {
   static const std::map<std::string_view, void (*)(OpGenerator&)> kByOp = {
       // Elementwise
+      {"cast", RefineCast},
 
       // Activation
 
@@ -48,6 +51,12 @@ void Refine(OpGenerator& generator) {
       {"fused_moe", RefineExpertIds},
 
       // Quantization
+      {"quantize_per_tensor", RefineQuantizer},
+      {"quantize_per_token", RefineQuantizer},
+      {"quantize_per_block", RefineBlockQuantizer},
+      {"dequantize_per_block", RefineBlockDequantizer},
+      {"quantize_mx", RefineQuantizer},
+      {"quantize_nvfp4", RefineNvfp4Quantizer},
 
       // Recurrent
       {"causal_conv1d", RefineCausalConv1d},

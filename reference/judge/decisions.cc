@@ -5,8 +5,11 @@
 #include <map>
 
 #include "reference/judge/confirmation.h"
+#include "reference/primitives/cast.h"
 #include "reference/primitives/elementwise.h"
 #include "reference/primitives/indices.h"
+#include "reference/primitives/scaling.h"
+#include "reference/primitives/source.h"
 #include "reference/program/decision.h"
 
 namespace opcert {
@@ -58,6 +61,12 @@ bool ReturnsDecisions(const Outputs& outputs) {
   return std::ranges::any_of(outputs, DecisionBehind);
 }
 
+bool ReturnsChoices(const Outputs& outputs) {
+  return ReturnsDecisions(outputs) || std::ranges::any_of(outputs, [](const Value& output) {
+           return IsAsReturned(*output.get());
+         });
+}
+
 // Operands come first, so a decision that rests on an earlier one is judged given that one.
 Followed FollowDecisions(const Expectation& expectation, const Declarations& declared,
                          std::span<const std::vector<double>> actual) {
@@ -71,8 +80,20 @@ Followed FollowDecisions(const Expectation& expectation, const Declarations& dec
     }
     return values;
   };
+  // What is AsReturned is still judged itself, by the value behind it.
+  Outputs judged = outputs;
   const Program program(outputs);
   for (const Node* node : program.Nodes()) {
+    const size_t returned = std::ranges::find(outputs, node, &Value::get) - outputs.begin();
+    if (returned < outputs.size() && IsAsReturned(*node)) {
+      std::ranges::replace_if(
+          judged, [&](const Value& value) { return value.get() == node; }, node->operands[0]);
+      // A bare constant would take the type of what it meets.
+      const Value own = Constant(node->shape, actual[returned]);
+      changed[node] =
+          AsReturned(IsFloat(node->type) ? Narrow(own, node->type) : Whole(own, node->type));
+      continue;
+    }
     const size_t output = std::ranges::find(outputs, node, DecisionBehind) - outputs.begin();
     const auto is_changed = [&](const Value& operand) { return changed.contains(operand.get()); };
     if (output == outputs.size() && std::ranges::none_of(node->operands, is_changed)) continue;
@@ -84,7 +105,7 @@ Followed FollowDecisions(const Expectation& expectation, const Declarations& dec
     }
     changed[node] = value;
   }
-  followed.outputs = current(outputs);
+  followed.outputs = current(judged);
   return followed;
 }
 

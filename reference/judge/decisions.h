@@ -1,4 +1,4 @@
-// Where a kernel returns the indices that it chose, it is held to its own choice.
+// Where a kernel returns the indices or the scales that it chose, it is held to its own choice.
 #pragma once
 
 #include <span>
@@ -18,6 +18,9 @@ struct Followed {
 
 // Whether any output is the indices of a selection, at most reshaped.
 bool ReturnsDecisions(const Outputs& outputs);
+// The same, or whether any is `AsReturned`. Those alone need not be followed: every bound then
+// covers all of their right values.
+bool ReturnsChoices(const Outputs& outputs);
 // `actual` holds each of the kernel's outputs, in logical order.
 Followed FollowDecisions(const Expectation& expectation, const Declarations& declared,
                          std::span<const std::vector<double>> actual);

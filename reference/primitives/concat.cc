@@ -89,7 +89,7 @@ ElementType TypeOf(const std::vector<Value>& parts) {
     mixed_integers = !IsFloat(common);
     if (common == part.type()) widest = &part;
   }
-  return mixed_integers ? ElementType::kS32 : widest->type();
+  return mixed_integers && Bits(widest->type()) < 32 ? ElementType::kS32 : widest->type();
 }
 
 }  // namespace

@@ -29,6 +29,7 @@
   EACH(Remap)                        \
   EACH(Resample)                     \
   EACH(Sampling)                     \
+  EACH(Scaling)                      \
   EACH(Scan)                         \
   EACH(Scatter)                      \
   EACH(Select)                       \
@@ -37,7 +38,8 @@
   EACH(Source)                       \
   EACH(SpanAttention)                \
   EACH(Unary)                        \
-  EACH(View)
+  EACH(View)                         \
+  EACH(Wrap)
 
 namespace opcert {
 

@@ -112,7 +112,7 @@ class JudgeOutputCommand : public DeclaringCommand {
       RoundToType(files_[i], outputs[i], stage.Allow(declared).tolerances[i], actual[i]);
     }
     Stage& held =
-        ReturnsDecisions(stage.Expected().Results()) ? stage.Following(declared, actual) : stage;
+        ReturnsChoices(stage.Expected().Results()) ? stage.Following(declared, actual) : stage;
     Exit code = Exit::kConforms;
     for (size_t i = 0; i < outputs.size(); ++i) {
       Evidence evidence;

@@ -6,6 +6,8 @@
 #include "reference/judge/expectation.h"
 #include "reference/primitives/gguf.h"
 #include "reference/primitives/loaders.h"
+#include "reference/primitives/scaling.h"
+#include "reference/primitives/wrap.h"
 #include "reference/program/builder.h"
 #include "reference/program/file.h"
 #include "reference/program/program.h"
@@ -51,8 +53,12 @@ void AddQuantizedOutput(RandomProgram& program, Dice& dice) {
   for (double& byte : bytes) byte = static_cast<double>(dice.Between(0, 63));
   program.inputs.tensors.push_back(
       {{.name = "blocks", .type = block_type, .shape = blocks.shape()}, bytes});
+  const Codes codes = {dice.Among({ElementType::kE4m3fn, ElementType::kE2m1, kType})};
+  const ScaleRule rule = dice.Among({ScaleRule::kRatio, ScaleRule::kRatioCeil});
+  const Value scale = AsReturned(ScaleFor(Max(Abs(rows), -1), codes, {.rule = rule}));
   program.outputs.push_back(dice.Among<Value>(
-      {DecodeGguf(blocks), range[0], range[1], Requantize(sum, 0.0625, 0.0625, 1.5, zero, {}),
+      {QuantizeSymmetric(rows, scale, codes), Wrap(sum, ElementType::kU4), DecodeGguf(blocks),
+       range[0], range[1], Requantize(sum, 0.0625, 0.0625, 1.5, zero, {}),
        MatMul(rows, Dequantize(steps, 0.0625, zero), {.transpose_w = true}),
        Take(rows, -1, Iota(rows.size(-1)))}));
 }

@@ -241,7 +241,7 @@ Discernment DiscernmentOf(Stage& stage, const Declarations& declared) {
 Outcome JudgeOutputs(Stage& stage, const Declarations& declared,
                      std::span<const std::string_view> outputs, Evidence* evidence) {
   if (!stage.AtOnce()) return JudgeInBlocks(stage, declared, outputs, evidence);
-  if (ReturnsDecisions(stage.Results())) {
+  if (ReturnsChoices(stage.Results())) {
     std::vector<std::vector<double>> actual;
     for (const TensorSpec& spec : stage.signature.outputs) {
       actual.push_back(Unpack(spec, outputs[actual.size()]));

@@ -5,7 +5,10 @@ namespace opcert::library {
 Family ArithmeticKernels();
 Family ComparisonKernels();
 Family FunctionKernels();
+Family CastKernels();
 
-Family ElementwiseFamily() { return ArithmeticKernels() + ComparisonKernels() + FunctionKernels(); }
+Family ElementwiseFamily() {
+  return ArithmeticKernels() + ComparisonKernels() + FunctionKernels() + CastKernels();
+}
 
 }  // namespace opcert::library

@@ -1,7 +1,7 @@
-#include "backends/calibration/library/families.h"
+#include "backends/calibration/library/quantization/codes.h"
 
 namespace opcert::library {
 
-Family QuantizationFamily() { return {}; }
+Family QuantizationFamily() { return DynamicQuantizers() + MicroscalingKernels(); }
 
 }  // namespace opcert::library

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 from opcert_core import Value
 
-FLOATS = ("f32", "f16", "bf16")
+USUAL_FLOATS = ("f32", "f16", "bf16")
+FLOATS = (*USUAL_FLOATS, "e4m3fn", "e5m2", "e4m3fnuz", "e5m2fnuz", "e8m0")
 PRODUCTS = ("matmul", "convolution")
 
 

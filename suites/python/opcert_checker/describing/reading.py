@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import opcert_core as core
 
-from opcert_checker.describing.graph import FLOATS
+from opcert_checker.describing.graph import FLOATS, USUAL_FLOATS
 from opcert_checker.describing.signature import Input, Scalar, Signature, Size, type_named
 from opcert_checker.errors import InputError
 from opcert_checker.standalone import trees
@@ -39,7 +39,7 @@ def _set_types(signature: Signature, types: Mapping[str, Any], library: str) -> 
         raise InputError(f"no input has the type variable {', '.join(sorted(unknown))}")
     for variable in variables:
         # NumPy and CuPy have no bfloat16.
-        listed = types.get(variable, FLOATS if library in ("torch", "jax") else FLOATS[:2])
+        listed = types.get(variable, USUAL_FLOATS[: 3 if library in ("torch", "jax") else 2])
         named = [type_named(t) for t in (listed if isinstance(listed, list | tuple) else [listed])]
         wide = {dtype for _, dtype in named}
         if len(wide) != 1:
@@ -173,7 +173,7 @@ def read_signature(
         signature = _from_patterns(given, types)
     elif isinstance(given, list | tuple) or is_array(given):
         signature = _from_examples([given] if is_array(given) else given, reference, fixed)
-        first = next((x.type for x in signature.inputs if x.type in FLOATS), None)
+        first = next((x.type for x in signature.inputs if x.type in USUAL_FLOATS), None)
         for tensor in signature.inputs:
             tensor.type = "T" if "T" in types and tensor.type == first else tensor.type
     else:

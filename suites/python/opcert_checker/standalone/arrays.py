@@ -14,6 +14,11 @@ DTYPES = {
     "f32": "float32",
     "f16": "float16",
     "bf16": "bfloat16",
+    "e4m3fn": "float8_e4m3fn",
+    "e5m2": "float8_e5m2",
+    "e4m3fnuz": "float8_e4m3fnuz",
+    "e5m2fnuz": "float8_e5m2fnuz",
+    "e8m0": "float8_e8m0fnu",
     "s32": "int32",
     "s8": "int8",
     "u8": "uint8",
@@ -23,11 +28,23 @@ DTYPES = {
     "s16": "int16",
 }
 STANDS_FOR = {"float64": "float32", "int64": "int32", "int16": "int32"}
+FLOAT8 = tuple(dtype for dtype in DTYPES.values() if dtype.startswith("float8"))
+# NumPy lacks these.
+_HELD_AS = {"bfloat16": "uint16"} | dict.fromkeys(FLOAT8, "uint8")
+
+
+def _converted(host: "Host", dtype: str) -> "Host":
+    """By the library that the float8 came from."""
+    if "torch" in sys.modules:
+        copy = from_host(Host(host.dtype, host.stored.copy()), "torch")
+        return to_host(copy.to(getattr(sys.modules["torch"], dtype)))
+    numpy_dtype = getattr(importlib.import_module("ml_dtypes"), dtype, dtype)
+    return to_host(from_host(host, "numpy").astype(numpy_dtype))
 
 
 @dataclass(frozen=True, eq=False)
 class Host:
-    """A tensor in this process's memory. NumPy has no bfloat16, so that is held as its bits."""
+    """A tensor in this process's memory. A float that NumPy lacks is held as its bits."""
 
     dtype: str
     stored: NDArray[Any]
@@ -37,12 +54,14 @@ class Host:
         """From values that the type holds exactly."""
         if dtype == "bfloat16":
             return Host(dtype, (values.astype(np.float32).view(np.uint32) >> 16).astype(np.uint16))
+        if dtype in FLOAT8:
+            return _converted(Host.of(values, "float32"), dtype)
         return Host(dtype, values.astype(dtype, copy=False))
 
     def values(self) -> NDArray[Any]:
         if self.dtype == "bfloat16":
             return (self.stored.astype(np.uint32) << 16).view(np.float32)
-        return self.stored
+        return _converted(self, "float32").stored if self.dtype in FLOAT8 else self.stored
 
     def bytes(self) -> NDArray[np.uint8]:
         return np.ascontiguousarray(self.stored).reshape(-1).view(np.uint8)
@@ -92,11 +111,12 @@ def to_host(array: Any) -> Host:
     if is_array(array) and library_of(array) != "numpy" and "torch" in sys.modules:
         tensor = to_torch(array).cpu()
         dtype = dtype_of(tensor)
-        bits = tensor.view(sys.modules["torch"].uint16) if dtype == "bfloat16" else tensor
-        return Host(dtype, bits.numpy(force=True))
+        if dtype in _HELD_AS:
+            tensor = tensor.view(getattr(sys.modules["torch"], _HELD_AS[dtype]))
+        return Host(dtype, tensor.numpy(force=True))
     values = np.asarray(array)
     dtype = dtype_of(values)
-    return Host(dtype, values.view(np.uint16) if dtype == "bfloat16" else values)
+    return Host(dtype, values.view(_HELD_AS[dtype]) if dtype in _HELD_AS else values)
 
 
 def from_torch(tensor: Any, library: str) -> Any:
@@ -114,6 +134,6 @@ def from_host(host: Host, library: str) -> Any:
         torch = importlib.import_module("torch")
         return torch.from_numpy(host.stored).view(getattr(torch, host.dtype))
     values = host.stored
-    if host.dtype == "bfloat16":
-        values = values.view(importlib.import_module("ml_dtypes").bfloat16)
+    if host.dtype in _HELD_AS:
+        values = values.view(getattr(importlib.import_module("ml_dtypes"), host.dtype))
     return values if library == "numpy" else importlib.import_module("jax.numpy").asarray(values)

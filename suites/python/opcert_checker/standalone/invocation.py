@@ -60,13 +60,15 @@ def gradients(outputs: Sequence[Any], seeds: Sequence[Any], inputs: Sequence[Any
 
 def as_output(name: str, result: Host, dtype: str, shape: tuple[int, ...]) -> Host:
     """In the program's type and shape."""
-    if STANDS_FOR.get(result.dtype, result.dtype) != dtype:
+    if dtype not in (result.dtype, STANDS_FOR.get(result.dtype)):
         raise WrongResultsError(f"{name} is {result.dtype}, and the reference's is {dtype}")
     if (result.stored.shape or (1,)) != (shape or (1,)):
         raise WrongResultsError(
             f"{name} has the shape {list(result.stored.shape)}, and the reference's {list(shape)}"
         )
-    return Host(dtype, result.narrowed().stored.reshape(shape))
+    return Host(
+        dtype, (result if result.dtype == dtype else result.narrowed()).stored.reshape(shape)
+    )
 
 
 @dataclass

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from . import pickling
-from .arrays import DTYPES, Host
+from .arrays import DTYPES, FLOAT8, Host
 from .guards import Damage
 from .invocation import Caller, Numbers, Placement, WrongResultsError, as_output
 from .views import View
@@ -45,7 +45,9 @@ def _complaint(folder: Path, name: str, several: bool, result: Host) -> str:
     actual = as_output(name, narrowed, narrowed.dtype, expected.shape).values().astype(np.float64)
     with np.errstate(invalid="ignore"):
         same = (actual == expected) | (np.isnan(actual) & np.isnan(expected))
-        free = np.isinf(tolerance) & (np.isfinite(actual) | ~np.isfinite(expected))
+        # A float8 may overflow to NaN.
+        any_value = ~np.isfinite(expected) | (result.dtype in FLOAT8)
+        free = np.isinf(tolerance) & (np.isfinite(actual) | any_value)
         wrong = np.argwhere(~(same | free | (np.abs(actual - expected) <= tolerance)))
     if len(wrong):
         at = tuple(wrong[0].tolist())

@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 
+from opcert_checker.describing.graph import FLOATS
 from opcert_checker.errors import TraceError
 from opcert_checker.tracing import matching
 from opcert_checker.tracing.expr import Expr, Operand, integers, reals, where
@@ -83,7 +84,7 @@ def _common(out: torch.Tensor, *operands: Any) -> str:
 def promoted(out: torch.Tensor, *operands: Operand, round_numbers: bool = True) -> list[Expr]:
     """Ready to compute with. On the way, each may be rounded to the common type."""
     common = _common(out, *operands)
-    if common not in ("f32", "f16", "bf16"):
+    if common not in FLOATS:
         return [x if isinstance(x, Expr) else integers(int(x)) for x in operands]
     return [
         x.to(common).widened()

@@ -71,6 +71,8 @@ class KernelBackend(opcert.Backend):
         host.declare("device", name)
         if "torch" in sys.modules:
             host.declare("engine_version", f"PyTorch {sys.modules['torch'].__version__}")
+        # It gets only the types that its own signature names.
+        host.declare("accepts", "type.*")
         for setting in self._declared.always.items():
             host.declare(*setting)
 
