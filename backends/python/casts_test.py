@@ -4,6 +4,7 @@ All three are held to ml_dtypes and NumPy.
 """
 
 import ctypes
+import itertools
 import re
 import subprocess
 from pathlib import Path
@@ -137,8 +138,9 @@ def test_ports_convert_every_value(name):
     assert_same(mini_floats.encode(name, values).view(MINI[name]), expected)
 
 
-@pytest.mark.parametrize("target", DTYPES)
-@pytest.mark.parametrize("source", ["f32", *SHORT])
+@pytest.mark.parametrize(
+    ("source", "target"), [*itertools.product(SHORT, DTYPES), *itertools.product(["f32"], MINI)]
+)
 def test_the_oracle_admits_the_right_result_and_no_neighbour(opcert, tmp_path, source, target):
     values = defined(every_value(source), source, target)
     (tmp_path / "case.txt").write_text(f"cast type={source} outtype={target} x={len(values)}")

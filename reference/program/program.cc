@@ -57,7 +57,8 @@ const Node* Program::HeaviestOf(size_t output) const {
 std::string_view Program::RuleOf(size_t output) const {
   // An integer result is decided where it is rounded, however it was summed.
   const Node* last = outputs_[output].get();
-  const Node* node = IsFloat(last->type) || last->Rule().empty() ? HeaviestOf(output) : last;
+  const bool fine = IsFloat(last->type) && !IsMiniFloat(last->type);
+  const Node* node = fine || last->Rule().empty() ? HeaviestOf(output) : last;
   return node ? node->Rule() : "exact";
 }
 

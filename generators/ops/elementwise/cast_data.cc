@@ -1,9 +1,13 @@
 #include "generators/ops/elementwise/cast_data.h"
 
+#include <array>
+
 #include "generators/data/patterns.h"
 
 namespace opcert {
 namespace {
+
+constexpr std::array kTypeKeys = {"type", "outtype"};
 
 // Of the least and the greatest magnitude that is not zero.
 std::pair<int64_t, int64_t> ExponentsOf(ElementType type) {
@@ -62,11 +66,13 @@ void RefineCast(OpGenerator& generator) {
     if (dice.Chance(35)) return plain(dice, signature, params);
     params.SetWord("data", dice.WeightedWord("data", {{3, "ties"}, {2, "exponents"}}));
   };
-  // Most casts that models make start from f32, and one pair of types in 256 would be too few.
+  // Most casts that models make have a usual float at one end or both, and among 256 pairs of types
+  // those would be too rare.
   generator.draw = [plain = generator.draw](Dice& dice, Budget budget, Params& params) {
     plain(dice, budget, params);
-    if (dice.Chance(40)) {
-      params.SetWord("type", dice.WeightedWord("type", {{2, "f32"}, {1, "f16"}, {1, "bf16"}}));
+    const int64_t usual_ends = dice.Weighted<int64_t>({{45, 0}, {30, 1}, {25, 2}});
+    for (const char* key : std::span(kTypeKeys).first(usual_ends)) {
+      params.SetWord(key, dice.WeightedWord(key, {{2, "f32"}, {1, "f16"}, {1, "bf16"}}));
     }
   };
   generator.fill = [plain = generator.fill](const Params& params, const Signature& signature,
