@@ -7,6 +7,7 @@
 #include "generators/ops/experts/experts.h"
 #include "generators/ops/gradients/backward_generators.h"
 #include "generators/ops/movement/movement.h"
+#include "generators/ops/products/products.h"
 #include "generators/ops/quantization/block_scales.h"
 #include "generators/ops/recurrent/sequences.h"
 #include "generators/ops/selection/selection.h"
@@ -44,6 +45,19 @@ void Refine(OpGenerator& generator) {
       {"rope_from_base", RefineRopeFromBase},
 
       // Product
+      {"fused_matmul", RefineProduct},
+      {"gated_matmul", RefineProduct},
+      {"fp8_matmul", RefineProduct},
+      {"int8_matmul", RefineProduct},
+      {"block_scaled_matmul", RefineSizedBlockProduct},
+      {"fp8_weight_matmul", RefineBlockProduct},
+      {"mx_matmul", RefineBlockProduct},
+      {"mx_weight_matmul", RefineBlockProduct},
+      {"nvfp4_matmul", RefineBlockProduct},
+      {"nvfp4_weight_matmul", RefineBlockProduct},
+      {"gguf_matmul", RefineBlockProduct},
+      {"gguf_dequantize", RefineProduct},
+      {"gguf_get_rows", RefineProduct},
 
       // Expert
       {"route_experts", RefineRouting},

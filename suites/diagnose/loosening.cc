@@ -66,6 +66,11 @@ std::vector<Loosening> Loosenings(ElementType type) {
       {.rank = 6, .settings = {{"store_rounding", "any"}}, .alone = true},
   };
   AddQuantizedActivations(all);
+  if (IsMiniFloat(type)) {
+    const worker::Settings fp8 = {{"accumulator", "e8m13"}, {"accumulator_rounding", "truncate"}};
+    all.push_back({3, {fp8[0], fp8[1], {"sum_depth", "128"}}});
+    all.push_back({4, fp8});
+  }
   if (type == ElementType::kF16 || type == ElementType::kBf16) {
     AddNarrowings(std::string(Name(type)), 0, all);
   } else if (IsFloat(type)) {
