@@ -146,6 +146,7 @@ class Session {
   Session(opcert_host& host, std::string_view /*variant*/)
       : device_(Checked([&] { return Device(host.device); })) {
     DeclareDevice(host, device_);
+    host.declare(&host, "subnormals", device_.subnormals ? "preserve" : "flush");
     const std::string version = "CLBlast " + std::to_string(CLBLAST_VERSION_MAJOR) + "." +
                                 std::to_string(CLBLAST_VERSION_MINOR) + "." +
                                 std::to_string(CLBLAST_VERSION_PATCH);

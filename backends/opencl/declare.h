@@ -17,7 +17,6 @@ inline void DeclareDevice(opcert_host& host, const kernels::opencl::Device& devi
   host.declare(&host, "device", device.name.c_str());
   host.declare(&host, "driver", device.driver.c_str());
   host.declare(&host, "info.devices", kernels::opencl::Device::ListAll().c_str());
-  host.declare(&host, "subnormals", device.subnormals ? "preserve" : "flush");
   // A case's time includes compiling the programs that it is the first to use.
   host.declare(&host, "time_scale", "20");
 }

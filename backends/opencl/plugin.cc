@@ -31,15 +31,19 @@ class Session {
     host.add_variant(&host, "buffer", kEnvironment);
     if (images) host.add_variant(&host, "image", kEnvironment);
     host.add_variant(&host, "large_tile", kEnvironment);
+    host.add_variant(&host, "checked", kEnvironment);
   }
 
   Session(opcert_host& host, std::string_view variant)
       : device_(Checked([&] { return Device(host.device); })),
-        executor_(device_),
+        executor_(device_, variant == "checked"),
         variant_(variant == "image"        ? Variant::kImage
                  : variant == "large_tile" ? Variant::kLargeTile
                                            : Variant::kBuffer) {
     DeclareDevice(host, device_);
+    // OpenCL lets a float image flush subnormals, whatever the device does in arithmetic.
+    const bool keeps = device_.subnormals && variant_ != Variant::kImage;
+    host.declare(&host, "subnormals", keeps ? "preserve" : "flush");
     host.declare(&host, "engine_version", device_.version.c_str());
     host.declare(&host, "nonfinite", "propagate");
     host.declare(&host, "requantization", "float_even");

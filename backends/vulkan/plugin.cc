@@ -16,10 +16,11 @@ struct Variant {
   Flavour flavour;
 };
 
-constexpr std::array<Variant, 4> kVariants = {{{"baseline", Flavour::kPlain},
+constexpr std::array<Variant, 5> kVariants = {{{"baseline", Flavour::kPlain},
                                                {"subgroup", Flavour::kSubgroup},
                                                {"f16-storage", Flavour::kHalf},
-                                               {"f16-arithmetic", Flavour::kHalfMath}}};
+                                               {"f16-arithmetic", Flavour::kHalfMath},
+                                               {"checked", Flavour::kPlain}}};
 
 bool Offers(const DeviceInfo& device, const Variant& variant) {
   return std::count(device.flavours.begin(), device.flavours.end(), variant.flavour) > 0;
@@ -74,7 +75,7 @@ class Session {
       : instance_(WantsValidation()),
         info_(ChooseDevice(instance_.Devices(), host.device)),
         flavour_(FlavourOf(variant, info_)),
-        device_(instance_, info_, flavour_) {
+        device_(instance_, info_, flavour_, variant == "checked") {
     Declare(host, "device", info_.name);
     Declare(host, "driver", info_.driver + ", Vulkan " + info_.api_version);
     Declare(host, "engine_version", OPCERT_VERSION);

@@ -18,6 +18,15 @@ enum { kTypeF32, kTypeF16, kTypeBf16, kTypeU8, kTypeS8, kTypeS32, kTypeU4, kType
 struct Ref {
   int at;
   int type;
+  int bytes;
+};
+
+// What a checked kernel leaves at the start of the arena after an index outside its region.
+enum { kStrayMark = 0x53545259 };
+struct Stray {
+  int mark;
+  int region;  // Its `at`.
+  int index;
 };
 
 // Divides any non-negative int by a multiplication and a shift.

@@ -83,7 +83,10 @@ Device::Device(std::string_view wanted)
       version(device.getInfo<CL_DEVICE_VERSION>()),
       exact_division(device.getInfo<CL_DEVICE_SINGLE_FP_CONFIG>() &
                      CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT),
-      subnormals(device.getInfo<CL_DEVICE_SINGLE_FP_CONFIG>() & CL_FP_DENORM) {}
+      subnormals(device.getInfo<CL_DEVICE_SINGLE_FP_CONFIG>() & CL_FP_DENORM),
+      largest_group(std::min(device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>(),
+                             device.getInfo<CL_DEVICE_MAX_WORK_ITEM_SIZES>()[0])),
+      local_bytes(device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>()) {}
 
 std::string Describe(const cl::Error& error) {
   return std::string(error.what()) + " returned " + std::to_string(error.err());

@@ -25,6 +25,7 @@ class Device {
   DeviceTraits traits;
   std::string name, driver, version;
   bool exact_division, subnormals;
+  size_t largest_group, local_bytes;
 };
 
 // "clFinish returned -5".

@@ -59,6 +59,17 @@ void Fill(Job& job, const Problem& problem, uint8_t poison) {
   }
 }
 
+void CheckStrays(const Job& job) {
+  Stray stray;
+  std::memcpy(&stray, job.arena.data(), sizeof stray);
+  if (stray.mark != kStrayMark) return;
+  const std::vector<Region>& regions = job.plan.Regions();
+  const auto region = std::ranges::find(regions, static_cast<size_t>(stray.region), &Region::at);
+  throw CanaryHit("a kernel used the index " + std::to_string(stray.index) + ", which is outside " +
+                  (region == regions.end() ? "an absent tensor" : region->name) +
+                  ", on the device");
+}
+
 void CheckCanaries(Job& job) {
   ForEachCanary(job, [](std::span<std::byte> gap, const std::byte* canary, const Region* before,
                         const Region* after) {
@@ -71,6 +82,12 @@ void CheckCanaries(Job& job) {
   });
 }
 
+// The caller frees the job if a command throws, and the upload may still be reading it.
+struct FinishOnExit {
+  ~FinishOnExit() { clFinish(queue()); }
+  const cl::CommandQueue& queue;
+};
+
 }  // namespace
 
 cl::Program Executor::Build(const KernelName& name) const {
@@ -80,6 +97,7 @@ cl::Program Executor::Build(const KernelName& name) const {
   }
   cl::Program program(device_.context, text + TextOf(name.file));
   std::string options = "-cl-std=CL1.2" + name.defines;
+  if (checked_) options += " -DCHECKED";
   if (device_.exact_division) options += " -cl-fp32-correctly-rounded-divide-sqrt";
   if (device_.device.getInfo<CL_DEVICE_EXTENSIONS>().find("cl_nv_compiler_options") !=
       std::string::npos) {
@@ -103,6 +121,22 @@ cl::Kernel& Executor::Kernel(const KernelName& name) {
   return kernel = cl::Kernel(program, name.function.c_str());
 }
 
+void Executor::CheckLimits(const Launch& launch) {
+  const auto require = [&](size_t needed, size_t limit, const char* what) {
+    if (needed <= limit) return;
+    throw Unsupported(launch.kernel.function + " needs " + std::to_string(needed) + " " + what +
+                      ", and the device allows " + std::to_string(limit));
+  };
+  const cl::Device& device = device_.device;
+  // First, since a program may not even build for a group that is too large.
+  require(launch.group_size, device_.largest_group, "work-items in a group");
+  const cl::Kernel& kernel = Kernel(launch.kernel);
+  require(kernel.getWorkGroupInfo<CL_KERNEL_LOCAL_MEM_SIZE>(device), device_.local_bytes,
+          "bytes of local memory");
+  require(launch.group_size, kernel.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(device),
+          "work-items in a group");
+}
+
 // Allocation costs more than a small case, so small ones share memory; large ones give theirs back.
 void Executor::Reserve(const Plan& plan) {
   const size_t bytes = std::max<size_t>(plan.Bytes(), 4 << 20);
@@ -124,8 +158,10 @@ void Executor::Reserve(const Plan& plan) {
 
 double Executor::Submit(Job& job, uint8_t poison) {
   const cl::CommandQueue& queue = device_.queue;
-  // Blocks, since the caller frees the job if a later command throws.
-  queue.enqueueWriteBuffer(arena_, CL_TRUE, 0, job.arena.size(), job.arena.data());
+  const FinishOnExit finish{queue};
+  // It must not block, so that the kernels are queued while the device is busy. On an idle one,
+  // their events can count the time that it takes to launch them.
+  queue.enqueueWriteBuffer(arena_, CL_FALSE, 0, job.arena.size(), job.arena.data());
   if (const auto [width, height] = job.plan.images[1]; width > 0) {
     const auto value = std::bit_cast<float>(0x01010101U * poison);
     queue.enqueueFillImage(images_[1], cl_float4{{value, value, value, value}}, {0, 0, 0},
@@ -151,13 +187,14 @@ double Executor::Submit(Job& job, uint8_t poison) {
 
 double Executor::Run(Job& job, const Problem& problem, uint8_t poison) {
   Checked([&] {
-    for (const Launch& launch : job.plan.Launches()) Kernel(launch.kernel);
+    for (const Launch& launch : job.plan.Launches()) CheckLimits(launch);
     Reserve(job.plan);
   });
   Fill(job, problem, poison);
   // Once a command has failed, OpenCL promises nothing about the context.
   const double seconds = Checked<DeviceLost>([&] { return Submit(job, poison); });
   job.prepared = true;
+  CheckStrays(job);
   CheckCanaries(job);
   for (const Region& region : job.plan.Regions()) {
     if (region.role != Region::Role::kOutput) continue;

@@ -17,19 +17,24 @@ struct Job {
 
 class Executor {
  public:
-  explicit Executor(const Device& device) : device_(device) {}
+  // `checked` kernels test every index, and so show a stray read that changes no result.
+  explicit Executor(const Device& device, bool checked = false)
+      : device_(device), checked_(checked) {}
 
   // Returns the seconds that the kernels took. Outputs and scratch start as `poison` on the device.
-  // Throws CanaryHit after a stray write, and DeviceLost if the device fails.
+  // Throws CanaryHit after a stray access, Unsupported if a kernel passes a limit of the device,
+  // and DeviceLost if the device fails.
   double Run(Job& job, const Problem& problem, uint8_t poison);
 
  private:
   cl::Program Build(const KernelName& name) const;
   cl::Kernel& Kernel(const KernelName& name);
+  void CheckLimits(const Launch& launch);
   void Reserve(const Plan& plan);
   double Submit(Job& job, uint8_t poison);
 
   const Device& device_;
+  bool checked_;
   std::map<std::string, cl::Program> programs_;
   std::map<std::string, cl::Kernel> kernels_;
   cl::Buffer arena_;

@@ -47,6 +47,25 @@ TEST_F(Running, AWritePastTheOutputHitsACanary) {
               ThrowsMessage<CanaryHit>(HasSubstr("past the end of y")));
 }
 
+TEST_F(Running, OnlyACheckedKernelReportsAReadPastAnInput) {
+  problem_.x.bytes -= sizeof(float);
+  EXPECT_NO_THROW(Run(MakePlan(problem_, device_.traits, Variant::kBuffer)));
+  Job job{MakePlan(problem_, device_.traits, Variant::kBuffer)};
+  EXPECT_THAT([&] { Executor(device_, true).Run(job, problem_, 0); },
+              ThrowsMessage<CanaryHit>(HasSubstr("index 3, which is outside x")));
+}
+
+TEST_F(Running, AKernelThatPassesALimitOfTheDeviceIsUnsupported) {
+  device_.local_bytes = 0;
+  Problem softmax = {.op = OpKind::kSoftmax, .x = Row(x_), .y = Row(x_), .axis = 3};
+  Job job{MakePlan(softmax, device_.traits, Variant::kBuffer)};
+  EXPECT_THAT([&] { executor_.Run(job, softmax, 0); },
+              ThrowsMessage<Unsupported>(HasSubstr("local memory, and the device allows 0")));
+  device_.largest_group = 128;
+  EXPECT_THAT([&] { Run(MakePlan(problem_, device_.traits, Variant::kBuffer)); },
+              ThrowsMessage<Unsupported>(HasSubstr("needs 256 work-items")));
+}
+
 TEST_F(Running, AnOutputThatNoKernelWritesComesBackAsPoison) {
   Plan plan(device_.traits);
   plan.Output(problem_, &Problem::y, "y");

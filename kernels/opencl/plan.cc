@@ -34,7 +34,8 @@ Ref Plan::Add(Region region, Type type) {
                       " bytes of device memory");
   }
   bytes_ = end;
-  return {static_cast<int>(regions_.emplace_back(std::move(region)).at), static_cast<int>(type)};
+  const Region& added = regions_.emplace_back(std::move(region));
+  return {static_cast<int>(added.at), static_cast<int>(type), static_cast<int>(added.bytes)};
 }
 
 Plan MakePlan(const Problem& problem, const DeviceTraits& device, Variant variant) {

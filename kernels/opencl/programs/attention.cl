@@ -29,7 +29,7 @@ INLINE float4 apply_masks(global uchar* arena, struct AttentionArguments a, int 
   if (a.mask.at) {
     const int4 at = mask_at + at_most(queries, a.queries - 1) * a.mask_query + key;
     if (a.mask.type == kTypeBool) {
-      hidden |= convert_int4(GATHER(uchar4, AT(uchar, a.mask), at)) == 0;
+      hidden |= convert_int4(GATHER(uchar, a.mask, at)) == 0;
     } else {
       scores += load4(arena, a.mask, at, false);
     }

@@ -14,8 +14,8 @@ KERNEL convert(global uchar* arena, struct ConversionArguments a) {
     const int4 blocks = planes - divide4(planes, a.blocks) * a.blocks.value;
     channels = at_most((blocks << a.block_shift) + (at & ((1 << a.block_shift) - 1)), a.scales - 1);
   }
-  const float4 scale = GATHER(float4, AT(float, a.scale), channels);
-  const float4 zero_point = convert_float4(GATHER(int4, AT(int, a.zero_point), channels));
+  const float4 scale = GATHER(float, a.scale, channels);
+  const float4 zero_point = convert_float4(GATHER(int, a.zero_point, channels));
   float4 value = load4(arena, a.x, at, whole);
   if (a.y.type <= kTypeBf16) {
     value = (value - zero_point) * scale;
@@ -39,14 +39,14 @@ KERNEL find_range(global uchar* arena, struct RangeArguments a) {
   const struct Team everyone = {31 - clz((int)kGroupSize), 0};
   range = team_range(shared, everyone, range, 0);
   if (get_local_id(0) == 0 && a.extremes.at) {
-    AT(float2, a.extremes)[get_group_id(0)] = range;
+    AT(float2, a.extremes, get_group_id(0)) = range;
   } else if (get_local_id(0) == 0) {
     const float width = range.y - range.x;
     // Halving is exact where the width overflows.
     float scale = isinf(width) ? (range.y / 2 - range.x / 2) / 127.5f : width / 255;
     scale = width == 0 ? 1 : fmax(scale, FLT_MIN);
-    *AT(float, a.scale) = scale;
+    AT(float, a.scale, 0) = scale;
     const float steps = fmin(fmax(rint(-range.x / scale), 0.0f), 255.0f);
-    *AT(uchar, a.zero_point) = (int)(steps + lowest(a.zero_point)) & 255;
+    AT(uchar, a.zero_point, 0) = (int)(steps + lowest(a.zero_point)) & 255;
   }
 }

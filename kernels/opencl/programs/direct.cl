@@ -14,7 +14,7 @@ KERNEL pack_weights(global uchar* arena, struct Linear op) {
     value = load_weight(arena, op, matrix, filter, channel, tap / op.window.width,
                         tap % op.window.width);
   }
-  AT(sum, op.packed.data)[get_global_id(0)] = value;
+  AT(sum, op.packed.data, get_global_id(0)) = value;
 }
 
 // Depthwise and other narrow groups: four filters, of up to four groups, at one pixel.
@@ -38,7 +38,7 @@ KERNEL direct(global uchar* arena, struct DirectArguments a) {
         const struct Pixel tap = tap_at(op.window, origin, row, column);
         if (!inside(op.window, tap)) continue;
         const float4 x = load4(arena, op.x.data, pixel_offset(op.x, tap) + channels, op.x.quads);
-        total += centre(op, x) * AT(sum4, op.packed.data)[weight];
+        total += centre(op, x) * AT(sum4, op.packed.data, weight);
       }
     }
   }
@@ -80,6 +80,10 @@ KERNEL gemv(global uchar* arena, struct GemvArguments a) {
   }
 }
 
+INLINE int4 pick(const int values[4], int4 at) {
+  return (int4)(values[at.x], values[at.y], values[at.z], values[at.w]);
+}
+
 #ifndef INTEGER
 // One row of blocks at four pixels. Blocks of zeros are not in the list, so they cost nothing.
 KERNEL sparse(global uchar* arena, struct SparseArguments a) {
@@ -98,14 +102,14 @@ KERNEL sparse(global uchar* arena, struct SparseArguments a) {
   }
   const int4 each = LANES;
   float16 totals = 0;
-  const int end = AT(int, a.starts)[block_row + 1];
-  for (int block = AT(int, a.starts)[block_row]; block < end; ++block) {
-    const int4 tap = AT(int4, a.taps)[block];
+  const int end = AT(int, a.starts, block_row + 1);
+  for (int block = AT(int, a.starts, block_row); block < end; ++block) {
+    const int4 tap = AT(int4, a.taps, block);
     const float4 w = load4(arena, a.values, 4 * block, true);
-    const int4 real = (as_uint4(GATHER(int4, rows, each) + tap.y) < (uint)op.window.in_height) &
-                      (as_uint4(GATHER(int4, columns, each) + tap.z) < (uint)op.window.in_width);
+    const int4 real = (as_uint4(pick(rows, each) + tap.y) < (uint)op.window.in_height) &
+                      (as_uint4(pick(columns, each) + tap.z) < (uint)op.window.in_width);
     const float4 loaded =
-        load4(arena, op.x.data, (GATHER(int4, offsets, each) + tap.x) & real, false);
+        load4(arena, op.x.data, (pick(offsets, each) + tap.x) & real, false);
     const float4 x = as_float4(as_int4(loaded) & real);
     totals += (float16)(w, w, w, w) * (float16)(x.xxxx, x.yyyy, x.zzzz, x.wwww);
   }

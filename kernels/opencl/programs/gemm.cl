@@ -52,7 +52,7 @@ INLINE void stage(local sum* column, sum4 quad, int real) {
 INLINE global sum4* partial(global uchar* arena, struct GemmArguments a, int split, int slice,
                             int pixel, int filter) {
   const int row = (split * a.op.slices + slice) * a.op.window.pixels + pixel;
-  return AT(sum4, a.partials) + (row * a.op.packed.pitch.value + filter) / 4;
+  return &AT(sum4, a.partials, (row * a.op.packed.pitch.value + filter) / 4);
 }
 
 // `block` holds four filters for each of four pixels.
@@ -117,7 +117,7 @@ KERNEL gemm(global uchar* arena, struct GemmArguments a) {
   for (int i = 0; i < 4 * BLOCKS * BLOCKS; ++i) totals[i % BLOCKS][i / BLOCKS] = 0;
 
   int real;
-  sum4 next_w = AT(sum4, op.packed.data)[w_at];
+  sum4 next_w = AT(sum4, op.packed.data, w_at);
   float4 next_x = fetch(arena, op, slice, cursor, &real);
   for (int step = 0; step < steps; ++step) {
     const int side = step & 1;
@@ -127,7 +127,7 @@ KERNEL gemm(global uchar* arena, struct GemmArguments a) {
     if (step + 1 < steps) {
       w_at += STEP * pitch;
       cursor = advance(op, slice, origin, cursor);
-      next_w = AT(sum4, op.packed.data)[w_at];
+      next_w = AT(sum4, op.packed.data, w_at);
       next_x = fetch(arena, op, slice, cursor, &real);
     }
     if (busy) {

@@ -58,7 +58,7 @@ KERNEL convolve_image(global uchar* arena, struct DirectArguments a, read_only i
       const struct Pixel tap = tap_at(op.window, origin, row, column);
       if (!inside(op.window, tap)) continue;
       const int first = group * op.packed.rows.value + (row * op.window.width + column) * depth;
-      global const sum4* w = AT(sum4, op.packed.data) + first * pitch + filter / 4;
+      global const sum4* w = START(sum4, op.packed.data) + first * pitch + filter / 4;
       for (int channel = 0; channel < depth; channel += 4, w += 4 * pitch) {
         const int quad = (depth == 1 ? filter : group * depth + channel) / 4;
         const sum4 value = to_sum4(read_imagef(x, texels, input_texel(op.window, tap, quad)));

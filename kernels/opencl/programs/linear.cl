@@ -28,7 +28,7 @@ struct Slice {
 INLINE struct Slice locate_slice(global uchar* arena, struct Linear op, int index) {
   struct Slice slice = {0, 0, index, index * op.channels, index * op.filters.value};
   if (op.batches.at) {
-    const int4 batch = AT(int4, op.batches)[index];
+    const int4 batch = AT(int4, op.batches, index);
     const struct Slice batched = {batch.x, batch.y, batch.z, 0, 0};
     slice = batched;
   }
@@ -44,7 +44,7 @@ INLINE sum load_weight(global uchar* arena, struct Linear op, int matrix, int fi
   float value;
   if (TYPE(w.data) >= kTypeU4) {
     const int sign = TYPE(w.data) == kTypeS4 ? 8 : 0;
-    value = (float)(((AT(uchar, w.data)[at >> 1] >> (at & 1) * 4 & 15) ^ sign) - sign);
+    value = (float)(((AT(uchar, w.data, at >> 1) >> (at & 1) * 4 & 15) ^ sign) - sign);
   } else {
     value = load(arena, w.data, at);
   }
@@ -52,10 +52,10 @@ INLINE sum load_weight(global uchar* arena, struct Linear op, int matrix, int fi
   const int step = (channel * op.window.height + row) * op.window.width + column;
   const int block =
       (matrix * op.filters.value + filter) * w.blocks_per_filter + divide(step, w.block);
-  value -= (float)AT(int, w.zero_point)[block];
+  value -= (float)AT(int, w.zero_point, block);
 #ifndef INTEGER
-  value *= AT(float, w.scale)[block];
-  if (w.offset.at) value += AT(float, w.offset)[block];
+  value *= AT(float, w.scale, block);
+  if (w.offset.at) value += AT(float, w.offset, block);
 #endif
   return value;
 }
@@ -69,8 +69,8 @@ INLINE struct Epilogue load_epilogue(global uchar* arena, struct Linear op, int 
   const int4 at = filter + at_most(LANES, count - 1);
   struct Epilogue epilogue = {(sum4)(0), (float4)(1)};
 #ifdef INTEGER
-  if (op.bias.at) epilogue.bias = GATHER(int4, AT(int, op.bias), at);
-  epilogue.multiplier = GATHER(float4, AT(float, op.multipliers), at);
+  if (op.bias.at) epilogue.bias = GATHER(int, op.bias, at);
+  epilogue.multiplier = GATHER(float, op.multipliers, at);
 #else
   if (op.bias.at) epilogue.bias = load4(arena, op.bias, at, false);
 #endif

@@ -127,7 +127,7 @@ KERNEL reduce_chunks(global uchar* arena, struct RunArguments a) {
   if (!a.partials.at) {
     store_chunk(arena, a, chunk, x, settle(a, first, second));
   } else if (get_local_id(0) == 0) {
-    AT(float2, a.partials)[get_group_id(0)] = (float2)(first, second);
+    AT(float2, a.partials, get_group_id(0)) = (float2)(first, second);
   }
 }
 
@@ -141,29 +141,29 @@ INLINE float2 add_compensated(float2 total, float value) {
 // One work-group for each run.
 KERNEL join_chunks(global uchar* arena, struct RunArguments a) {
   local float shared[kGroupSize];
-  global const float2* chunks = AT(float2, a.partials) + get_group_id(0) * a.chunks.value;
+  const int first_chunk = get_group_id(0) * a.chunks.value;
   float2 total = 0;
 #ifdef SOFTMAX
   float most = -INFINITY;
-  for (int i = get_local_id(0); i < a.chunks.value; i += kGroupSize) most = fmax(most, chunks[i].x);
+  for (int i = get_local_id(0); i < a.chunks.value; i += kGroupSize) most = fmax(most, AT(float2, a.partials, first_chunk + i).x);
   const float first = team_reduce(shared, a.team, most, kMaximum);
 #else
   for (int i = get_local_id(0); i < a.chunks.value; i += kGroupSize) {
-    total = add_compensated(total, chunks[i].x * chunk_length(a, i));
+    total = add_compensated(total, AT(float2, a.partials, first_chunk + i).x * chunk_length(a, i));
   }
   const float first = team_reduce(shared, a.team, total.x, kSum) / (float)a.length;
   total = 0;
 #endif
   for (int i = get_local_id(0); i < a.chunks.value; i += kGroupSize) {
-    const float moved = term(chunks[i].x, first).x;
+    const float moved = term(AT(float2, a.partials, first_chunk + i).x, first).x;
 #ifdef SOFTMAX
-    total = add_compensated(total, chunks[i].y * moved);
+    total = add_compensated(total, AT(float2, a.partials, first_chunk + i).y * moved);
 #else
-    total = add_compensated(total, chunks[i].y + chunk_length(a, i) * moved);
+    total = add_compensated(total, AT(float2, a.partials, first_chunk + i).y + chunk_length(a, i) * moved);
 #endif
   }
   const float second = team_reduce(shared, a.team, total.x, kSum);
-  if (get_local_id(0) == 0) AT(float2, a.totals)[get_group_id(0)] = settle(a, first, second);
+  if (get_local_id(0) == 0) AT(float2, a.totals, get_group_id(0)) = settle(a, first, second);
 }
 
 // Goes backwards, since the end of x is what the cache still holds.
@@ -171,5 +171,5 @@ KERNEL map_chunks(global uchar* arena, struct RunArguments a) {
   const struct Chunk chunk = locate_chunk(a, get_num_groups(0) - 1 - get_group_id(0));
   float4 x[kHeldQuads];
   load_chunk(arena, a, chunk, x);
-  store_chunk(arena, a, chunk, x, AT(float2, a.totals)[chunk.run]);
+  store_chunk(arena, a, chunk, x, AT(float2, a.totals, chunk.run));
 }

@@ -3,7 +3,8 @@
 
 #define INLINE static inline __attribute__((always_inline))
 #define KERNEL kernel __attribute__((reqd_work_group_size(kGroupSize, 1, 1))) void
-#define AT(element, ref) ((global element*)(arena + (ref).at))
+#define START(element, ref) ((global element*)(arena + (ref).at))
+#define AT(element, ref, index) START(element, ref)[checked(arena, ref, index, sizeof(element))]
 #define LANES ((int4)(0, 1, 2, 3))
 
 #ifdef ALL_F32
@@ -11,6 +12,17 @@
 #else
 #define TYPE(ref) ((ref).type)
 #endif
+
+// Every index passes through here. With CHECKED, one outside its region is recorded, and not used.
+INLINE int checked(global uchar* arena, struct Ref ref, int index, int size) {
+#ifdef CHECKED
+  if ((uint)index >= (uint)(ref.bytes / size)) {
+    *(global struct Stray*)arena = (struct Stray){kStrayMark, ref.at, index};
+    return 0;
+  }
+#endif
+  return index;
+}
 
 // Oclgrind 21.10 miscomputes the overload of min() that takes a scalar.
 INLINE int4 at_most(int4 values, int limit) { return min(values, (int4)(limit)); }
@@ -30,32 +42,37 @@ INLINE int peel(int* index, struct Divisor d) {
   return whole - *index * d.value;
 }
 
-INLINE float load(global uchar* arena, struct Ref ref, int at) {
-  if (TYPE(ref) == kTypeF32) return AT(float, ref)[at];
-  if (TYPE(ref) == kTypeF16) return vload_half(at, AT(half, ref));
-  if (TYPE(ref) == kTypeBf16) return as_float((uint)AT(ushort, ref)[at] << 16);
-  const int sign = TYPE(ref) == kTypeS8 ? 128 : 0;
-  return (float)((AT(uchar, ref)[at] ^ sign) - sign);
+INLINE float load_half(global uchar* arena, struct Ref ref, int at) {
+  return vload_half(checked(arena, ref, at, 2), START(half, ref));
 }
 
-#define GATHER(vector, p, at) ((vector)((p)[(at).x], (p)[(at).y], (p)[(at).z], (p)[(at).w]))
+INLINE float load(global uchar* arena, struct Ref ref, int at) {
+  if (TYPE(ref) == kTypeF32) return AT(float, ref, at);
+  if (TYPE(ref) == kTypeF16) return load_half(arena, ref, at);
+  if (TYPE(ref) == kTypeBf16) return as_float((uint)AT(ushort, ref, at) << 16);
+  const int sign = TYPE(ref) == kTypeS8 ? 128 : 0;
+  return (float)((AT(uchar, ref, at) ^ sign) - sign);
+}
+
+#define GATHER(element, ref, at)                                   \
+  ((element##4)(AT(element, ref, (at).x), AT(element, ref, (at).y), \
+                AT(element, ref, (at).z), AT(element, ref, (at).w)))
 
 // With `whole`, the elements are the aligned vector at at.x.
 INLINE float4 load4(global uchar* arena, struct Ref ref, int4 at, bool whole) {
   if (TYPE(ref) == kTypeF32) {
-    return whole ? AT(float4, ref)[at.x >> 2] : GATHER(float4, AT(float, ref), at);
+    return whole ? AT(float4, ref, at.x >> 2) : GATHER(float, ref, at);
   }
   if (TYPE(ref) == kTypeF16) {
-    global half* p = AT(half, ref);
-    return whole ? vloada_half4(at.x >> 2, p)
-                 : (float4)(vload_half(at.x, p), vload_half(at.y, p), vload_half(at.z, p),
-                            vload_half(at.w, p));
+    return whole ? vloada_half4(checked(arena, ref, at.x >> 2, 8), START(half, ref))
+                 : (float4)(load_half(arena, ref, at.x), load_half(arena, ref, at.y),
+                            load_half(arena, ref, at.z), load_half(arena, ref, at.w));
   }
   if (TYPE(ref) == kTypeBf16) {
-    const ushort4 bits = whole ? AT(ushort4, ref)[at.x >> 2] : GATHER(ushort4, AT(ushort, ref), at);
+    const ushort4 bits = whole ? AT(ushort4, ref, at.x >> 2) : GATHER(ushort, ref, at);
     return as_float4(convert_uint4(bits) << 16);
   }
-  const uchar4 bytes = whole ? AT(uchar4, ref)[at.x >> 2] : GATHER(uchar4, AT(uchar, ref), at);
+  const uchar4 bytes = whole ? AT(uchar4, ref, at.x >> 2) : GATHER(uchar, ref, at);
   const int sign = TYPE(ref) == kTypeS8 ? 128 : 0;
   return convert_float4((convert_int4(bytes) ^ sign) - sign);
 }
@@ -66,12 +83,12 @@ INLINE ushort4 round_to_bf16(float4 value) {
   return convert_ushort4(value != value ? (uint4)(0x7FC0u) : rounded);
 }
 
-#define SCATTER(p, at, count, value)          \
-  do {                                        \
-    (p)[(at).x] = (value).x;                  \
-    if ((count) > 1) (p)[(at).y] = (value).y; \
-    if ((count) > 2) (p)[(at).z] = (value).z; \
-    if ((count) > 3) (p)[(at).w] = (value).w; \
+#define SCATTER(element, ref, at, count, value)            \
+  do {                                                     \
+    AT(element, ref, (at).x) = (value).x;                  \
+    if ((count) > 1) AT(element, ref, (at).y) = (value).y; \
+    if ((count) > 2) AT(element, ref, (at).z) = (value).z; \
+    if ((count) > 3) AT(element, ref, (at).w) = (value).w; \
   } while (0)
 
 // Stores the first `count` values, at least one; with `whole`, the aligned vector at at.x. For an
@@ -80,33 +97,33 @@ INLINE void store4(global uchar* arena, struct Ref ref, int4 at, int count, bool
                    float4 value) {
   if (TYPE(ref) == kTypeF32) {
     if (whole)
-      AT(float4, ref)[at.x >> 2] = value;
+      AT(float4, ref, at.x >> 2) = value;
     else
-      SCATTER(AT(float, ref), at, count, value);
+      SCATTER(float, ref, at, count, value);
   } else if (TYPE(ref) == kTypeF16) {
-    global half* p = AT(half, ref);
+    global half* p = START(half, ref);
     if (whole) {
-      vstorea_half4_rte(value, at.x >> 2, p);
+      vstorea_half4_rte(value, checked(arena, ref, at.x >> 2, 8), p);
       return;
     }
 #pragma unroll 1
     for (int i = min(count, 4); i > 0; --i) {
-      vstore_half_rte(value.x, at.x, p);
+      vstore_half_rte(value.x, checked(arena, ref, at.x, 2), p);
       value = value.yzwx;
       at = at.yzwx;
     }
   } else if (TYPE(ref) == kTypeBf16) {
     const ushort4 bits = round_to_bf16(value);
     if (whole)
-      AT(ushort4, ref)[at.x >> 2] = bits;
+      AT(ushort4, ref, at.x >> 2) = bits;
     else
-      SCATTER(AT(ushort, ref), at, count, bits);
+      SCATTER(ushort, ref, at, count, bits);
   } else {
     const uchar4 bytes = convert_uchar4(convert_int4(value) & 255);
     if (whole)
-      AT(uchar4, ref)[at.x >> 2] = bytes;
+      AT(uchar4, ref, at.x >> 2) = bytes;
     else
-      SCATTER(AT(uchar, ref), at, count, bytes);
+      SCATTER(uchar, ref, at, count, bytes);
   }
 }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "kernels/vulkan/shaders/interface.h"
+
 namespace opcert::kernels::vulkan {
 namespace {
 
@@ -27,10 +29,14 @@ Owned<VkDevice> CreateDevice(const DeviceInfo& info, Flavour flavour) {
                                       .queueFamilyIndex = info.queue_family,
                                       .queueCount = 1,
                                       .pQueuePriorities = &priority};
+  // A device that has this extension must have it enabled.
+  const char* portability = kPortabilitySubset;
   const VkDeviceCreateInfo create{.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
                                   .pNext = &storage,
                                   .queueCreateInfoCount = 1,
-                                  .pQueueCreateInfos = &queue};
+                                  .pQueueCreateInfos = &queue,
+                                  .enabledExtensionCount = info.portability_subset ? 1U : 0U,
+                                  .ppEnabledExtensionNames = &portability};
   VkDevice device = nullptr;
   Check(vkCreateDevice(info.handle, &create, nullptr, &device), "vkCreateDevice");
   return {device, [](VkDevice owned) { vkDestroyDevice(owned, nullptr); }};
@@ -52,11 +58,11 @@ void Append(std::vector<VkBufferCopy>& copies, size_t offset, size_t bytes) {
 
 }  // namespace
 
-Device::Device(Instance& instance, DeviceInfo info, Flavour flavour)
+Device::Device(Instance& instance, DeviceInfo info, Flavour flavour, bool checked)
     : instance_(instance),
       info_(std::move(info)),
       device_(CreateDevice(info_, flavour)),
-      pipelines_(device_.get()) {
+      pipelines_(device_.get(), info_.rounding_ties, checked) {
   VkDevice device = device_.get();
   vkGetDeviceQueue(device, info_.queue_family, 0, &queue_);
   const VkCommandPoolCreateInfo pool{.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
@@ -89,11 +95,22 @@ Device::Device(Instance& instance, DeviceInfo info, Flavour flavour)
 std::shared_ptr<const Plan> Device::Prepare(Plan plan) {
   const size_t limit = info_.limits.maxStorageBufferRange;
   for (const Region& region : plan.regions) {
-    if (region.bytes > limit) {
+    if (region.bytes + region.band > limit) {
       throw Unsupported("the device limits a buffer to " + std::to_string(limit >> 20) + " MiB");
     }
   }
-  for (const Dispatch& dispatch : plan.dispatches) pipelines_.Get(dispatch.kernel);
+  if (plan.TotalBytes() > info_.largest_allocation) {
+    throw Unsupported("the device limits an allocation to " +
+                      std::to_string(info_.largest_allocation >> 20) + " MiB");
+  }
+  const uint32_t* most_groups = info_.limits.maxComputeWorkGroupCount;
+  for (const Dispatch& dispatch : plan.dispatches) {
+    if (dispatch.groups > int64_t{most_groups[0]} * most_groups[1]) {
+      throw Unsupported("the device cannot dispatch " + std::to_string(dispatch.groups) +
+                        " groups");
+    }
+    pipelines_.Get(dispatch.kernel);
+  }
   instance_.CheckMessages();
   return std::make_shared<const Plan>(std::move(plan));
 }
@@ -139,7 +156,8 @@ std::optional<double> Device::Run(const std::shared_ptr<const Plan>& plan, const
 
 void Device::Reserve(size_t bytes) {
   if (mirror_ && mirror_->Bytes() >= bytes) return;
-  const size_t capacity = std::max<size_t>(bytes + bytes / 4, 1 << 20);
+  const size_t capacity =
+      std::min<size_t>(std::max<size_t>(bytes + bytes / 4, 1 << 20), info_.largest_allocation);
   mirror_.reset();
   arena_.emplace(info_.handle, device_.get(), capacity, Buffer::Place::kDevice);
   mirror_.emplace(info_.handle, device_.get(), capacity, Buffer::Place::kHost);
@@ -187,8 +205,9 @@ void Device::RecordDispatch(const Plan& plan, const Dispatch& dispatch) {
     // An absent input is never read, but must be bound to something.
     const Region& region = plan.regions[bound[i] == kNoRegion ? dispatch.params : bound[i]];
     // The range takes in the canaries, or a device that checks bounds would hide stray writes.
-    ranges[i] = {arena_->Handle(), region.offset,
-                 std::min<size_t>(region.bytes + region.band, info_.limits.maxStorageBufferRange)};
+    // A checked shader learns from the range how long an input is.
+    const size_t band = pipelines_.Checked() && i > 1 ? 0 : region.band;
+    ranges[i] = {arena_->Handle(), region.offset, region.bytes + band};
     writes[i] = {.sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
                  .dstSet = set,
                  .dstBinding = i,
@@ -247,6 +266,7 @@ void Device::CheckCanaries(const Plan& plan) const {
     const auto hit =
         std::find_if(band.begin(), band.end(), [](uint32_t word) { return word != kCanary; });
     if (hit == band.end()) continue;
+    if (*hit == kStrayMark) throw CanaryHit(plan.implementation + " read outside a device buffer");
     throw CanaryHit(plan.implementation + " wrote " + std::to_string(4 * (hit - band.begin())) +
                     " bytes past a device buffer of " + std::to_string(region.bytes) + " bytes");
   }

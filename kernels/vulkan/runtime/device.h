@@ -12,8 +12,9 @@ namespace opcert::kernels::vulkan {
 
 class Device {
  public:
+  // `checked` shaders report a read outside an input.
   // Enables only the features that `flavour` needs. The instance must outlive it.
-  Device(Instance& instance, DeviceInfo info, Flavour flavour);
+  Device(Instance& instance, DeviceInfo info, Flavour flavour, bool checked = false);
 
   // Compiles the plan's kernels. Throws Unsupported if a region is too large for the device.
   std::shared_ptr<const Plan> Prepare(Plan plan);

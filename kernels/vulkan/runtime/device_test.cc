@@ -34,8 +34,8 @@ class DeviceTest : public ::testing::Test {
 
   Plan Copying() const { return MakePlan(problem_, Flavour::kPlain); }
 
-  void Run(Plan plan) {
-    Device device(instance_, info_, Flavour::kPlain);
+  void Run(Plan plan, bool checked = false) {
+    Device device(instance_, info_, Flavour::kPlain, checked);
     device.Run(device.Prepare(std::move(plan)), problem_, kPoison);
   }
 
@@ -63,6 +63,30 @@ TEST_F(DeviceTest, LeavesPoisonWhereNothingIsWritten) {
 TEST_F(DeviceTest, ReportsAWritePastTheOutput) {
   problem_.y.bytes -= sizeof(float);
   EXPECT_THAT([&] { Run(Copying()); }, ThrowsMessage<CanaryHit>(HasSubstr("past a device buffer")));
+}
+
+TEST_F(DeviceTest, OnlyACheckedShaderReportsAReadPastAnInput) {
+  Run(Copying(), true);
+  EXPECT_EQ(y_, x_);
+  problem_.x.bytes -= sizeof(float);
+  EXPECT_NO_THROW(Run(Copying()));
+  EXPECT_THAT([&] { Run(Copying(), true); }, ThrowsMessage<CanaryHit>(HasSubstr("read outside")));
+}
+
+TEST_F(DeviceTest, RefusesWhatPassesTheLimitsOfAnAllocationOrADispatch) {
+  info_.limits.maxComputeWorkGroupCount[0] = info_.limits.maxComputeWorkGroupCount[1] = 1;
+  EXPECT_THAT([&] { Run(Copying()); }, ThrowsMessage<Unsupported>(HasSubstr("cannot dispatch")));
+  info_.largest_allocation = 4096;
+  EXPECT_THAT([&] { Run(Copying()); }, ThrowsMessage<Unsupported>(HasSubstr("an allocation")));
+}
+
+TEST_F(DeviceTest, RoundsTiedWidthsAlike) {
+  const size_t alone = ShaderCode("finish", Flavour::kPlain, {}).size();
+  EXPECT_EQ(ShaderCode("finish", Flavour::kPlain, {.to_32 = {16, 64}}).size(), alone + 8);
+  EXPECT_EQ(ShaderCode("finish", Flavour::kPlain, {.to_16 = {64}}).size(), alone);
+  info_.rounding_ties.to_32 = {16};
+  Run(Copying());
+  EXPECT_EQ(y_, x_);
 }
 
 TEST_F(DeviceTest, RefusesATensorAboveTheBufferLimit) {

@@ -16,6 +16,17 @@ std::string Lowercase(std::string_view text) {
   return lower;
 }
 
+// `enumerate` takes a count and an array, as Vulkan's own functions do.
+template <class Enumerate>
+bool HasExtension(std::string_view name, Enumerate enumerate) {
+  uint32_t count = 0;
+  enumerate(&count, nullptr);
+  std::vector<VkExtensionProperties> all(count);
+  enumerate(&count, all.data());
+  return std::ranges::any_of(
+      all, [&](const auto& extension) { return name == extension.extensionName; });
+}
+
 bool FindQueue(DeviceInfo& info) {
   uint32_t count = 0;
   vkGetPhysicalDeviceQueueFamilyProperties(info.handle, &count, nullptr);
@@ -28,6 +39,16 @@ bool FindQueue(DeviceInfo& info) {
     return true;
   }
   return false;
+}
+
+RoundingTies TiesOf(const VkPhysicalDeviceVulkan12Properties& floats) {
+  RoundingTies ties;
+  if (floats.roundingModeIndependence == VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL) return ties;
+  if (floats.shaderRoundingModeRTEFloat64) ties.to_16 = {64};
+  if (floats.roundingModeIndependence != VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE) return ties;
+  ties.to_32 = ties.to_16;
+  if (floats.shaderRoundingModeRTEFloat16) ties.to_32.push_back(16);
+  return ties;
 }
 
 void FindFlavours(uint32_t api_version, DeviceInfo& info) {
@@ -44,6 +65,12 @@ void FindFlavours(uint32_t api_version, DeviceInfo& info) {
   VkPhysicalDeviceFeatures2 features{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2, &storage};
   vkGetPhysicalDeviceFeatures2(info.handle, &features);
   info.driver = std::string(floats.driverName) + " " + floats.driverInfo;
+  info.rounding_ties = TiesOf(floats);
+  info.largest_allocation = subgroups.maxMemoryAllocationSize;
+  info.portability_subset =
+      HasExtension(kPortabilitySubset, [&](uint32_t* count, VkExtensionProperties* all) {
+        vkEnumerateDeviceExtensionProperties(info.handle, nullptr, count, all);
+      });
 
   const VkPhysicalDeviceLimits& limits = info.limits;
   if (!floats.shaderRoundingModeRTEFloat32 || !floats.shaderSignedZeroInfNanPreserveFloat32) {
@@ -142,18 +169,29 @@ Instance::Instance(bool validate) {
                                          .enabledValidationFeatureCount = 1,
                                          .pEnabledValidationFeatures = &synchronization};
   const char* layer = "VK_LAYER_KHRONOS_validation";
-  const std::array extensions = {VK_EXT_DEBUG_UTILS_EXTENSION_NAME,
-                                 VK_EXT_VALIDATION_FEATURES_EXTENSION_NAME};
+  std::vector<const char*> extensions;
+  if (validate)
+    extensions = {VK_EXT_DEBUG_UTILS_EXTENSION_NAME, VK_EXT_VALIDATION_FEATURES_EXTENSION_NAME};
+  // Without it, the loader hides drivers such as MoltenVK.
+  const bool portability =
+      HasExtension(VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME,
+                   [](uint32_t* count, VkExtensionProperties* all) {
+                     vkEnumerateInstanceExtensionProperties(nullptr, count, all);
+                   });
+  if (portability) extensions.push_back(VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME);
   const VkApplicationInfo application{.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
                                       .pApplicationName = "opcert",
                                       .apiVersion = VK_API_VERSION_1_3};
-  const VkInstanceCreateInfo info{.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
-                                  .pNext = validate ? &features : nullptr,
-                                  .pApplicationInfo = &application,
-                                  .enabledLayerCount = validate ? 1U : 0U,
-                                  .ppEnabledLayerNames = &layer,
-                                  .enabledExtensionCount = validate ? 2U : 0U,
-                                  .ppEnabledExtensionNames = extensions.data()};
+  const VkInstanceCreateInfo info{
+      .sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
+      .pNext = validate ? &features : nullptr,
+      .flags = portability ? VkInstanceCreateFlags{VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR}
+                           : 0U,
+      .pApplicationInfo = &application,
+      .enabledLayerCount = validate ? 1U : 0U,
+      .ppEnabledLayerNames = &layer,
+      .enabledExtensionCount = static_cast<uint32_t>(extensions.size()),
+      .ppEnabledExtensionNames = extensions.data()};
   VkInstance handle = nullptr;
   const VkResult result = vkCreateInstance(&info, nullptr, &handle);
   if (result == VK_ERROR_INCOMPATIBLE_DRIVER) throw Unsupported(kNoDriver);

@@ -8,14 +8,20 @@
 
 #include "kernels/vulkan/plan.h"
 #include "kernels/vulkan/runtime/api.h"
+#include "kernels/vulkan/runtime/shader_code.h"
 
 namespace opcert::kernels::vulkan {
+
+inline constexpr const char* kPortabilitySubset = "VK_KHR_portability_subset";
 
 struct DeviceInfo {
   VkPhysicalDevice handle;
   std::string name, driver, api_version;
   VkPhysicalDeviceType type;
   VkPhysicalDeviceLimits limits;
+  RoundingTies rounding_ties;
+  VkDeviceSize largest_allocation;
+  bool portability_subset;  // It is a layer over another API, as MoltenVK is.
   uint32_t queue_family;
   uint32_t timestamp_bits;
   std::string lacks;              // What the plain kernels need and do not find; or empty.

@@ -1,10 +1,11 @@
 #include "kernels/vulkan/runtime/pipelines.h"
 
-#include "kernels/vulkan/runtime/shader_code.h"
+#include "kernels/vulkan/shaders/interface.h"
 
 namespace opcert::kernels::vulkan {
 
-Pipelines::Pipelines(VkDevice device) : device_(device) {
+Pipelines::Pipelines(VkDevice device, RoundingTies ties, bool checked)
+    : device_(device), ties_(std::move(ties)), checked_(checked) {
   std::array<VkDescriptorSetLayoutBinding, kBindings> bindings;
   for (uint32_t i = 0; i < kBindings; ++i) {
     bindings[i] = {i, TypeOfBinding(i), 1, VK_SHADER_STAGE_COMPUTE_BIT};
@@ -32,17 +33,19 @@ VkPipeline Pipelines::Get(const Kernel& kernel) {
 }
 
 Owned<VkPipeline> Pipelines::Compile(const Kernel& kernel) const {
-  const std::vector<uint32_t> code = ShaderCode(kernel.shader, kernel.flavour);
+  const std::vector<uint32_t> code = ShaderCode(kernel.shader, kernel.flavour, ties_);
   const VkShaderModuleCreateInfo module_info{.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
                                              .codeSize = code.size() * sizeof code[0],
                                              .pCode = code.data()};
   const auto module = Create(device_, module_info, vkCreateShaderModule, vkDestroyShaderModule,
                              "vkCreateShaderModule");
-  const auto count = static_cast<uint32_t>(kernel.constants.size());
+  std::vector<int32_t> values = kernel.constants;
+  values.push_back(checked_);
+  const auto count = static_cast<uint32_t>(values.size());
   std::vector<VkSpecializationMapEntry> entries(count);
   for (uint32_t i = 0; i < count; ++i) entries[i] = {i, 4 * i, 4};
-  const VkSpecializationInfo constants{count, entries.data(), 4 * entries.size(),
-                                       kernel.constants.data()};
+  entries.back().constantID = kCheckedId;
+  const VkSpecializationInfo constants{count, entries.data(), 4 * entries.size(), values.data()};
   VkComputePipelineCreateInfo info{
       .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
       .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,

@@ -6,6 +6,7 @@
 
 #include "kernels/vulkan/plan.h"
 #include "kernels/vulkan/runtime/api.h"
+#include "kernels/vulkan/runtime/shader_code.h"
 
 namespace opcert::kernels::vulkan {
 
@@ -17,7 +18,10 @@ inline VkDescriptorType TypeOfBinding(uint32_t binding) {
 
 class Pipelines {
  public:
-  explicit Pipelines(VkDevice device);
+  // `checked` shaders test each index that they read at.
+  Pipelines(VkDevice device, RoundingTies ties, bool checked);
+
+  bool Checked() const { return checked_; }
 
   VkPipeline Get(const Kernel& kernel);
   VkDescriptorSetLayout SetLayout() const { return set_layout_.get(); }
@@ -27,6 +31,8 @@ class Pipelines {
   Owned<VkPipeline> Compile(const Kernel& kernel) const;
 
   VkDevice device_;
+  RoundingTies ties_;
+  bool checked_;
   Owned<VkDescriptorSetLayout> set_layout_;
   Owned<VkPipelineLayout> layout_;
   Owned<VkPipelineCache> cache_;

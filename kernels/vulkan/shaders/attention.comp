@@ -67,7 +67,7 @@ vec4 Masked(vec4 scores, int key) {
   if (p.has_mask != 0) {
     [[unroll]] for (int i = 0; i < 4; ++i) {
       const int at = mask_origin + min(queries[i], p.queries - 1) * p.mask_query + key;
-      const uint word = Mask_words[at >> PackingOf(p.mask_type)];
+      const uint word = READ(Mask_words, at >> PackingOf(p.mask_type));
       const float kept = DecodeInteger(word, at, kBool) != 0 ? scores[i] : -kInfinity;
       scores[i] = p.mask_type == kBool ? kept : scores[i] + DecodeFloat(word, at, p.mask_type);
     }
@@ -142,7 +142,7 @@ void main() {
     vec4 grown = maxima;
     [[unroll]] for (int j = 0; j < 4; ++j) {
       scores[j] = Masked(scores[j], first_key + 4 * column_quad + j);
-      grown = max(grown, scores[j]);
+      grown = Max(grown, scores[j]);
     }
     grown = Reduce(kMax, grown, kSide);
     const vec4 base = mix(grown, vec4(0), equal(grown, vec4(-kInfinity)));

@@ -23,6 +23,7 @@ spirv_execution_mode(extensions = ["SPV_KHR_float_controls"], capabilities = [44
 
 layout(local_size_x_id = 0) in;
 layout(constant_id = 1) const int kLoads = kNativeLoads;
+layout(constant_id = kCheckedId) const bool kChecked = false;
 const int kThreads = int(gl_WorkGroupSize.x);
 
 // Sum is the accumulator. Wide is what it widens to, once its products are added.
@@ -31,7 +32,6 @@ const int kThreads = int(gl_WorkGroupSize.x);
 #define Sum4 ivec4
 #define Wide int
 #define Wide4 ivec4
-#define MultiplyAdd(a, b, c) ((a) * (b) + (c))
 #else
 #ifdef HALF_MATH
 #define Sum float16_t
@@ -42,8 +42,15 @@ const int kThreads = int(gl_WorkGroupSize.x);
 #endif
 #define Wide float
 #define Wide4 vec4
-#define MultiplyAdd fma
 #endif
+
+// SignedZeroInfNanPreserve covers arithmetic, comparisons and selection, but not fma(), max() or
+// clamp(), so no value that may be infinite or NaN meets those. Compilers still fuse this.
+#define MultiplyAdd(a, b, c) ((a) * (b) + (c))
+// If either is NaN, the first.
+float Max(float a, float b) { return b > a ? b : a; }
+vec4 Max(vec4 a, vec4 b) { return mix(a, b, greaterThan(b, a)); }
+ivec4 Max(ivec4 a, ivec4 b) { return max(a, b); }
 
 #ifdef HALF
 #define Native float16_t
@@ -85,14 +92,14 @@ int ChannelOffset(int channel, int stride, int lane_bits) {
   return (channel >> lane_bits) * stride + (channel & ((1 << lane_bits) - 1));
 }
 
-// Unlike clamp(), it keeps NaN.
+// It keeps NaN.
 vec4 Activate(vec4 value, float low, float high) {
-  return mix(clamp(value, low, high), value, isnan(value));
+  return mix(Max(value, vec4(low)), vec4(high), greaterThan(value, vec4(high)));
 }
 
 // exp() may err by 3 + 2|x| ulps, so it only gets what is left after a power of two. x <= 0.
 vec4 Exp(vec4 x) {
-  const vec4 bounded = max(x, -88.0);
+  const vec4 bounded = Max(vec4(-88.0), x);
   const vec4 power = roundEven(bounded * 1.44269504);
   precise const vec4 rest = (bounded - power * 0.693359375) + power * 2.12194440e-4;
   return mix(exp(rest) * intBitsToFloat((ivec4(power) + 127) << 23), x, isnan(x));
@@ -114,6 +121,18 @@ float DecodeFloat(uint word, int index, int type) {
   return type == kF16 ? unpackHalf2x16(low).x : other;
 }
 
+// The output's range ends with a band of canaries, whose last word takes the mark.
+layout(binding = 1, std430) writeonly buffer Marks { int y_marks[]; };
+
+int Within(int index, int length) {
+  if (!kChecked || uint(index) < uint(length)) return index;
+  y_marks[y_marks.length() - 1] = kStrayMark;
+  return 0;
+}
+
+// Every input is read through this.
+#define READ(name, index) name[Within(index, name.length())]
+
 #define PARAMS(Type) layout(binding = 0) uniform Params { Type p; };
 
 #define TABLE(slot, Type, name) \
@@ -125,13 +144,13 @@ float DecodeFloat(uint word, int index, int type) {
   TABLE(slot, Native, Name##_values) \
   TABLE(slot, Native4, Name##_quads) \
   int Name##Integer(int index, int type) { \
-    return DecodeInteger(Name##_words[index >> PackingOf(type)], index, type); \
+    return DecodeInteger(READ(Name##_words, index >> PackingOf(type)), index, type); \
   } \
   float Name(int index, int type) { \
-    if (kLoads == kNativeLoads || kHalfStorage) return float(Name##_values[index]); \
-    return DecodeFloat(Name##_words[index >> PackingOf(type)], index, type); \
+    if (kLoads == kNativeLoads || kHalfStorage) return float(READ(Name##_values, index)); \
+    return DecodeFloat(READ(Name##_words, index >> PackingOf(type)), index, type); \
   } \
-  vec4 Name##Quad(int index) { return vec4(Name##_quads[index >> 2]); }
+  vec4 Name##Quad(int index) { return vec4(READ(Name##_quads, index >> 2)); }
 
 layout(binding = 1, std430) writeonly buffer WideValues { Wide y_values[]; };
 layout(binding = 1, std430) writeonly buffer WideQuads { Wide4 y_quads[]; };

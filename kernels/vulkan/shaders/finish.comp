@@ -42,20 +42,21 @@ int ChannelOf(int at) {
 float Value(int at) {
   const int channel = ChannelOf(at);
   if (kStep == kFinishFloats) {
-    float sum = X_values[at];
+    float sum = READ(X_values, at);
     int split = 1;
     for (; split + 4 <= p.splits; split += 4) {
       const ivec4 parts = (split + ivec4(0, 1, 2, 3)) * p.count + at;
-      sum += (X_values[parts.x] + X_values[parts.y]) + (X_values[parts.z] + X_values[parts.w]);
+      sum += (READ(X_values, parts.x) + READ(X_values, parts.y)) +
+             (READ(X_values, parts.z) + READ(X_values, parts.w));
     }
-    for (; split < p.splits; ++split) sum += X_values[split * p.count + at];
+    for (; split < p.splits; ++split) sum += READ(X_values, split * p.count + at);
     return p.has_bias != 0 ? sum + Bias(channel, p.bias_type) : sum;
   }
-  const vec4 scale = scales[channel * p.scales_per_channel];
+  const vec4 scale = READ(scales, channel * p.scales_per_channel);
   if (kStep == kQuantize) return roundEven(X(at, p.x_type) / scale.x) + scale.y;
   if (kStep == kDequantize) return (float(XInteger(at, p.x_type)) - scale.y) * scale.x;
-  uint sum = p.has_bias != 0 ? Bias_words[channel] : 0u;
-  for (int split = 0; split < p.splits; ++split) sum += X_words[split * p.count + at];
+  uint sum = p.has_bias != 0 ? READ(Bias_words, channel) : 0u;
+  for (int split = 0; split < p.splits; ++split) sum += READ(X_words, split * p.count + at);
   return roundEven(float(int(sum)) * scale.x) + scale.y;
 }
 

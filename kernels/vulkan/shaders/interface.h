@@ -7,6 +7,11 @@
 namespace opcert::kernels::vulkan {
 #endif
 
+// The specialization constant that has a shader test each index that it reads at, and what the
+// shader leaves behind if one is outside its input.
+const int kCheckedId = 15;
+const int kStrayMark = 0x53545259;
+
 // How a pipeline reads its inputs.
 const int kNativeLoads = 0;       // f32, or f16 in the half flavours.
 const int kDecodedLoads = 1;      // Any type, cut out of 32-bit words.

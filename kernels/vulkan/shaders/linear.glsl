@@ -17,7 +17,7 @@ int split, k_begin, k_end;
 
 // `index` counts jobs, then splits. A spare index gets no work.
 bool TakeJob(int index) {
-  job = jobs[Peel(index, p.jobs)];
+  job = READ(jobs, Peel(index, p.jobs));
   split = index;
   k_begin = min(split * p.split_depth, job.depth);
   k_end = split < p.splits ? min(job.depth, k_begin + p.split_depth) : 0;
@@ -40,7 +40,7 @@ ivec3 Anchor(int row) {
                row < Rows() ? pixel.y : -0x40000000, pixel.x);
 }
 
-ivec4 TapAt(int k) { return taps[job.first_tap + k]; }
+ivec4 TapAt(int k) { return READ(taps, job.first_tap + k); }
 
 bool Inside(ivec3 anchor, ivec4 tap, int k) {
   const bvec3 inside = bvec3(uint(anchor.y + tap.z) < uint(p.x_height),
@@ -62,10 +62,10 @@ Sum Weight(int column, ivec4 tap, int k) {
   const int at = job.w + column * p.w_column + tap.y;
   const int first_scale = (job.channel + column) * p.scales_per_channel;
 #ifdef INTEGER
-  return WInteger(at, p.w_type) - int(scales[first_scale].y);
+  return WInteger(at, p.w_type) - int(READ(scales, first_scale).y);
 #else
   if (kLoads != kQuantizedWeights) return Sum(W(at, p.w_type));
-  const vec4 scale = scales[first_scale + k / p.block];
+  const vec4 scale = READ(scales, first_scale + k / p.block);
   return Sum(scale.x * (float(WInteger(at, p.w_type)) - scale.y) + scale.z);
 #endif
 }

@@ -14,14 +14,15 @@ void main() {
   const int pitch = p.value_size + 2;
   float maximum = -kInfinity;
   for (int split = 0; split < p.splits; ++split) {
-    maximum = max(maximum, partials[(split * rows + row) * pitch + p.value_size]);
+    maximum = Max(maximum, READ(partials, (split * rows + row) * pitch + p.value_size));
   }
   if (maximum == -kInfinity) maximum = 0.0;
   vec2 sums = vec2(0);
   for (int split = 0; split < p.splits; ++split) {
     const int start = (split * rows + row) * pitch;
-    const float rescale = Exp(vec4(partials[start + p.value_size] - maximum)).x;
-    sums += rescale * vec2(partials[start + column], partials[start + p.value_size + 1]);
+    const float rescale = Exp(vec4(READ(partials, start + p.value_size) - maximum)).x;
+    sums += rescale * vec2(READ(partials, start + column),
+                           READ(partials, start + p.value_size + 1));
   }
   Store(at, sums.y == 0.0 ? 0.0 : sums.x / sums.y);
 }

@@ -18,7 +18,7 @@ void main() {
   [[unroll]] for (int i = 0; i < kSummariesPerLane; ++i) {
     const int part = (chunk * kSummariesPerLane + i) * p.lanes + lane;
     const vec4 summary =
-        part < p.size ? summaries[part * p.runs + run] : vec4(UnusedValue(), 0, 0, 0);
+        part < p.size ? READ(summaries, part * p.runs + run) : vec4(UnusedValue(), 0, 0, 0);
     values[i / 4][i % 4] = summary.x;
     weights[i / 4][i % 4] = summary.y;
     spreads[i / 4][i % 4] = summary.z;

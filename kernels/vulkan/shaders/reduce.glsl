@@ -5,17 +5,17 @@ const int kAdd = 0;
 const int kMax = 1;
 const int kMaxOrNan = 2;
 
-// max() may drop NaN.
+// Unlike Max, it keeps any NaN.
 Wide4 Larger(Wide4 a, Wide4 b) {
 #ifdef INTEGER
   return max(a, b);
 #else
-  return mix(mix(max(a, b), a, isnan(a)), b, isnan(b));
+  return mix(Max(a, b), b, isnan(b));
 #endif
 }
 
 Wide4 Combine(int op, Wide4 a, Wide4 b) {
-  return op == kAdd ? a + b : op == kMax ? max(a, b) : Larger(a, b);
+  return op == kAdd ? a + b : op == kMax ? Max(a, b) : Larger(a, b);
 }
 
 shared Wide4 reduction[kThreads];

@@ -96,11 +96,11 @@ void main() {
     spreads[q] = kStatistic == kRange ? -values[q] : vec4(0);
   }
 
-  const vec4 summary = p.stage == kApplySummary ? summaries[run] : Summarize();
+  const vec4 summary = p.stage == kApplySummary ? READ(summaries, run) : Summarize();
   if (p.stage == kSummarizeChunks) {
     if (lane == 0 && size > 0) y_quads[item] = summary;
   } else if (kStatistic == kRange) {
-    if (lane == 0 && size > 0) EmitRange(min(-summary.z, 0.0), max(summary.x, 0.0));
+    if (lane == 0 && size > 0) EmitRange(-Max(summary.z, 0.0), Max(summary.x, 0.0));
   } else if (kVector) {
     // A store would hold back the loads of gamma and beta that follow it.
     [[unroll]] for (int q = 0; q < kQuads; ++q) {

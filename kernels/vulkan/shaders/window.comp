@@ -21,7 +21,7 @@ TABLE(5, vec4, scales)  // WeightScale, one for each channel
 #define kNeutral Wide4(kWindow == kMaxWindow ? -256 : 0)
 ivec4 Inputs(int at) { return ivec4(XInteger(at, p.type) - p.zero_point); }
 ivec4 Weights(int tap, int channel) {
-  return ivec4(WInteger(tap * p.w_tap + channel, p.w_type) - int(scales[channel].y));
+  return ivec4(WInteger(tap * p.w_tap + channel, p.w_type) - int(READ(scales, channel).y));
 }
 #else
 #define kNeutral Wide4(kWindow == kMaxWindow ? -kInfinity : 0.0)
