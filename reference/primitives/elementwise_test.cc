@@ -1,0 +1,81 @@
+#include <gmock/gmock.h>
+
+#include "reference/program/testing.h"
+
+namespace opcert {
+namespace {
+
+using testing::ElementsAre;
+using testing::Pair;
+
+class ElementwiseTest : public testing::Test, public Workbench {};
+
+TEST_F(ElementwiseTest, QuotientsAndRemaindersHaveTheirSigns) {
+  const Value a = Given("a", {4}, {7, -7, 7, -7}, ElementType::kS32);
+  const Value b = Given("b", {4}, {2, 2, -2, -2}, ElementType::kS32);
+  EXPECT_THAT(Values(FloorDivide(a, b)), ElementsAre(3, -4, -4, 3));
+  EXPECT_THAT(Values(Remainder(a, b)), ElementsAre(1, 1, -1, -1));
+  EXPECT_THAT(Values(TruncDivide(a, b)), ElementsAre(3, -3, -3, 3));
+  EXPECT_THAT(Values(Fmod(a, b)), ElementsAre(1, -1, 1, -1));
+}
+
+TEST_F(ElementwiseTest, WideIntegersAreExactAsFarAsTheOracleIs) {
+  const Value a = Given("a", {2}, {0x1p50 + 1, 0x1p52}, ElementType::kS64);
+  const Value three = Indices({1}, {3});
+  EXPECT_EQ((a * three).type(), ElementType::kS64);
+  EXPECT_EQ(Ends(a * three)[0], std::pair(0x3p50 + 3, 0x3p50 + 3));
+  EXPECT_TRUE(Allowed(a * three)[1].IsAnything());
+  EXPECT_THAT(Ends(Remainder(a, three)), ElementsAre(Pair(2, 2), Pair(1, 1)));
+  EXPECT_THAT(Ends(Min(a, 0)), ElementsAre(Pair(0x1p50 + 1, 0x1p50 + 1)));
+}
+
+TEST_F(ElementwiseTest, AQuotientMayRoundToAWholeNumberButNotAwayFromOne) {
+  const Value quotient = FloorDivide(Given("a", {2}, {1, 41}), Given("b", {2}, {0.1, 41}));
+  EXPECT_THAT(Ends(quotient), ElementsAre(Pair(9, 10), Pair(1, 1)));
+  declared.math = Math::kFast;
+  EXPECT_EQ(Ends(quotient)[1], std::pair(0.0, 1.0));
+}
+
+TEST_F(ElementwiseTest, ARemainderByAProductNeedsADeclaration) {
+  const Value rest = Remainder(Given("a", {1}, {1e9}), Given("b", {1}, {3.1415927}));
+  const float by_product = 1e9F - 3.1415927F * std::floor(1e9F / 3.1415927F);
+  EXPECT_FALSE(Allowed(rest)[0].Contains(by_product));
+  declared.math = Math::kLibrary;
+  EXPECT_TRUE(Allowed(rest)[0].Contains(by_product));
+}
+
+TEST_F(ElementwiseTest, APowerThroughTheLogarithmNeedsADeclaration) {
+  const Value power = Pow(Given("a", {1}, {3}), Given("b", {1}, {77}));
+  const double off = std::pow(3, 77) * (1 + 0x1p-17);
+  EXPECT_FALSE(Allowed(power)[0].Contains(off));
+  declared.math = Math::kLibrary;
+  EXPECT_TRUE(Allowed(power)[0].Contains(off));
+}
+
+TEST_F(ElementwiseTest, SigmoidAndSoftplusStaySharpFarOut) {
+  declared.math = Math::kLibrary;
+  const Value x = Given("x", {2}, {1e6, -100});
+  EXPECT_GT(Allowed(Sigmoid(x))[0].low, 1 - 1e-6);
+  EXPECT_GT(Allowed(Softplus(x))[0].low, 1e6 - 2);
+  declared.keeps_subnormals = true;
+  EXPECT_TRUE(Allowed(Sigmoid(x))[1].Contains(0));
+}
+
+TEST_F(ElementwiseTest, OnlyALastStepOwesItsOverflow) {
+  const Value x = Given("x", {1}, {100});
+  EXPECT_TRUE(Allowed(Exp(x))[0].IsAnything());
+  declared.propagates_nonfinite = true;
+  EXPECT_THAT(Ends(Exp(x)), ElementsAre(Pair(kInfinity, kInfinity)));
+  EXPECT_TRUE(Allowed(Log(Exp(x)))[0].IsAnything());
+}
+
+TEST_F(ElementwiseTest, EitherAdmitsBothFormulas) {
+  const Value x = Given("x", {1}, {1e-3});
+  const float cancelled = (1e-3F + 1000) - 1000;
+  EXPECT_FALSE(Allowed(x * 1)[0].Contains(cancelled));
+  EXPECT_TRUE(Allowed(Either(x * 1, x + 1000 - 1000))[0].Contains(cancelled));
+  EXPECT_TRUE(Allowed(Either(x + 1000 - 1000, x * 1))[0].Contains(cancelled));
+}
+
+}  // namespace
+}  // namespace opcert
