@@ -12,6 +12,8 @@
 #include "generators/ops/recurrent/sequences.h"
 #include "generators/ops/selection/selection.h"
 #include "generators/ops/vision/images.h"
+#include "generators/ops/elementwise/domains.h"
+#include "generators/ops/reductions/lines.h"
 
 namespace opcert {
 
@@ -19,10 +21,68 @@ void Refine(OpGenerator& generator) {
   static const std::map<std::string_view, void (*)(OpGenerator&)> kByOp = {
       // Elementwise
       {"cast", RefineCast},
+      {"add", RefineOperator},
+      {"sub", RefineOperator},
+      {"equal", RefineOperator},
+      {"not_equal", RefineOperator},
+      {"less", RefineOperator},
+      {"less_equal", RefineOperator},
+      {"greater", RefineOperator},
+      {"greater_equal", RefineOperator},
+      {"minimum", RefineOperator},
+      {"maximum", RefineOperator},
+      {"mul", RefineMul},
+      {"div", RefineDivision},
+      {"floor_divide", RefineDivision},
+      {"remainder", RefineDivision},
+      {"fmod", RefineDivision},
+      {"pow", RefinePow},
+      {"clamp", RefineClamp},
+      {"exp", RefineExp},
+      {"log", RefineRoot},
+      {"sqrt", RefineRoot},
+      {"rsqrt", RefineRoot},
+      {"log1p", RefineLog1p},
+      {"where", RefineFunction},
+      {"neg", RefineFunction},
+      {"abs", RefineFunction},
+      {"reciprocal", RefineFunction},
+      {"sin", RefineFunction},
+      {"cos", RefineFunction},
+      {"erf", RefineFunction},
+      {"floor", RefineFunction},
+      {"ceil", RefineFunction},
+      {"round", RefineFunction},
+      {"trunc", RefineFunction},
 
       // Activation
+      {"relu", RefineFunction},
+      {"leaky_relu", RefineFunction},
+      {"prelu", RefineFunction},
+      {"gelu", RefineFunction},
+      {"silu", RefineFunction},
+      {"sigmoid", RefineFunction},
+      {"tanh", RefineFunction},
+      {"softplus", RefineFunction},
+      {"hard_swish", RefineFunction},
+      {"swiglu", RefineFunction},
+      {"geglu", RefineFunction},
 
       // Reduction
+      {"sum", RefineSum},
+      {"mean", RefineSum},
+      {"variance", RefineSum},
+      {"logsumexp", RefineSum},
+      {"cumsum", RefineSum},
+      {"log_softmax", RefineSum},
+      {"l2_norm", RefineSum},
+      {"batch_norm", RefineSum},
+      {"batch_norm_training", RefineSum},
+      {"gated_rms_norm", RefineSum},
+      {"max", RefineExtremum},
+      {"min", RefineExtremum},
+      {"prod", RefineProd},
+      {"cross_entropy", RefineCrossEntropy},
 
       // Selection
       {"top_k", RefineTopK},
