@@ -7,23 +7,21 @@
 #include <numbers>
 
 #include "generators/data/domain_data.h"
-#include "generators/ops/elementwise/refining.h"
+#include "generators/ops/elementwise/folding.h"
 #include "reference/input_error.h"
 
 namespace opcert {
 namespace {
 
-constexpr int kPercent = 40;
-
 double Magnitude(double value) { return std::abs(value); }
 
 // What the second operand's integers must be, lest a right kernel trap.
 void RestrictIntegers(OpGenerator& generator, bool (*allowed)(double), const char* rule) {
-  std::ranges::find(generator.tensors, "b", &TensorTraits::name)->check =
-      [=](const Params& /*params*/, const TensorSpec& spec, std::span<const double> values) {
-        if (IsFloat(spec.type) || std::ranges::all_of(values, allowed)) return;
-        throw InputError(fmt::format("values.b must not {}, since they are integers", rule));
-      };
+  CheckAfter(generator, "b",
+             [=](const Params& /*params*/, const TensorSpec& spec, std::span<const double> values) {
+               if (IsFloat(spec.type) || std::ranges::all_of(values, allowed)) return;
+               throw InputError(fmt::format("values.b must not {}, since they are integers", rule));
+             });
   // It would get the values of the first.
   std::ranges::find(generator.views, "b", &Viewable::name)->kind = Viewable::Kind::kInput;
 }
@@ -53,30 +51,30 @@ void FoldRealPower(const Params& params, Tensor& base, Tensor& exponent) {
 }  // namespace
 
 void RefineFunction(OpGenerator& generator) {
-  AddPatterns(generator, {"binades", "landmarks", "halves"}, kPercent);
+  AddDomainPatterns(generator, {"binades", "landmarks", "halves"}, 15);
 }
 
 void RefineOperator(OpGenerator& generator) {
-  AddPatterns(generator, {"binades", "landmarks", "halves", "close"}, kPercent);
+  AddDomainPatterns(generator, {"binades", "landmarks", "halves", "close"}, 12);
 }
 
 void RefineRoot(OpGenerator& generator) {
   RefineFunction(generator);
-  AfterFilling(generator, [](const Params& params, Inputs& in) {
+  FillAfter(generator, [](const Params& params, const Signature& /*signature*/, Inputs& in) {
     FoldMost(params, in.tensors[0], Magnitude);
   });
 }
 
 void RefineLog1p(OpGenerator& generator) {
   RefineFunction(generator);
-  AfterFilling(generator, [](const Params& params, Inputs& in) {
+  FillAfter(generator, [](const Params& params, const Signature& /*signature*/, Inputs& in) {
     FoldMost(params, in.tensors[0], [](double value) { return value <= -1 ? -value : value; });
   });
 }
 
 void RefineExp(OpGenerator& generator) {
   RefineFunction(generator);
-  AfterFilling(generator, [](const Params& params, Inputs& in) {
+  FillAfter(generator, [](const Params& params, const Signature& /*signature*/, Inputs& in) {
     FoldMost(params, in.tensors[0], [format = FormatOf(in.tensors[0].type)](double value) {
       const int range = value < 0 ? format.min_exponent : format.max_exponent + 1;
       return std::fmod(value, range * std::numbers::ln2);
@@ -87,7 +85,7 @@ void RefineExp(OpGenerator& generator) {
 // Each case shares an integer's bits between the two factors.
 void RefineMul(OpGenerator& generator) {
   RefineOperator(generator);
-  AfterFilling(generator, [](const Params& params, Inputs& in) {
+  FillAfter(generator, [](const Params& params, const Signature& /*signature*/, Inputs& in) {
     if (IsFloat(in.tensors[0].type)) return;
     const int all = MagnitudeBits(in.tensors[0].type);
     int bits = static_cast<int>(StreamOf(params, "range").Between(2, all - 2));
@@ -103,7 +101,7 @@ void RefineDivision(OpGenerator& generator) {
   RefineOperator(generator);
   RestrictIntegers(
       generator, [](double value) { return value != 0; }, "be 0");
-  AfterFilling(generator, [](const Params& params, Inputs& in) {
+  FillAfter(generator, [](const Params& params, const Signature& /*signature*/, Inputs& in) {
     if (IsFloat(in.tensors[0].type)) return;
     // The lowest integer over -1 traps too, so a case has only one of the two.
     const bool has_lowest = StreamOf(params, "range").OneIn(2);
@@ -119,7 +117,7 @@ void RefinePow(OpGenerator& generator) {
   RefineFunction(generator);
   RestrictIntegers(
       generator, [](double value) { return value >= 0; }, "be negative");
-  AfterFilling(generator, [](const Params& params, Inputs& in) {
+  FillAfter(generator, [](const Params& params, const Signature& /*signature*/, Inputs& in) {
     (IsFloat(in.tensors[0].type) ? FoldRealPower : FoldWholePower)(params, in.tensors[0],
                                                                    in.tensors[1]);
   });
@@ -128,7 +126,7 @@ void RefinePow(OpGenerator& generator) {
 // Limits that cross hide x, so most cases have them on either side of 0.
 void RefineClamp(OpGenerator& generator) {
   RefineOperator(generator);
-  AfterFilling(generator, [](const Params& params, Inputs& in) {
+  FillAfter(generator, [](const Params& params, const Signature& /*signature*/, Inputs& in) {
     if (StreamOf(params, "range").OneIn(3)) return;
     FoldMost(params, *in.Find("low"), [](double value) { return -std::abs(value); });
     FoldMost(params, *in.Find("high"), Magnitude);

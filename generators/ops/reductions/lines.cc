@@ -4,7 +4,7 @@
 
 #include "generators/data/domain_data.h"
 #include "generators/data/needles.h"
-#include "generators/ops/elementwise/refining.h"
+#include "generators/ops/elementwise/folding.h"
 
 namespace opcert {
 namespace {
@@ -26,8 +26,7 @@ struct LinesOf {
 };
 
 // One element decides each line: its first, its last, one near its end, or any.
-void PlantSpikes(const Params& params, Inputs& in) {
-  if (params.Word("data") != "spike") return;
+void PlantSpikes(const Params& params, const Signature& /*signature*/, Inputs& in) {
   Tensor& x = in.tensors[0];
   const LinesOf lines(params, x);
   const double height = IsFloat(x.type) ? 16 : 1024;
@@ -46,19 +45,19 @@ void PlantSpikes(const Params& params, Inputs& in) {
 }  // namespace
 
 void RefineSum(OpGenerator& generator) {
-  AddPatterns(generator, {"scaled", "spike"}, 25);
-  AfterFilling(generator, PlantSpikes);
+  AddDomainPatterns(generator, {"scaled"}, 13);
+  AddPattern(generator, "spike", 13, PlantSpikes);
 }
 
 void RefineExtremum(OpGenerator& generator) {
-  AddPatterns(generator, {"binades", "landmarks", "close", "scaled", "spike"}, 50);
-  AfterFilling(generator, PlantSpikes);
+  AddDomainPatterns(generator, {"binades", "landmarks", "close", "scaled"}, 10);
+  AddPattern(generator, "spike", 13, PlantSpikes);
 }
 
 // Four factors of a line share the type's range. The others keep their signs and stay near 1.
 void RefineProd(OpGenerator& generator) {
-  AddPatterns(generator, {"binades", "halves"}, 20);
-  AfterFilling(generator, [](const Params& params, Inputs& in) {
+  AddDomainPatterns(generator, {"binades", "halves"}, 10);
+  FillAfter(generator, [](const Params& params, const Signature& /*signature*/, Inputs& in) {
     Tensor& x = in.tensors[0];
     const LinesOf lines(params, x);
     const double room = std::min(1.0, 4 / static_cast<double>(lines.length));
@@ -76,7 +75,7 @@ void RefineProd(OpGenerator& generator) {
 
 void RefineCrossEntropy(OpGenerator& generator) {
   RefineSum(generator);
-  AfterFilling(generator, [](const Params& params, Inputs& in) {
+  FillAfter(generator, [](const Params& params, const Signature& /*signature*/, Inputs& in) {
     Random random = StreamOf(params, "ignored");
     // One row in so many, but seldom the first, since a mean of no rows is NaN.
     const int64_t one_in = random.Between(1, 5);

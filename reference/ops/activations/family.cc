@@ -12,11 +12,6 @@ Value Leaky(const Value& x, const Value& slope) {
   return Narrow(Where(Less(h, 0), h * slope, h), x.type());
 }
 
-Value HardSwish(const Value& x) {
-  const Value h = Widen(x);
-  return Either(h * Clamp(h + 3, 0, 6) / 6, h * Clamp(h / 6 + 0.5, 0, 1));
-}
-
 AttributeSpec Approximation() { return WordAttribute("approximate", {"none", "tanh"}); }
 
 Value GeluOf(const OpArguments& in, const Value& x) {

@@ -8,5 +8,6 @@ namespace opcert {
 Value Silu(const Value& x);
 Value Gelu(const Value& x);
 Value GeluByTanh(const Value& x);
+Value HardSwish(const Value& x);
 
 }  // namespace opcert

@@ -81,7 +81,9 @@ Outputs TrainBatchNorm(const OpArguments& in) {
   const Value y = Named("normalized", z * PerChannel(in, "gamma")) + PerChannel(in, "beta");
   const Value momentum = in.Real("momentum");
   const auto updated = [&](std::string_view input, const Value& batch) {
-    const Value mixed = PerChannel(in, input) * momentum + batch * (1 - momentum);
+    const Value old = PerChannel(in, input);
+    const Value mixed =
+        Either(old + (batch - old) * (1 - momentum), old * momentum + batch * (1 - momentum));
     return Narrow(Reshape(mixed, {-1}), in.Type("P"));
   };
   return {Narrow(Transpose(Reshape(y, by_channel.shape()), 0, 1), in.Type("T")),

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "backends/calibration/library/axis_lines.h"
 #include "backends/calibration/library/elementwise/maps.h"
 
 namespace opcert::library {
@@ -17,19 +18,12 @@ template <class T, class Change>
 void EachLine(Run& run, Change change) {
   const Array& x = run["x"];
   Array& y = run.Out();
-  const int64_t axis = run.Int("axis");
-  const int64_t inner = x.Count(axis + 1, x.Rank());
-  Line<T> line(x.Size(axis));
-  for (int64_t outer = 0; outer < x.Count(0, axis); ++outer) {
-    for (int64_t i = 0; i < inner; ++i) {
-      for (int64_t k = 0; k < x.Size(axis); ++k) {
-        line[k] = static_cast<T>(x[(outer * x.Size(axis) + k) * inner + i]);
-      }
-      const Line<T> result = change(run, line);
-      for (int64_t k = 0; k < y.Size(axis); ++k) {
-        y[(outer * y.Size(axis) + k) * inner + i] = static_cast<double>(result[k]);
-      }
-    }
+  const AxisLines from(x, run.Int("axis"));
+  const AxisLines to(y, run.Int("axis"));
+  for (int64_t line = 0; line < from.count; ++line) {
+    const std::vector<double> given = from.Read(x, line);
+    const Line<T> result = change(run, Line<T>(given.begin(), given.end()));
+    for (int64_t k = 0; k < to.length; ++k) y[to.At(line, k)] = static_cast<double>(result[k]);
   }
 }
 

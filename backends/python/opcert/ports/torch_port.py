@@ -35,6 +35,8 @@ class Torch(opcert.Backend):
         self.real_type = REAL_TYPES[variant]
         host.declare("engine_version", f"PyTorch {torch.__version__}")
         host.declare("accepts", "type.*")
+        if self.real_type == torch.float32:
+            host.declare("math", "library")
 
     def run(self, call: opcert.Call) -> opcert.Outputs:
         opcert.require(call.op in FUNCTIONS, f"the op {call.op}")

@@ -1,20 +1,17 @@
-// The steps that the refinements of elementwise ops and reductions are written in.
+// Steps that take data over the whole of a type, and fold it back into a function's domain.
 #pragma once
 
-#include <functional>
 #include <string>
 #include <vector>
 
-#include "generators/case/op_generator.h"
 #include "generators/data/patterns.h"
+#include "generators/ops/refining.h"
 
 namespace opcert {
 
-// Adds patterns of data/domain_data.h, or the op's own, which so many cases in 100 then get.
-void AddPatterns(OpGenerator& generator, const std::vector<std::string>& patterns, int percent);
-
-// `change` runs after whatever fills the inputs so far.
-void AfterFilling(OpGenerator& generator, std::function<void(const Params&, Inputs&)> change);
+// Adds patterns of data/domain_data.h for the activations, each to about this share of cases.
+void AddDomainPatterns(OpGenerator& generator, const std::vector<std::string>& patterns,
+                       int percent);
 
 // Folds all but one element in 16 into the function's domain. So a check can tell, even if the
 // backend promises nothing outside it, and one that does is held to that.
