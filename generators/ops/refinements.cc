@@ -154,6 +154,13 @@ void Refine(OpGenerator& generator) {
       {"conv2d_backward", RefineConv2dBackward},
       {"maxpool2d_backward", RefinePoolingBackward},
       {"avgpool2d_backward", RefinePoolingBackward},
+      {"layer_norm_backward", RefineNormBackward},
+      {"rms_norm_backward", RefineNormBackward},
+      {"matmul_backward", RefineBackward},
+      {"softmax_backward", RefineBackward},
+      {"gelu_backward", RefineBackward},
+      {"swiglu_backward", RefineBackward},
+      {"cross_entropy_backward", RefineLossBackward},
       {"group_norm_backward", RefineGroupNormBackward},
       {"attention_backward", RefineAttentionBackward},
 

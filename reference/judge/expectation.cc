@@ -16,15 +16,29 @@ constexpr int64_t kMostPreciseWork = int64_t{1} << 24;
 constexpr int64_t kLittleWork = 4096;
 constexpr int64_t kFirstIdleElements = 16;
 
-// The result if the primitive that does most were given zeros in place of its first operand.
+// Its first operand. One step of an elementwise formula may hardly matter, so there it is the
+// tensor that the formula starts from.
+const Node* ActivationsOf(const Node* heaviest) {
+  const Node* node = heaviest->operands[0].get();
+  while (heaviest->Rule() == "elementwise" && node->Reduction() == 1) {
+    const auto next =
+        std::ranges::find_if(node->operands, [](const Value& x) { return x->varies; });
+    if (next == node->operands.end() || !IsFloat(next->type())) break;
+    node = next->get();
+  }
+  return node;
+}
+
+// The result if the primitive that does most were given zeros in place of its activations.
 std::vector<double> Idle(const Value& result, const Inputs& inputs) {
   const Program program({result});
   const Node* heaviest = program.HeaviestOf(0);
   if (!heaviest) return std::vector<double>(ElementCount(result.shape()));
+  const Node* activations = ActivationsOf(heaviest);
   const Evaluation<double> idle(
       program, inputs,
       [&](size_t node, std::span<const double> values, std::vector<double>& changed) {
-        if (program.Nodes()[node] == heaviest->operands[0].get()) changed.resize(values.size());
+        if (program.Nodes()[node] == activations) changed.resize(values.size());
         if (program.Nodes()[node] != heaviest) return;
         // Zeros may have no deviation to divide by.
         for (const double value : values) changed.push_back(std::isnan(value) ? 0 : value);

@@ -82,7 +82,9 @@ class NormalizeNode : public Primitive<NormalizeNode> {
       const Spread stretch = (own.stretch + carried.stretch) * gain;
       for (int64_t i = start; i < start + length_; ++i) {
         if (!std::isfinite(z[i])) {
-          errors[i] = x.errors.AllExact() ? frame.arithmetic.Nonfinite(z[i]) : Error::Anything();
+          // A rounded mean leaves a constant row some deviation to divide by.
+          const bool certain = x.errors.AllExact() && (moments.deviation != 0 || moments.mean == 0);
+          errors[i] = certain ? frame.arithmetic.Nonfinite(z[i]) : Error::Anything();
         } else if (!bounded) {
           errors[i] = open;
         } else {

@@ -1,5 +1,6 @@
 #include "generators/ops/gradients/backward_generators.h"
 
+#include "generators/data/patterns.h"
 #include "generators/ops/attention/attention_sizes.h"
 #include "generators/ops/common_draws.h"
 #include "generators/ops/linear/convolution_generator.h"
@@ -16,6 +17,45 @@ void AddSimpler(OpGenerator& generator, void (*more)(const Params&, std::vector<
     more(params, steps);
     earlier(params, steps);
   };
+}
+
+void AddFill(OpGenerator& generator, std::function<void(const Params&, Inputs&)> more) {
+  generator.fill = [earlier = generator.fill, more = std::move(more)](
+                       const Params& params, const Signature& signature, Inputs& inputs) {
+    earlier(params, signature, inputs);
+    more(params, inputs);
+  };
+}
+
+// It does not share the size or the offset of the activations. It has only the patterns whose point
+// is the sum of all terms.
+void FillOrdinary(const Params& params, double scale, Tensor& tensor) {
+  const std::string_view pattern = params.Word("data");
+  Random random = StreamOf(params, tensor.name);
+  const bool shared = pattern == "ints" || pattern == "positive" || pattern == "zero_rows";
+  FillFloats(shared ? pattern : "uniform", scale, random, tensor);
+}
+
+// The pattern shapes the values. Scores spread by about 2, since a softmax with one winner has no
+// gradient, or by three times that if broad. With an offset, they all lie far below zero.
+void FillScores(const Params& params, Inputs& inputs) {
+  const std::string_view pattern = params.Word("data");
+  Tensor& x = *inputs.Find("x");
+  Tensor& key = *inputs.Find("key");
+  const double scale = params.Real("scale");
+  const double spread = pattern == "broad" ? 18 : pattern == "constant" ? 0.5 : 6;
+  Random random = StreamOf(params, "scores");
+  const std::string_view signs = pattern == "positive" ? pattern : "uniform";
+  FillFloats(signs, spread / (scale * std::sqrt(static_cast<double>(x.shape[3]))), random, x);
+  FillFloats(signs, 1, random, key);
+  if (pattern != "offset") return;
+  FillOrdinary(params, 1, *inputs.Find("value"));
+  if (x.shape[3] < 4) return;
+  for (const auto& [tensor, first] : {std::pair(&x, 25 / scale), std::pair(&key, -4.0)}) {
+    EditRows(*tensor, LastAxis(*tensor), [first = first](double value, int64_t /*row*/, int64_t d) {
+      return d == 0 ? first : value;
+    });
+  }
 }
 
 void DrawConv2d(Dice& dice, Budget budget, Params& params) {
@@ -55,18 +95,52 @@ void DrawAttention(Dice& dice, Budget budget, Params& params) {
 
 }  // namespace
 
+void RefineBackward(OpGenerator& generator) {
+  AddFill(generator, [](const Params& params, Inputs& inputs) {
+    FillOrdinary(params, 1, *inputs.Find("dy"));
+  });
+}
+
+// Training in f16 scales the loss up, or its gradients would underflow.
+void RefineLossBackward(OpGenerator& generator) {
+  AddFill(generator, [](const Params& params, Inputs& inputs) {
+    Random random = StreamOf(params, "dy");
+    FillWith(*inputs.Find("dy"), random,
+             [](Random& from) { return from.WithSign(from.Real(256, 1024)); });
+  });
+}
+
 void RefineConv2dBackward(OpGenerator& generator) {
+  RefineBackward(generator);
   generator.draw = DrawConv2d;
+  AddFill(generator,
+          [](const Params& params, Inputs& inputs) { FillOrdinary(params, 1, *inputs.Find("w")); });
   AddSimpler(generator, AddSimplerWindows);
   AddSimpler(generator, AddSimplerGroups);
 }
 
 void RefinePoolingBackward(OpGenerator& generator) {
+  RefineBackward(generator);
   generator.draw = DrawPooling;
   AddSimpler(generator, AddSimplerWindows);
 }
 
+// A row of one or two elements normalizes to the same whatever it holds, so few are drawn.
+void RefineNormBackward(OpGenerator& generator) {
+  RefineBackward(generator);
+  generator.draw = [earlier = generator.draw](Dice& dice, Budget budget, Params& params) {
+    earlier(dice, budget, params);
+    Shape x = params.Ints("x");
+    if (x.back() > 2 || dice.Chance(10)) return;
+    const auto longest = std::ranges::max_element(x);
+    std::swap(*longest, x.back());
+    if (x.back() <= 2) x.back() = dice.Between(3, 9);
+    params.Set("x", x);
+  };
+}
+
 void RefineGroupNormBackward(OpGenerator& generator) {
+  RefineBackward(generator);
   generator.draw = [earlier = generator.draw](Dice& dice, Budget budget, Params& params) {
     earlier(dice, budget, params);
     DrawGroups(dice, params);
@@ -74,6 +148,10 @@ void RefineGroupNormBackward(OpGenerator& generator) {
   AddSimpler(generator, AddSimplerGroups);
 }
 
-void RefineAttentionBackward(OpGenerator& generator) { generator.draw = DrawAttention; }
+void RefineAttentionBackward(OpGenerator& generator) {
+  RefineBackward(generator);
+  generator.draw = DrawAttention;
+  AddFill(generator, FillScores);
+}
 
 }  // namespace opcert

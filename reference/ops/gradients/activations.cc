@@ -1,11 +1,12 @@
 // The gradients of activations and of the loss. Each is its forward op, with dy as one more input.
 #include "reference/ops/gradients/backward.h"
 #include "reference/primitives/finite_only.h"
+#include "reference/program/builder.h"
 
 namespace opcert {
 namespace {
 
-// For the first input. At an infinity, the formula gives NaN where a kernel may give its limit.
+// For the first input. Where a formula gives NaN at an infinity, a kernel may give its limit.
 OpSpec BackwardOf(const std::vector<OpSpec>& family, std::string_view name, std::string summary,
                   std::string follows) {
   OpSpec op = *std::ranges::find(family, name, &OpSpec::name);
@@ -20,15 +21,25 @@ OpSpec BackwardOf(const std::vector<OpSpec>& family, std::string_view name, std:
   return op;
 }
 
+// The tanh form is clamped, which hides the NaN that a kernel's own formula gives at an infinity.
+OpSpec OpenAtInfinity(OpSpec op) {
+  op.define = [earlier = std::move(op.define)](const OpArguments& in) -> Outputs {
+    const Value x = in["x"];
+    return {Where(Less(Abs(x), kInfinity), earlier(in)[0], FiniteOnly(x))};
+  };
+  return op;
+}
+
 }  // namespace
 
 std::vector<OpSpec> ActivationGradientOps() {
   const std::vector<OpSpec> activations = ActivationOps();
   return {
-      BackwardOf(activations, "gelu",
-                 "dx = dy * (c + x * c'), where gelu(x) = x * c(x) in the form that approximate "
-                 "names.",
-                 "PyTorch gelu_backward"),
+      OpenAtInfinity(BackwardOf(
+          activations, "gelu",
+          "dx = dy * (c + x * c'), where gelu(x) = x * c(x) in the form that approximate "
+          "names.",
+          "PyTorch gelu_backward")),
       BackwardOf(activations, "swiglu",
                  "The first half of each row of x is the gate, and the second is up. With s = "
                  "sigmoid(gate), the halves of dx are dy * up * s * (1 + gate * (1 - s)) and dy * "
