@@ -81,7 +81,7 @@ void DrawGroups(Dice& dice, Params& params) {
 
 void DrawAttention(Dice& dice, Budget budget, Params& params) {
   params.SetWord("type", DrawFloatType(dice));
-  const AttentionSizes sizes = DrawAttentionSizes(dice, budget.Per(4));
+  const AttentionSizes sizes = DrawAttentionSizes(dice, VolumePer(8, budget.Per(8)));
   params.Set("x", Shape{sizes.batch, sizes.kv_heads * sizes.sharing, sizes.queries, sizes.depth});
   params.SetInt("keys", sizes.keys);
   params.SetInt("kv_heads", sizes.kv_heads);
