@@ -33,11 +33,25 @@ AttentionOperand::AttentionOperand(Frame& frame, const Value& of)
   largest += LargestMagnitude(errors->radius) + LargestMagnitude(errors->variance);
 }
 
-void AttentionOperand::Measure(int64_t first_row, int64_t rows) {
-  const auto of = [&](std::span<const double> all) {
-    return LargestMagnitude(all.subspan(first_row * width, rows * width));
+void AttentionOperand::Measure(int64_t first_row, int64_t rows, std::vector<bool>* spoiled) {
+  const auto own = [&](std::span<const double> all) {
+    return all.subspan(first_row * width, rows * width);
   };
-  largest = of(values) + (errors ? of(errors->radius) + of(errors->variance) : 0);
+  largest = LargestMagnitude(own(values));
+  if (spoiled) spoiled->assign(width, false);
+  if (spoiled && !std::isfinite(largest)) {
+    largest = 0;
+    for (int64_t i = 0; i < rows * width; ++i) {
+      const double size = std::abs(own(values)[i]);
+      if (std::isfinite(size)) {
+        largest = std::max(largest, size);
+      } else {
+        (*spoiled)[i % width] = true;
+      }
+    }
+  }
+  if (!errors) return;
+  largest += LargestMagnitude(own(errors->radius)) + LargestMagnitude(own(errors->variance));
 }
 
 void AttentionRule::KeyWeights::Reset(size_t count) {
@@ -70,7 +84,7 @@ AttentionRule::AttentionRule(Frame& frame, const Node& node, const AttentionForm
 
 void AttentionRule::KeepToHead(int64_t first_key) {
   key_.Measure(first_key, keys_);
-  value_.Measure(first_key, keys_);
+  value_.Measure(first_key, keys_, &spoiled_columns_);
 }
 
 void AttentionRule::Bound(const AttentionRow& row, std::span<const double> y, Error* errors,
@@ -79,15 +93,16 @@ void AttentionRule::Bound(const AttentionRow& row, std::span<const double> y, Er
   if (!all) {
     const WeightRule rule(arithmetic_, scores_);
     all = Weigh(row, rule);
-    if (!all) {
-      if (log_sum) *log_sum = LogSumError(row, rule, log_sum->low);
-      return AddUp(row, rule, y, errors);
-    }
+    if (!all && log_sum) *log_sum = LogSumError(row, rule, log_sum->low);
+    if (!all) AddUp(row, rule, y, errors);
   }
-  std::fill_n(errors, y.size(), *all);
+  if (all) std::fill_n(errors, y.size(), *all);
   // Only a row without keys is exactly 0, and the log of its empty sum stays as it is.
-  if (log_sum && (all->low != 0 || all->high != 0)) {
+  if (all && log_sum && (all->low != 0 || all->high != 0)) {
     *log_sum = all->HasNoBound() ? *all : Error::Anything();
+  }
+  for (size_t i = 0; i < spoiled_columns_.size(); ++i) {
+    if (spoiled_columns_[i]) errors[i] = Error::Anything();
   }
 }
 

@@ -14,8 +14,9 @@ struct AttentionOperand {
   AttentionOperand(Frame& frame, const Value& of);
 
   const double* Row(int64_t row) const { return values.data() + row * width; }
-  // Makes `largest` that of these rows alone.
-  void Measure(int64_t first_row, int64_t rows);
+  // Makes `largest` that of these rows alone. Given `spoiled`, it leaves out the numbers that are
+  // not finite, and marks their columns there.
+  void Measure(int64_t first_row, int64_t rows, std::vector<bool>* spoiled = nullptr);
 
   std::span<const double> values;
   int64_t width;
@@ -62,7 +63,8 @@ class AttentionRule {
   AttentionRule(const AttentionRule&) = delete;
   AttentionRule& operator=(const AttentionRule&) = delete;
 
-  // From here on, what other heads of keys and values hold does not count.
+  // From here on, what other heads of keys and values hold does not count, and a value that is not
+  // finite leaves only its own column unchecked.
   void KeepToHead(int64_t first_key);
   // `log_sum` gets the error of the row's log-sum-exp, which it must hold exactly when called.
   void Bound(const AttentionRow& row, std::span<const double> y, Error* errors,
@@ -112,6 +114,7 @@ class AttentionRule {
   double total_shift_ = 0;
   double terms_ = 0;
 
+  std::vector<bool> spoiled_columns_;
   std::vector<double> columns_;  // The current head's values, transposed.
   int64_t columns_of_ = -1;
 };

@@ -86,7 +86,8 @@ class OutputCheck {
       if (has_statistic_) values.push_back(value);
       if (value == right || std::isnan(value)) continue;
       if (!tolerance_.allowed[i].Contains(value)) return Reception::kFails;
-      differs = true;
+      // The idle output has zeros for NaN, and that alone does not make it another output.
+      differs = differs || !(wrong.idle && std::isnan(right));
     }
     if (!differs) return Reception::kIsRight;
     const bool alarm = has_statistic_ && Alarm(values) > 1;

@@ -64,6 +64,17 @@ TEST_F(SpanAttentionTest, RefusesASequencePastTheKeys) {
               HasSubstr("a sequence of 2 keys from 2 on does not fit 3 keys"));
 }
 
+TEST(SpanAttention, AValueThatIsNotFiniteLeavesOtherColumnsChecked) {
+  Workbench bench;
+  const Value zeros = bench.Given("zeros", {1, 1, 2, 1}, {0, 0});
+  const Value value = bench.Given("v", {1, 1, 2, 2}, {1, 2, kNan, 4});
+  const std::vector<Interval> allowed = bench.Allowed(
+      SpanAttention(zeros, zeros, value, {.first = 0.0, .length = 1, .position = 0.0}).output);
+  EXPECT_TRUE(allowed[0].IsAnything());
+  EXPECT_TRUE(allowed[1].Contains(2));
+  EXPECT_FALSE(allowed[1].Contains(2.001));
+}
+
 TEST(Pages, ReadsNothingPastALength) {
   Workbench bench;
   const Value cache = bench.Given("cache", {3, 2, 1, 1}, {3, kNan, kNan, kNan, 1, 2});

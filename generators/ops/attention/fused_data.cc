@@ -37,23 +37,29 @@ Shape EdgesOf(const Params& params, const Sequences& sequences, int64_t s) {
   return edges;
 }
 
+// Calls visit(row, first feature, elements) for each row that `part` has some of.
+template <class Visit>
+void ForEachRow(int64_t first, int64_t width, std::span<double> part, Visit visit) {
+  for (int64_t row = first / width, feature = first % width; !part.empty(); ++row, feature = 0) {
+    const std::span<double> run = part.first(std::min(width - feature, std::ssize(part)));
+    visit(row, feature, run);
+    part = part.subspan(run.size());
+  }
+}
+
 // Rows that are of no sequence become `unused`.
 void Assemble(const std::shared_ptr<const Sequences>& sequences, Locate locate, const Parts& parts,
               double unused, Tensor& tensor) {
   FillParts(tensor, [=, heads = HeadsOf(tensor), width = tensor.shape.back()](
                         int64_t first, std::span<double> out) {
-    while (!out.empty()) {
-      const int64_t row = first / width;
-      const std::span<double> run = out.first(std::min(width - first % width, std::ssize(out)));
+    ForEachRow(first, width, out, [&](int64_t row, int64_t feature, std::span<double> run) {
       if (const std::optional<SequencePlace> place = (*sequences.*locate)(row / heads)) {
         const Tensor& part = (*parts)[place->sequence];
-        part.Read((row % heads * part.shape[2] + place->position) * width + first % width, run);
+        part.Read((row % heads * part.shape[2] + place->position) * width + feature, run);
       } else {
         std::ranges::fill(run, unused);
       }
-      first += std::ssize(run);
-      out = out.subspan(run.size());
-    }
+    });
   });
 }
 
@@ -91,12 +97,17 @@ void FillCache(const Params& params, const std::shared_ptr<const Sequences>& seq
            : unused == "stale" ? 2 * reach
                                : 0,
            cache);
-  EditRows(cache, LastAxis(cache),
-           [=, whole = !IsFloat(cache.type)](double value, int64_t row, int64_t /*feature*/) {
-             const double stored =
-                 std::clamp(value / divisors[row % divisors.size()], -highest, highest);
-             return whole ? std::nearbyint(stored) : stored;
-           });
+  if (!scales && Bits(cache.type) > 8) return;
+  EditParts(cache, [=, whole = !IsFloat(cache.type), width = cache.shape.back()](
+                       int64_t first, std::span<double> part) {
+    ForEachRow(first, width, part, [&](int64_t row, int64_t /*feature*/, std::span<double> run) {
+      const double gain = 1 / divisors[row % divisors.size()];
+      for (double& value : run) {
+        value = std::clamp(value * gain, -highest, highest);
+        if (whole) value = std::nearbyint(value);
+      }
+    });
+  });
 }
 
 void SetNumbers(Tensor* tensor, const Shape& numbers) {

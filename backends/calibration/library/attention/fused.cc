@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 #include "backends/calibration/library/attention/family.h"
 
@@ -55,6 +56,9 @@ class Attender {
         left_(run.Int("window_left")),
         right_(decodes_ || run.Int("causal") ? 0 : run.Int("window_right")) {
     if (run.Faulty("window_one_too_wide") && left_ >= 0) ++left_;
+    queries_.assign(q_.values.begin(), q_.values.end());
+    keys_ = Dequantized(k_, "k_scale");
+    values_ = Dequantized(v_, "v_scale");
   }
 
   // lse_at(token, head) is where its log-sum-exp goes.
@@ -73,39 +77,50 @@ class Attender {
   }
 
  private:
+  std::vector<float> Dequantized(const Array& cache, const char* scales) const {
+    std::vector<float> values(cache.values.begin(), cache.values.end());
+    if (!run_.Has(scales)) return values;
+    const int64_t width = cache.Size(-1);
+    for (int64_t row = 0; row < cache.Count() / width; ++row) {
+      const float scale =
+          run_[scales](run_.Faulty("first_heads_cache_scale") ? 0 : row % kv_heads_);
+      for (int64_t i = 0; i < width; ++i) values[row * width + i] *= scale;
+    }
+    return values;
+  }
+
   void Select(int64_t head) {
     const auto of = [&](const char* input, int64_t at, float absent) {
       return run_.Has(input) ? run_[input](at) : absent;
     };
     kv_head_ = head / (heads_ / kv_heads_);
-    const int64_t scaled_head = run_.Faulty("first_heads_cache_scale") ? 0 : kv_head_;
-    k_scale_ = of("k_scale", scaled_head, 1);
-    v_scale_ = of("v_scale", scaled_head, 1);
     slope_ = of("slopes", head, 0);
     sink_ = of("sinks", head, kNothing);
-    if (run_.Faulty("sink_without_k_scale") && k_.type == OPCERT_E4M3FN) sink_ *= k_scale_;
+    if (run_.Faulty("sink_without_k_scale") && k_.type == OPCERT_E4M3FN)
+      sink_ *= of("k_scale", kv_head_, 1);
   }
 
   float Cap(float score) const {
     if (cap_ == 0) return score;
-    if (!run_.Faulty("softcap_overflows")) return cap_ * std::tanh(score / cap_);
-    if (std::abs(score) < cap_) return cap_ * std::tanh(score / cap_);
+    if (!run_.Faulty("softcap_overflows") || std::abs(score) < cap_) {
+      return cap_ * std::tanh(score / cap_);
+    }
     const float up = std::exp(score / cap_);
     const float down = std::exp(-score / cap_);
     return cap_ * ((up - down) / (up + down));
   }
 
   float Score(int64_t query, int64_t key_row, int64_t distance) const {
-    const int64_t key = (key_row * kv_heads_ + kv_head_) * depth_;
-    float dot = 0;
-    for (int64_t d = 0; d < depth_; ++d) dot += q_(query * depth_ + d) * (k_(key + d) * k_scale_);
+    const float* key = &keys_[(key_row * kv_heads_ + kv_head_) * depth_];
+    const float* own = &queries_[query * depth_];
+    const float dot = std::transform_reduce(own, own + depth_, key, 0.0F);
     if (run_.Faulty("alibi_one_step_off")) ++distance;
     return Cap(dot * scale_) - slope_ * static_cast<float>(std::abs(distance));
   }
 
   void AddValue(float weight, int64_t key_row, std::vector<float>& y) const {
-    const int64_t value = (key_row * kv_heads_ + kv_head_) * width_;
-    for (int64_t i = 0; i < width_; ++i) y[i] += weight * (v_(value + i) * v_scale_);
+    const float* value = &values_[(key_row * kv_heads_ + kv_head_) * width_];
+    for (float& element : y) element += weight * *value++;
   }
 
   State Split(const Sequence& sequence, int64_t query, int64_t position, int64_t begin,
@@ -173,10 +188,11 @@ class Attender {
   int64_t heads_, kv_heads_, depth_, width_;
   float scale_, cap_;
   int64_t left_, right_;
+  std::vector<float> queries_, keys_, values_;
 
   // Of the selected head.
   int64_t kv_head_ = 0;
-  float k_scale_ = 1, v_scale_ = 1, slope_ = 0, sink_ = kNothing;
+  float slope_ = 0, sink_ = kNothing;
 };
 
 Sequence Contiguous(int64_t first_query, int64_t queries, int64_t first_key, int64_t length) {
