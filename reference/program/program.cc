@@ -55,7 +55,7 @@ const Node* Program::HeaviestOf(size_t output) const {
 }
 
 std::string_view Program::RuleOf(size_t output) const {
-  // An integer result is decided where it is rounded, however it was summed.
+  // An integer or a narrow float is decided where it is rounded, however it was summed.
   const Node* last = outputs_[output].get();
   const bool fine = IsFloat(last->type) && !IsMiniFloat(last->type);
   const Node* node = fine || last->Rule().empty() ? HeaviestOf(output) : last;

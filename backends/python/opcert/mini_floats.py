@@ -47,7 +47,7 @@ def _values(type_name: str) -> NDArray[np.float32]:
 
 
 def decode(type_name: str, bits: NDArray[Any]) -> NDArray[np.float32]:
-    return _values(type_name)[bits]
+    return np.asarray(_values(type_name)[bits])
 
 
 def encode(type_name: str, values: NDArray[Any]) -> NDArray[np.uint8]:

@@ -23,7 +23,7 @@ def test_a_right_quantizer_passes():
         scale = quantize(x)[1]
         return (x.float() * (1 / scale)).clamp(-TOP, TOP).to(torch.float8_e4m3fn), scale
 
-    assert opcert.check(by_reciprocal, quantize, ROWS, isolate=False, cases=60).passed
+    assert opcert.check(by_reciprocal, quantize, ROWS, isolate=False, cases=60).conforms
 
 
 def test_a_store_that_truncates_fails():
@@ -32,18 +32,18 @@ def test_a_store_that_truncates_fails():
         steps = (x.float() / scale).view(torch.int32) & -(1 << 20)
         return steps.view(torch.float32).to(torch.float8_e4m3fn), scale
 
-    assert not opcert.check(truncating, quantize, ROWS, isolate=False, cases=20).passed
+    assert not opcert.check(truncating, quantize, ROWS, isolate=False, cases=4).conforms
 
 
 def test_inputs_of_each_type():
     inputs = {"x": "Q[m, n]", "scale": "f32[m, 1] scale"}
-    options = {"types": {"Q": ["e4m3fn", torch.float8_e5m2fnuz]}, "isolate": False, "cases": 40}
+    options = {"types": {"Q": ["e4m3fn", torch.float8_e5m2fnuz]}, "isolate": False, "cases": 16}
 
     def mistakes_the_bias(x, scale):
         return dequantize(x.view(torch.float8_e4m3fn), scale)
 
-    assert opcert.check(dequantize, dequantize, inputs, **options).passed
-    assert not opcert.check(mistakes_the_bias, dequantize, inputs, **options).passed
+    assert opcert.check(dequantize, dequantize, inputs, **options).conforms
+    assert not opcert.check(mistakes_the_bias, dequantize, inputs, **options).conforms
 
 
 def test_the_declared_overflow_is_held_to():

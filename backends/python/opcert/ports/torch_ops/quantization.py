@@ -41,7 +41,7 @@ def _limits(type_name: str) -> tuple[float, float]:
     if type_name == "s8":
         return torch.iinfo(torch.int8).max, 1
     if type_name in _NIBBLES:
-        nibble = ml_dtypes.finfo(_NIBBLES[type_name])
+        nibble = ml_dtypes.finfo(_NIBBLES[type_name])  # type: ignore[no-untyped-call]
         return float(nibble.max), float(nibble.eps)
     byte = torch.finfo(_DTYPES[type_name])
     return byte.max, byte.eps
