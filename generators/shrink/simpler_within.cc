@@ -22,6 +22,8 @@ void AddTiedRemainders(const Case& test, std::vector<Case>& steps) {
   if (!test.values.empty() || test.ExpectsRefusal()) return;
   const Keys keys = OpKeysOf(*test.kind);
   for (const Knob& knob : KnobsOf(test.params, keys)) {
+    // Nothing is simpler than a default, however large.
+    if (test.params.IsDefault(*knob.key)) continue;
     const int64_t size = knob.In(test.params);
     for (int64_t period = kLeastPeriod; period < size; period *= 2) {
       Case step = test;
