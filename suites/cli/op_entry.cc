@@ -53,7 +53,7 @@ Rows RowsOf(const OpSpec& spec) {
   Rows rows;
   for (const InputSpec& input : spec.inputs) rows.emplace_back(input.name, input.pattern);
   for (const std::string& input : spec.derived_inputs) {
-    rows.emplace_back(input, "as the forward op's output");
+    rows.emplace_back(input, "of the type and shape that the definition gives it");
   }
   rows.emplace_back("->", fmt::to_string(fmt::join(spec.outputs, ", ")));
   for (size_t i = 0; i < op.Types().size(); ++i) {

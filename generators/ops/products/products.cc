@@ -7,37 +7,55 @@
 #include "generators/data/patterns.h"
 #include "generators/ops/products/gguf_data.h"
 #include "generators/ops/products/scaled_data.h"
+#include "generators/ops/refining.h"
 
 namespace opcert {
 namespace {
 
 constexpr const char* kOperands[] = {"x", "w"};
+constexpr const char* kMassive = "massive";
 
 std::string ScaleName(std::string_view operand) { return fmt::format("{}_scale", operand); }
 
 // Returns the names of the tensors that it filled.
-std::vector<std::string_view> FillQuantizedOperands(const Params& params, Inputs& inputs) {
+std::vector<std::string_view> FillQuantizedOperands(std::string_view pattern, const Params& params,
+                                                    Inputs& inputs) {
   std::vector<std::string_view> filled;
-  const std::string_view pattern = params.Word("data");
   // Scales may lie far from 1, if those of the other operand make up for it.
   const bool far = pattern == "wide" && inputs.Find(ScaleName("x"));
   int64_t shift = far ? StreamOf(params, "shift").Between(-32, 32) : 0;
+  const double size = pattern == kMassive ? 0x1p-4 : 1;
   for (const std::string_view name : kOperands) {
     Tensor* elements = inputs.Find(name);
     Random random = StreamOf(params, name);
     if (Tensor* scales = inputs.Find(ScaleName(name))) {
       Tensor* tensor_scale = inputs.Find(fmt::format("{}_tensor_scale", name));
-      FillScaled(pattern, Pow2(static_cast<int>(shift)), random,
+      FillScaled(pattern, size * Pow2(static_cast<int>(shift)), random,
                  {*elements, *scales, tensor_scale, name == "w"});
       filled.insert(filled.end(), {elements->name, scales->name});
       if (tensor_scale) filled.push_back(tensor_scale->name);
     } else if (elements && IsBlock(elements->type)) {
-      FillGgufBlocks(pattern, random, *elements);
+      FillGgufBlocks(pattern == kMassive ? "large" : pattern, random, *elements);
       filled.push_back(elements->name);
     }
     shift = -shift;
   }
   return filled;
+}
+
+// Activations whose sums leave f16's range within a few terms, under weights that bring y back.
+void FillMassive(const Params& params, const Signature& /*signature*/, Inputs& inputs) {
+  FillQuantizedOperands(kMassive, params, inputs);
+  Edit(*inputs.Find("x"), [](double value, int64_t /*index*/) { return std::abs(value) * 0x1p13; });
+  inputs.random_signs = false;
+}
+
+// Engines have kernels of their own for a few tokens against many rows of weights.
+void DrawDecodeStep(Dice& dice, Params& params) {
+  constexpr int64_t kLongestBlock = 256;
+  const int64_t tokens = dice.Chance(70) ? 1 : dice.Between(2, 8);
+  params.Set("x", Shape{tokens, std::min(params.Ints("x").back(), kLongestBlock)});
+  params.SetInt("n", dice.Between(256, 1100));
 }
 
 // Engines take few sizes of block. With the smaller ones, small cases have several.
@@ -54,7 +72,8 @@ void DrawBlocks(Dice& dice, Params& params) {
 void RefineProduct(OpGenerator& generator) {
   generator.fill = [rest = generator.fill](const Params& params, const Signature& signature,
                                            Inputs& inputs) {
-    const std::vector<std::string_view> filled = FillQuantizedOperands(params, inputs);
+    const std::vector<std::string_view> filled =
+        FillQuantizedOperands(params.Word("data"), params, inputs);
     Inputs others;
     for (Tensor& tensor : inputs.tensors) {
       if (std::ranges::count(filled, tensor.name) == 0) others.tensors.push_back(tensor);
@@ -76,9 +95,16 @@ void RefineBlockProduct(OpGenerator& generator) {
   generator.draw = [draw = generator.draw](Dice& dice, Budget budget, Params& params) {
     // The usual budget of a small case is less than one block.
     constexpr int64_t kFewBlocks = 100'000;
-    if (budget.work > 0 && dice.Chance(50)) budget.work = std::max(budget.work, kFewBlocks);
+    if (budget.work > 0 && dice.Chance(25)) budget.work = std::max(budget.work, kFewBlocks);
     draw(dice, budget, params);
+    const bool ordinary = budget.reach == Reach::kEdges && budget.long_size == 0;
+    if (ordinary && dice.Chance(4)) DrawDecodeStep(dice, params);
   };
+}
+
+void RefineWeightOnlyProduct(OpGenerator& generator) {
+  RefineBlockProduct(generator);
+  AddPattern(generator, kMassive, 3, FillMassive);
 }
 
 void RefineSizedBlockProduct(OpGenerator& generator) {

@@ -6,9 +6,11 @@ namespace opcert {
 
 // Fills quantized operands as quantizers leave them.
 void RefineProduct(OpGenerator& generator);
-// Also draws sizes that span several blocks.
+// Also draws sizes that span several blocks, and decode steps.
 void RefineBlockProduct(OpGenerator& generator);
-// Also draws the usual sizes of block.
+// That, and `data=massive`.
+void RefineWeightOnlyProduct(OpGenerator& generator);
+// That, and the usual sizes of block.
 void RefineSizedBlockProduct(OpGenerator& generator);
 
 }  // namespace opcert

@@ -15,45 +15,40 @@ float Activated(float h, std::string_view act) {
   return h;
 }
 
-// Of the terms from `first` up to `end`.
-float Dot(const Array& x, int64_t row, const Array& w, int64_t column, int64_t first, int64_t end) {
-  const int64_t k = x.Size(1);
-  float sum = 0;
-  for (int64_t i = first; i < end; ++i) sum += x(row * k + i) * w(column * k + i);
-  return sum;
-}
-
 void FusedMatMul(Run& run) {
-  const Array& x = run["x"];
-  const Array& w = run["w"];
+  const std::vector<float> x = Floats(run["x"]);
+  const std::vector<float> w = Floats(run["w"]);
   const Array* bias = run.Has("bias") ? &run["bias"] : nullptr;
   const Array* residual = run.Has("residual") ? &run["residual"] : nullptr;
   const std::string_view act = run.Word("act");
-  const int64_t k = x.Size(1);
+  const int64_t k = run.Int("k");
+  const int64_t n = run.Int("n");
   const bool splits = k >= 1024;
+  const int64_t split = splits ? k / 2 : k;
   float alpha = bias && run.Faulty("alpha_lost_with_bias") ? 1 : run.Real("alpha");
   if (splits && run.Faulty("split_k_scales_twice")) alpha *= alpha;
   const bool activates_parts = splits && run.Faulty("split_k_activates_parts");
   FillMatrix(run.Out(), [&](int64_t row, int64_t column) {
-    const float first = Dot(x, row, w, column, 0, splits ? k / 2 : k);
-    const float second = splits ? Dot(x, row, w, column, k / 2, k) : 0;
+    const float first = Dot(&x[row * k], &w[column * k], split);
+    const float second = splits ? Dot(&x[row * k + split], &w[column * k + split], k - split) : 0;
     const float shift = bias ? (*bias)(column) : 0;
     const float y = activates_parts
                         ? Activated(alpha * first + shift, act) + Activated(alpha * second, act)
                         : Activated(alpha * (first + second) + shift, act);
-    return residual ? y + (*residual)(row * w.Size(0) + column) : y;
+    return residual ? y + (*residual)(row * n + column) : y;
   });
 }
 
 void GatedMatMul(Run& run) {
-  const Array& x = run["x"];
-  const Array& gate = run["gate"];
-  const Array& up = run["up"];
+  const std::vector<float> x = Floats(run["x"]);
+  const std::vector<float> gate = Floats(run["gate"]);
+  const std::vector<float> up = Floats(run["up"]);
+  const int64_t k = run.Int("k");
   std::string_view act = run.Word("act");
   if (act == "gelu" && run.Faulty("gate_takes_tanh_gelu")) act = "gelu_tanh";
   FillMatrix(run.Out(), [&](int64_t row, int64_t column) {
-    return Activated(Dot(x, row, gate, column, 0, x.Size(1)), act) *
-           Dot(x, row, up, column, 0, x.Size(1));
+    return Activated(Dot(&x[row * k], &gate[column * k], k), act) *
+           Dot(&x[row * k], &up[column * k], k);
   });
 }
 

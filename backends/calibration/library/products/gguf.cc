@@ -14,36 +14,32 @@ bool IsOneOf(opcert_type type, std::initializer_list<opcert_type> types) {
 }
 
 // With the scale, the zero point and the minimum all outside the sum of each group.
-float Dot(const double* x, const GgufRow& w, int64_t terms) {
+float DotByGroups(const float* x, const float* group_sums, const GgufRow& w, int64_t terms) {
   float total = 0;
   for (int64_t group = 0; group < terms / kGroup; ++group) {
-    float products = 0;
-    float plain = 0;
-    for (int64_t i = group * kGroup; i < (group + 1) * kGroup; ++i) {
-      products += static_cast<float>(x[i]) * w.codes[i];
-      plain += static_cast<float>(x[i]);
-    }
-    total += w.scales[group] * (products - w.zero * plain) + w.minimums[group] * plain;
+    const float products = Dot(x + group * kGroup, &w.codes[group * kGroup], kGroup);
+    const float sum = group_sums[group];
+    total += w.scales[group] * (products - w.zero * sum) + w.minimums[group] * sum;
   }
   return total;
 }
 
-bool HasBlockSumBeyondF16(const double* x, int64_t terms) {
-  for (int64_t first = 0; first < terms; first += 32) {
-    float sum = 0;
-    for (int64_t i = first; i < first + 32; ++i) sum += static_cast<float>(x[i]);
-    if (std::isinf(AsHalf(sum))) return true;
+bool HasBlockSumBeyondF16(const float* group_sums, int64_t terms) {
+  for (int64_t group = 0; group < terms / kGroup; group += 2) {
+    if (std::isinf(AsHalf(group_sums[group] + group_sums[group + 1]))) return true;
   }
   return false;
 }
 
 void GgufMatMul(Run& run) {
-  const Array& x = run["x"];
+  const std::vector<float> x = Floats(run["x"]);
+  std::vector<float> group_sums(x.size() / kGroup);
+  for (size_t i = 0; i < x.size(); ++i) group_sums[i / kGroup] += x[i];
   const opcert_type type = run["w"].type;
   Array& y = run.Out();
   const int64_t m = y.Size(0);
   const int64_t n = y.Size(1);
-  const int64_t k = x.Size(1);
+  const int64_t k = run.Int("k");
   const bool in_pairs =
       run.Faulty("odd_last_block_dropped") && IsOneOf(type, {OPCERT_IQ4_NL, OPCERT_MXFP4});
   const bool misreads = run.Faulty("unaligned_rows_misread") && m == 1 && n >= 512 && n % 2 == 1 &&
@@ -52,10 +48,10 @@ void GgufMatMul(Run& run) {
   for (int64_t column = 0; column < n; ++column) {
     const GgufRow w = ReadGgufRow(run, misreads ? std::max<int64_t>(column - 1, 0) : column);
     for (int64_t row = 0; row < m; ++row) {
-      const double* terms = &x.values[row * k];
-      y[row * n + column] = half_sums && HasBlockSumBeyondF16(terms, k)
+      const float* sums = &group_sums[row * k / kGroup];
+      y[row * n + column] = half_sums && HasBlockSumBeyondF16(sums, k)
                                 ? INFINITY
-                                : Dot(terms, w, in_pairs ? k / 64 * 64 : k);
+                                : DotByGroups(&x[row * k], sums, w, in_pairs ? k / 64 * 64 : k);
     }
   }
 }

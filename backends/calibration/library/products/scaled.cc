@@ -1,6 +1,7 @@
 // Products of int8, fp8, MX and NVFP4 matrices. Each block is summed unscaled, and then scaled.
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "backends/calibration/library/products/products.h"
 #include "backends/calibration/library/products/scaled_matrix.h"
@@ -19,6 +20,10 @@ void DecodeSubnormalsAsNormal(float least_normal, bool zero_too, std::vector<flo
 class ScaledProduct {
  public:
   explicit ScaledProduct(Run& run) : run_(run), x_(run, "x"), w_(run, "w") {
+    for (int64_t row = 0; run.Has("x_zero_point") && row < run.Int("n"); ++row) {
+      w_sums_.push_back(
+          static_cast<int64_t>(std::accumulate(w_.Row(row), w_.Row(row) + w_.length, 0.0)));
+    }
     if (run.Faulty("e4m3_subnormals_as_normal") && run["w"].type == OPCERT_E4M3FN) {
       DecodeSubnormalsAsNormal(0x1p-6F, false, w_.elements);
     }
@@ -49,12 +54,13 @@ class ScaledProduct {
  private:
   float Sum(int64_t row, int64_t column, float zero) const {
     const int64_t k = x_.length;
+    const float* x_scales = x_.ScalesOf(row);
+    const float* w_scales = w_.ScalesOf(swizzled_ ? column / 256 * 128 + column % 128 : column);
     float total = 0;
-    for (int64_t first = 0; first < k; first += w_.block_columns) {
+    for (int64_t first = 0, block = 0; first < k;
+         first += w_.block_columns, block += !stuck_scales_) {
       const int64_t end = std::min(k, first + w_.block_columns);
-      const int64_t at = stuck_scales_ ? 0 : first;
-      const int64_t scale_row = swizzled_ ? column / 256 * 128 + column % 128 : column;
-      const float scale = x_.Scale(row, at) * w_.Scale(scale_row, at);
+      const float scale = (x_scales ? x_scales[block] : 1) * w_scales[block];
       total += Block(row, column, zero, first, end) * (end == k && drops_last_scale_ ? 1 : scale);
     }
     if (overruns_ && row + 1 < run_.Out().Size(0) && column + 1 < run_.Out().Size(1)) {
@@ -66,23 +72,20 @@ class ScaledProduct {
   float Block(int64_t row, int64_t column, float zero, int64_t first, int64_t end) const {
     const float* x = x_.Row(row);
     const float* w = w_.Row(column);
-    if (!integers_) {
-      float sum = 0;
-      for (int64_t i = first; i < end; ++i) sum += x[i] * w[i];
-      return sum;
-    }
+    if (!integers_) return Dot(x + first, w + first, end - first);
+    // So many products of bytes add up exactly in a float.
+    constexpr int64_t kExactTerms = 1024;
     int64_t sum = 0;
-    int64_t weights = 0;
-    for (int64_t i = first; i < end; ++i) {
-      sum += static_cast<int64_t>(x[i] * w[i]);
-      weights += static_cast<int64_t>(w[i]);
+    for (int64_t i = first; i < end; i += kExactTerms) {
+      sum += static_cast<int64_t>(Dot(x + i, w + i, std::min(kExactTerms, end - i)));
     }
-    return static_cast<float>(sum - static_cast<int64_t>(zero) * weights);
+    return static_cast<float>(zero == 0 ? sum : sum - static_cast<int64_t>(zero) * w_sums_[column]);
   }
 
   Run& run_;
   ScaledMatrix x_;
   ScaledMatrix w_;
+  std::vector<int64_t> w_sums_;  // Of each row, which is one block, if x has zero points.
   bool integers_ = run_["x"].type == OPCERT_S8;
   bool drops_last_scale_ = run_.Faulty("last_scale_block_unscaled") && x_.length % 64 == 0 &&
                            x_.length % w_.block_columns != 0;

@@ -31,9 +31,10 @@ struct ScaledMatrix {
   }
 
   const float* Row(int64_t row) const { return &elements[row * length]; }
-  float Scale(int64_t row, int64_t column) const {
-    return scales.empty() ? 1 : scales[row / block_rows * blocks_in_row + column / block_columns];
+  const float* ScalesOf(int64_t row) const {
+    return scales.empty() ? nullptr : &scales[row / block_rows * blocks_in_row];
   }
+  float Scale(int64_t row, int64_t column) const { return ScalesOf(row)[column / block_columns]; }
 
   std::vector<float> elements;
   std::vector<float> scales;
