@@ -32,7 +32,8 @@ inline float Dot(const float* x, const float* w, int64_t terms) {
   }
   for (int lane = 0; lane < kLanes; ++lane) even[lane] += odd[lane];
   float sum = (even[0] + even[1]) + (even[2] + even[3]);
-  for (; i < terms; ++i) sum += x[i] * w[i];
+  for (int64_t rest = 0; rest < terms % (2 * int64_t{kLanes}); ++rest)
+    sum += x[i + rest] * w[i + rest];
   return sum;
 }
 
