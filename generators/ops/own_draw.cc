@@ -21,4 +21,21 @@ void ReplaceDraw(OpGenerator& generator, std::function<void(Dice&, Budget, Param
   };
 }
 
+void ShareBudget(OpGenerator& generator, int64_t cost) {
+  generator.draw = [whole = generator.draw, cost](Dice& dice, Budget budget, Params& params) {
+    // A volume of 0 would mean that there is none.
+    if (budget.volume > 0) budget.volume = std::max<int64_t>(budget.volume / cost, 1);
+    whole(dice, budget.Per(cost), params);
+  };
+}
+
+void Trim(Dice& dice, int64_t room, int64_t kept, Shape& sizes) {
+  const auto spared = std::ranges::find(sizes, kept);
+  const int64_t most = std::max<int64_t>(room, 1) * (spared == sizes.end() ? 1 : kept);
+  while (ElementCount(sizes) > most) {
+    const auto size = sizes.begin() + dice.Between(0, std::ssize(sizes) - 1);
+    if (size != spared) *size = (*size + 1) / 2;
+  }
+}
+
 }  // namespace opcert

@@ -136,6 +136,8 @@ void Refine(OpGenerator& generator) {
       {"causal_conv1d", RefineCausalConv1d},
       {"selective_scan", RefineSelectiveScan},
       {"gated_delta_rule", RefineGatedDeltaRule},
+      {"lstm_cell", RefineCell},
+      {"gru_cell", RefineCell},
 
       // Vision
       {"conv1d", RefineConvolution},
@@ -149,6 +151,7 @@ void Refine(OpGenerator& generator) {
       {"adaptive_avgpool2d", RefineAdaptivePooling},
       {"adaptive_maxpool2d", RefineAdaptivePooling},
       {"resize", RefineResize},
+      {"lrn", RefineLrn},
 
       // Gradient
       {"conv2d_backward", RefineConv2dBackward},

@@ -37,10 +37,7 @@ Shape DrawSequenceSizes(Dice& dice, Budget budget, int64_t price, Shape limits) 
   }
   const int64_t room = std::max<int64_t>(budget.work / length, length > kShortSequence ? 4 : 12);
   Shape sizes = dice.Sizes({room}, limits);
-  while (ElementCount(sizes) > room) {
-    int64_t& size = sizes[dice.Between(0, std::ssize(sizes) - 1)];
-    size = (size + 1) / 2;
-  }
+  Trim(dice, room, 0, sizes);
   sizes.push_back(length);
   return sizes;
 }
@@ -61,8 +58,8 @@ void DrawSelectiveScan(Dice& dice, Budget budget, Params& params) {
 }
 
 void DrawGatedDeltaRule(Dice& dice, Budget budget, Params& params) {
-  const Shape sizes = DrawSequenceSizes(
-      dice, budget, 24, {dice.BatchLimit(), 8, dice.Chance(50) ? 1 : 4, 260, 130});
+  const Shape sizes = DrawSequenceSizes(dice, budget, 24,
+                                        {dice.BatchLimit(), 8, dice.Chance(50) ? 1 : 4, 260, 130});
   // The bound's cost grows with the square of the depth.
   const int64_t depth = sizes[5] > kShortSequence ? std::min<int64_t>(sizes[3], 33) : sizes[3];
   params.Set("q", Shape{sizes[0], sizes[5], sizes[1], depth});
@@ -102,7 +99,8 @@ void FillTimeSteps(const Params& params, const Signature& /*signature*/, Inputs&
   std::vector<double> sample(std::min<int64_t>(ElementCount(delta.shape), 256));
   delta.Read(0, sample);
   double usual = 0;
-  for (const double step : sample) usual += std::max(step, 0.0) / static_cast<double>(sample.size());
+  for (const double step : sample)
+    usual += std::max(step, 0.0) / static_cast<double>(sample.size());
   if (softplus || inputs.Find("delta_bias")) usual += 0.5;
   ScaleRange(*inputs.Find("a"), kLeastRate, params.Real("decay") / std::max(usual, 0x1p-9));
 }
@@ -129,8 +127,11 @@ void NormalizeRows(Tensor& tensor) {
 
 void RefineCausalConv1d(OpGenerator& generator) { ReplaceDraw(generator, DrawCausalConv1d); }
 
+void RefineCell(OpGenerator& generator) { ShareBudget(generator, 4); }
+
 void RefineSelectiveScan(OpGenerator& generator) {
   ReplaceDraw(generator, DrawSelectiveScan);
+  ShareBudget(generator, 3);
   AddDecay(generator);
   // With another tensor's values, the state could grow without end.
   KeepDistinct(generator, "delta");
@@ -139,6 +140,7 @@ void RefineSelectiveScan(OpGenerator& generator) {
 
 void RefineGatedDeltaRule(OpGenerator& generator) {
   ReplaceDraw(generator, DrawGatedDeltaRule);
+  ShareBudget(generator, 3);
   AddDecay(generator);
   KeepDistinct(generator, "k");
   FillAfter(generator, [](const Params& params, const Signature& /*signature*/, Inputs& inputs) {

@@ -7,6 +7,7 @@
 namespace opcert {
 
 void RefineCausalConv1d(OpGenerator& generator);
+void RefineCell(OpGenerator& generator);
 void RefineSelectiveScan(OpGenerator& generator);
 void RefineGatedDeltaRule(OpGenerator& generator);
 

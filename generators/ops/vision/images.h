@@ -11,5 +11,6 @@ void RefinePooling(OpGenerator& generator);
 
 void RefineAdaptivePooling(OpGenerator& generator);
 void RefineResize(OpGenerator& generator);
+void RefineLrn(OpGenerator& generator);
 
 }  // namespace opcert

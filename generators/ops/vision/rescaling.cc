@@ -84,6 +84,9 @@ void RefineAdaptivePooling(OpGenerator& generator) {
   });
 }
 
-void RefineResize(OpGenerator& generator) { ReplaceDraw(generator, DrawResize); }
+void RefineResize(OpGenerator& generator) {
+  ReplaceDraw(generator, DrawResize);
+  ShareBudget(generator, 2);
+}
 
 }  // namespace opcert

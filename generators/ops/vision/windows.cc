@@ -42,7 +42,12 @@ WindowAxes DrawAxes(Dice& dice, Budget budget, bool padding_only, Params& params
 Shape DrawImageSizes(Dice& dice, Budget budget, Shape limits, int64_t axes, size_t reduced) {
   const Shape windowed = axes == 1 ? Shape{600} : Shape{10, 12, 66};
   limits.insert(limits.end(), windowed.begin(), windowed.end());
-  return DrawSizes(dice, budget, limits, reduced);
+  Shape sizes = DrawSizes(dice, budget, limits, reduced);
+  if (budget.reach == Reach::kEdges) {
+    const int64_t room = budget.long_size ? budget.work / budget.long_size : budget.work;
+    Trim(dice, std::max<int64_t>(room, budget.long_size ? 4 : 48), budget.long_size, sizes);
+  }
+  return sizes;
 }
 
 // The last of `sizes` are those of the output, or if `transposed` of the input.
@@ -83,10 +88,13 @@ void DrawConvolution(Dice& dice, Budget budget, Params& params) {
                                                              {10 * split, {34, 1, 5}},
                                                              {22 * split, {6, 34, 34}}});
   const bool depthwise = limits[1] == 1;
-  budget = VolumePer(price, depthwise ? budget : ForProduct(budget)).Per(price * (depthwise ? 4 : 1));
+  budget =
+      VolumePer(price, depthwise ? budget : ForProduct(budget)).Per(price * (depthwise ? 4 : 1));
   if (budget.reach == Reach::kDeep) budget.long_size = (budget.long_size + taps - 1) / taps;
   const Shape sizes = DrawImageSizes(
-      dice, budget, {dice.BatchLimit(), limits[0], limits[1], limits[2]}, AxesOf(params), 2);
+      dice, budget, {dice.BatchLimit(), limits[0], limits[1], limits[2]}, AxesOf(params),
+      // The sizes of models are as often those of a layer's outputs, as a vocabulary is.
+      budget.reach == Reach::kModel ? 3 : 2);
   const int64_t groups = limits[0] == 1 ? 1 : std::max<int64_t>(2, sizes[1]);
   params.SetInt("groups", groups);
   params.SetInt("oc", groups * sizes[3]);
@@ -166,6 +174,7 @@ void AddWindowSteps(OpGenerator& generator) {
 
 void RefineConvolution(OpGenerator& generator) {
   ReplaceDraw(generator, DrawConvolution);
+  ShareBudget(generator, 2);
   AddWindowSteps(generator);
 }
 
