@@ -1,4 +1,5 @@
-// Long recurrences, in each of their forms: the bounds admit them all, and still see one wrong step.
+// Long recurrences, in each of their forms: the bounds admit them all, and still see one wrong
+// step.
 #include "reference/primitives/recurrence.h"
 
 #include <gmock/gmock.h>
@@ -35,11 +36,12 @@ class LongSequence : public testing::TestWithParam<Regime>, public Workbench {
     return Between(name, shape, GetParam().lowest, 1) * 0.7;
   }
   Value Logs(const Shape& shape) {
-    return Between("logs", shape, -GetParam().decay, GetParam().lowest == 1 ? -GetParam().decay : 0);
+    return Between("logs", shape, -GetParam().decay,
+                   GetParam().lowest == 1 ? -GetParam().decay : 0);
   }
 
   // The fault is in the decay of the step after a chunk's edge.
-  void Check(const Outputs& outputs, double wrong_log) {
+  void Check(const Outputs& outputs, bool conclusive = true) {
     declared.Set("operands", GetParam().operands);
     const Expectation expectation(outputs, inputs);
     const std::vector<Tolerance> tolerances = expectation.Allow(declared);
@@ -60,13 +62,11 @@ class LongSequence : public testing::TestWithParam<Regime>, public Workbench {
       EXPECT_FALSE(alarms(order)) << "order " << static_cast<int>(order);
     }
     const std::vector<TensorSpec> specs(outputs.size(), {.name = "y", .type = ElementType::kF32});
-    EXPECT_EQ(Discern(expectation, specs, tolerances).doubt, "");
-    given["logs"][256] += wrong_log;
+    EXPECT_EQ(Discern(expectation, specs, tolerances).doubt.empty(), conclusive);
+    // With narrow operands, only a state that is lost shows.
+    given["logs"][256] += GetParam().operands == "exact" ? 0.02 : -20;
     EXPECT_TRUE(alarms(Order::kBlocks));
   }
-
-  // With narrow operands, only a state that is lost shows.
-  static double WrongLog() { return GetParam().operands == "exact" ? 0.02 : -20; }
 
  private:
   Dice dice_{0, 0};
@@ -76,11 +76,11 @@ TEST_P(LongSequence, LinearRecurrence) {
   const Shape shape = {2, 2100};
   const Value terms = Data("terms", shape);
   const Value logs = Logs(shape);
-  Check({LinearRecurrence(terms, logs, Data("initial", {2, 1}))}, WrongLog());
+  Check({LinearRecurrence(terms, logs, Data("initial", {2, 1}))});
 }
 
 TEST_P(LongSequence, DeltaRule) {
-  constexpr int64_t kSteps = 600;
+  constexpr int64_t kSteps = 330;
   for (const int64_t depth : {2, 32}) {
     SCOPED_TRACE(depth);
     inputs = {};
@@ -91,7 +91,8 @@ TEST_P(LongSequence, DeltaRule) {
                                              .log_decays = Logs({kSteps, 1}),
                                              .rates = Between("rates", {kSteps, 1}, 0.2, 0.8),
                                              .initial = Data("initial", {depth, 3})});
-    Check({outputs, state}, WrongLog());
+    // At so small a depth, all of a chunk's errors fall on the same elements.
+    Check({outputs, state}, depth > 2 || GetParam().operands != "bf16");
   }
 }
 

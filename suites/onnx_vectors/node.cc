@@ -126,6 +126,7 @@ std::optional<Node> ReadNode(const std::filesystem::path& folder,
   const std::filesystem::path data = folder / "test_data_set_0";
   Arrays arrays = ReadInputs(model.graph(), data);
   for (auto step = nodes.begin(); step != main; ++step) {
+    if (step->input_size() == 0) throw LeftOut("a graph of several ops");
     arrays[step->output(0)] = Prepare(*step, arrays.at(step->input(0)));
   }
   Node node = WithAttributes(*main);

@@ -28,7 +28,9 @@ Shape DrawSequenceSizes(Dice& dice, Budget budget, int64_t price, Shape limits) 
   budget = budget.Per(price);
   if (budget.reach != Reach::kEdges) {
     limits.push_back(kLongestSequence);
-    return DrawSizes(dice, budget, limits, limits.size() - 1);
+    Shape sizes = DrawSizes(dice, budget, limits, limits.size() - 1);
+    Trim(dice, std::max<int64_t>(budget.volume, 1 << 15) / sizes.back(), sizes.back(), sizes);
+    return sizes;
   }
   int64_t length = budget.long_size;
   if (length == 0) {
@@ -127,7 +129,7 @@ void NormalizeRows(Tensor& tensor) {
 
 void RefineCausalConv1d(OpGenerator& generator) { ReplaceDraw(generator, DrawCausalConv1d); }
 
-void RefineCell(OpGenerator& generator) { ShareBudget(generator, 4); }
+void RefineCell(OpGenerator& generator) { ShareBudget(generator, 12); }
 
 void RefineSelectiveScan(OpGenerator& generator) {
   ReplaceDraw(generator, DrawSelectiveScan);
