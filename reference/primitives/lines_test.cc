@@ -29,6 +29,11 @@ TEST_F(LinesTest, AVarianceAdmitsWelfordButNotTheMeanOfSquares) {
   EXPECT_FALSE(allowed.Contains(about_zero / 4 - mean * mean));
 }
 
+TEST_F(LinesTest, EqualElementsWithoutEpsNeedNotGiveNan) {
+  declared.propagates_nonfinite = true;
+  EXPECT_TRUE(Allowed(Standardize(Given("x", {3}, {0.1, 0.1, 0.1}), 0))[0].IsAnything());
+}
+
 TEST_F(LinesTest, ACorrectionNeedsEnoughElements) {
   EXPECT_THAT(Refusal([&] { Variance(Given("x", {1}, {1}), 0, 1); }),
               testing::HasSubstr("correction=1"));
