@@ -1,5 +1,6 @@
 #include "reference/judge/expectation.h"
 
+#include <map>
 #include <optional>
 
 #include "reference/bounds/frame.h"
@@ -61,6 +62,8 @@ struct Expectation::State {
   std::vector<std::span<const double>> values;
   Notes notes;
   std::vector<std::vector<double>> idle;  // The first elements of each output, or all.
+  // By output and index. A diagnosis asks for the same element under many declarations.
+  std::map<std::pair<size_t, int64_t>, double> precise;
 };
 
 Expectation::Expectation(Outputs outputs, const Inputs& inputs)
@@ -73,10 +76,15 @@ const Inputs& Expectation::Given() const { return state_->inputs; }
 const std::vector<std::span<const double>>& Expectation::Values() const { return state_->values; }
 
 double Expectation::PreciseValue(size_t output, int64_t index) const {
+  const auto known = state_->precise.find({output, index});
+  if (known != state_->precise.end()) return known->second;
   const Value& result = Results()[output];
   const Program element({RegionOf(result, Box::Element(result.shape(), index))});
-  if (element.Work() > kMostPreciseWork) return Evaluation<double>(element, Given()).Output(0)[0];
-  return static_cast<double>(Evaluation<Precise>(element, Given()).Output(0)[0]);
+  const double value =
+      element.Work() > kMostPreciseWork
+          ? Evaluation<double>(element, Given()).Output(0)[0]
+          : static_cast<double>(Evaluation<Precise>(element, Given()).Output(0)[0]);
+  return state_->precise[{output, index}] = value;
 }
 
 std::vector<Tolerance> Expectation::Allow(const Declarations& declared) const {

@@ -15,6 +15,9 @@ namespace opcert {
 
 using testing::HasSubstr;
 
+// Or the linker would mix up its destructor with that of the oracle's Program.
+inline namespace end_to_end {
+
 class Program : public testing::Test {
  protected:
   Program() {
@@ -43,4 +46,5 @@ class Program : public testing::Test {
   std::string output;
 };
 
+}  // namespace end_to_end
 }  // namespace opcert
