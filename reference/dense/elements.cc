@@ -52,18 +52,21 @@ void RoundToNormal(FloatFormat format, std::span<double> values) {
 
 template <ElementType kType, class Word>
 void EncodeAs(std::span<const double> values, char* HWY_RESTRICT bytes) {
+  // Or the type's row would be read again for each element, and the loop would stay scalar.
+  constexpr Encoding kEncoding = kType;
   for (size_t i = 0; i < values.size(); ++i) {
-    const auto word = static_cast<Word>(Encode(kType, values[i]));
+    const auto word = static_cast<Word>(Encode(kEncoding, values[i]));
     std::memcpy(bytes + i * sizeof word, &word, sizeof word);
   }
 }
 
 template <ElementType kType, class Word>
 void DecodeAs(const char* HWY_RESTRICT bytes, std::span<double> values) {
+  constexpr Encoding kEncoding = kType;
   for (size_t i = 0; i < values.size(); ++i) {
     Word word;
     std::memcpy(&word, bytes + i * sizeof word, sizeof word);
-    values[i] = Decode(kType, word);
+    values[i] = Decode(kEncoding, word);
   }
 }
 
