@@ -2,18 +2,18 @@
 
 #include <new>
 
+#include "backends/worker/digest.h"
+
 namespace opcert::worker {
 namespace {
 
 // Unlike the poison, this is no value that a kernel would compute or copy.
 constexpr uint8_t kOutputCanary = 0xA5;
 constexpr size_t kVectorBytes = 64;
-constexpr uint64_t kChunkBytes = 1 << 23;
+constexpr uint64_t kChunkBytes = 1 << 22;
 constexpr uint64_t kPartBytes = 1 << 18;
 // An offset that has wrapped in 32 signed bits lies within this many elements before the start.
 constexpr uint64_t kWrappedElements = uint64_t{1} << 31;
-
-size_t Digest(std::string_view bytes) { return std::hash<std::string_view>()(bytes); }
 
 std::string StridesText(const WireTensor& tensor) {
   std::string text;

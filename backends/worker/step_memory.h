@@ -61,7 +61,7 @@ class StepMemory {
     bool placed = false;
     // What it must still hold: the data itself, or a digest of each streamed chunk.
     std::string_view given;
-    std::vector<size_t> digests;
+    std::vector<uint64_t> digests;
     // Of an owner with gaps: all of its buffer that can be touched, and what fills the gaps.
     std::vector<std::span<char>> regions;
     uint8_t filler = 0;

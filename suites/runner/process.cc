@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -27,6 +28,16 @@ bool Append(int fd, std::string& to) {
   const ssize_t count = read(fd, chunk.data(), chunk.size());
   if (count > 0) to.append(chunk.data(), count);
   return count > 0 || (count < 0 && (errno == EINTR || errno == EAGAIN));
+}
+
+// A long input is lent to the pipe page by page, which saves a copy. Some sandboxes forbid that.
+ssize_t WriteSome(int pipe, std::string_view input) {
+  if (input.size() >= kPipeBytes) {
+    const iovec pages = {const_cast<char*>(input.data()), input.size()};
+    const ssize_t lent = vmsplice(pipe, &pages, 1, SPLICE_F_NONBLOCK);
+    if (lent > 0) return lent;
+  }
+  return write(pipe, input.data(), input.size());
 }
 
 void Close(int& fd) {
@@ -87,7 +98,7 @@ bool Process::Pump(std::string_view& input) {
       {{input.empty() ? -1 : in_, POLLOUT, 0}, {out_, POLLIN, 0}, {err_, POLLIN, 0}}};
   if (poll(fds.data(), fds.size(), kPollMilliseconds) <= 0) return true;
   if (fds[0].revents) {
-    const ssize_t written = write(in_, input.data(), input.size());
+    const ssize_t written = WriteSome(in_, input);
     if (written >= 0) input.remove_prefix(written);
     if (written < 0 && errno == EPIPE) input = {};
   }

@@ -26,7 +26,8 @@ class Process {
   ~Process();
 
   // Waits a moment at most, writes what it can of `input` and removes that from it, and reads what
-  // is there. Returns false once stdout has ended.
+  // is there. Returns false once stdout has ended. What was written must not change until the
+  // process has read it, or is destroyed.
   bool Pump(std::string_view& input);
   // Closes stdin, and gives the process a few seconds to end by itself.
   void Finish();

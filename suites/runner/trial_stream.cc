@@ -42,12 +42,29 @@ void TrialStream::Read(const worker::Pull& pull, std::span<char> into) {
               });
 }
 
-std::string_view TrialStream::FrameFor(const worker::Pull& pull) {
-  InputOf(pull);
+void TrialStream::MakeFrame(const worker::Pull& pull, std::string& frame) {
   const worker::FrameHeader header{.tag = worker::Tag::kInputPart, .length = pull.bytes};
-  frame_.resize(sizeof header + pull.bytes);
-  std::memcpy(frame_.data(), &header, sizeof header);
-  Read(pull, std::span(frame_).subspan(sizeof header));
+  frame.resize(sizeof header + pull.bytes);
+  std::memcpy(frame.data(), &header, sizeof header);
+  Read(pull, std::span(frame).subspan(sizeof header));
+}
+
+std::string_view TrialStream::FrameFor(const worker::Pull& pull) {
+  const auto total = static_cast<uint64_t>(StoredBytes(InputOf(pull)));
+  const bool foreseen = making_next_.valid() && worker::Frame(pull) == worker::Frame(next_pull_);
+  if (making_next_.valid()) making_next_.get();
+  if (foreseen) {
+    frame_.swap(next_frame_);
+  } else {
+    MakeFrame(pull, frame_);
+  }
+  // A worker pulls a tensor in order, in parts of one size.
+  next_pull_ = pull;
+  next_pull_.first += pull.bytes;
+  next_pull_.bytes = std::min(pull.bytes, total - next_pull_.first);
+  if (next_pull_.bytes > 0) {
+    making_next_ = std::async([this] { MakeFrame(next_pull_, next_frame_); });
+  }
   return frame_;
 }
 
