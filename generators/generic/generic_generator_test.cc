@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 #include <rapidcheck/Random.h>
 
+#include <list>
 #include <numeric>
 #include <set>
 
@@ -27,8 +28,8 @@ using testing::ThrowsMessage;
 
 Outputs FirstInput(const OpArguments& in) { return {in.inputs[0].second}; }
 
-const CaseKind& Gated() {
-  static const CaseKind& kind = Register({
+OpSpec Gated() {
+  return {
       .name = "gated_product",
       .inputs = {{"x", "T[..., m, k]"}, {"w", "W[k, 2*n] weight"}, {"s", "f32[k/32] scale"}},
       .outputs = {"y", "total"},
@@ -41,12 +42,11 @@ const CaseKind& Gated() {
         const int64_t n = in.Int("n");
         return {Narrow(Slice(h, -1, 0, n) * Slice(h, -1, n, 2 * n), in.Type("T")), Sum(in["s"], 0)};
       },
-  });
-  return kind;
+  };
 }
 
-const CaseKind& Roles() {
-  static const CaseKind& kind = Register({
+OpSpec Roles() {
+  return {
       .name = "roles",
       .inputs = {{"ids", "s32[...] index(v)"},
                  {"table", "T[v, d]"},
@@ -57,8 +57,7 @@ const CaseKind& Roles() {
                  {"variance", "T[d] positive"},
                  {"angle", "T[] range(0.1, 0.3)"}},
       .define = [](const OpArguments& in) -> Outputs { return {in["table"] * in["keep"]}; },
-  });
-  return kind;
+  };
 }
 
 std::vector<Case> Drawn(const CaseKind& kind, SweepMode mode = SweepMode::kPlain) {
@@ -66,8 +65,8 @@ std::vector<Case> Drawn(const CaseKind& kind, SweepMode mode = SweepMode::kPlain
 }
 
 std::string Complaint(const std::string& line) {
-  Gated();
-  Roles();
+  const TemporaryOp gated(Gated());
+  const TemporaryOp roles(Roles());
   try {
     ParseCase(line);
   } catch (const InputError& error) {
@@ -77,7 +76,7 @@ std::string Complaint(const std::string& line) {
 }
 
 TEST(Signature, GivesKeysShapesTypesAndWork) {
-  Gated();
+  const TemporaryOp gated(Gated());
   const Case test = ParseCase("gated_product type=bf16 wtype=s8 x=2x7x64 n=5 alpha=0.1");
   const Signature signature = test.Describe();
   EXPECT_EQ(signature.inputs[1], (TensorSpec{"w", ElementType::kS8, {64, 10}}));
@@ -143,10 +142,12 @@ TEST(Signature, NamesWhatIsWrongWithIt) {
 TEST(Registry, KeepsAddressesAsItGrows) {
   const CaseKind* first = &FindCaseKind("conv2d");
   const size_t before = AllCaseKinds().size();
+  std::list<TemporaryOp> copies;
   for (size_t i = before; i < before + 40; ++i) {
     const std::string name = "copy_" + std::to_string(i);
     const CaseKind& kind =
-        Register({.name = name, .inputs = {{"x", "T[...]"}}, .define = FirstInput});
+        copies.emplace_back(OpSpec{.name = name, .inputs = {{"x", "T[...]"}}, .define = FirstInput})
+            .kind;
     EXPECT_EQ(&FindCaseKind(name), &kind);
   }
   EXPECT_EQ(&FindCaseKind("conv2d"), first);
@@ -154,7 +155,9 @@ TEST(Registry, KeepsAddressesAsItGrows) {
 }
 
 TEST(GenericGenerator, DrawsCasesThatRunAndReadBack) {
-  for (const CaseKind* kind : {&Gated(), &Roles()}) {
+  const TemporaryOp gated(Gated());
+  const TemporaryOp roles(Roles());
+  for (const CaseKind* kind : {&gated.kind, &roles.kind}) {
     for (const char* mode : {"plain", "special", "stress", "invalid"}) {
       for (const Case& test : Drawn(*kind, ParseSweepMode(mode))) {
         ASSERT_EQ(ParseCase(CaseLine(test)), test) << CaseLine(test);
@@ -165,7 +168,8 @@ TEST(GenericGenerator, DrawsCasesThatRunAndReadBack) {
 
 TEST(GenericGenerator, ReachesEveryChoiceAndBothEndsOfASize) {
   std::set<std::string> seen;
-  DrawUnscheduled({&Gated()}, 3000, [&](const Case& test) {
+  const TemporaryOp gated(Gated());
+  DrawUnscheduled({&gated.kind}, 3000, [&](const Case& test) {
     for (const auto& [name, value] : test.Describe().attributes) {
       seen.insert(std::string(name) + "=" + ValueText({}, value));
     }
@@ -179,13 +183,13 @@ TEST(GenericGenerator, ReachesEveryChoiceAndBothEndsOfASize) {
 }
 
 TEST(GenericGenerator, KeepsToTheBudgetWhereWorkIsCubicInOneSize) {
-  static const CaseKind& kind = Register({
+  const TemporaryOp square({
       .name = "matrix_square",
       .inputs = {{"x", "T[n, n]"}},
       .define = [](const OpArguments& in) -> Outputs { return {MatMul(in["x"], in["x"])}; },
   });
   std::vector<int64_t> work;
-  DrawUnscheduled({&kind}, 2000, [&](const Case& test) {
+  DrawUnscheduled({&square.kind}, 2000, [&](const Case& test) {
     work.push_back(test.Describe().work);
     return true;
   });
@@ -208,7 +212,8 @@ TEST(GenericGenerator, SaysWhyItFindsNoCase) {
 }
 
 TEST(GenericData, StaysInEachRolesDomain) {
-  for (const Case& test : Drawn(Roles(), SweepMode::kSpecial)) {
+  const TemporaryOp roles(Roles());
+  for (const Case& test : Drawn(roles.kind, SweepMode::kSpecial)) {
     SCOPED_TRACE(CaseLine(test));
     const Inputs inputs = MakeInputs(test, test.Describe());
     const auto v = static_cast<double>(test.params.Int("v"));
@@ -239,7 +244,7 @@ TEST(GenericData, PlantsSpecialsInEachActivation) {
 }
 
 TEST(GenericShrinking, KeepsToMultiplesAndListsAndDropsLeadingAxes) {
-  Gated();
+  const TemporaryOp gated(Gated());
   const auto fails = [](const Case& test) {
     const Shape& x = test.params.Ints("x");
     return x.back() > 100 && x[x.size() - 2] > 1;

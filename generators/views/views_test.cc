@@ -119,9 +119,12 @@ TEST(Views, OnlyRowWiseProgramsWorkInPlace) {
 TEST(Views, SweepsDrawEveryWordInLinesThatReadBack) {
   std::set<std::string> drawn;
   for (const CaseKind& kind : AllCaseKinds()) {
+    // A signature alone does not say whether two tensors can have one type and shape.
+    const std::string_view op = kind.op->name;
+    const bool can_alias = !kind.spec || op == "add" || op == "add_rms_norm" || op == "bias_gelu";
     for (const Views views :
          {Views::kOuter, Views::kAny, Views::kFar, Views::kAliased, Views::kAliasedOuter}) {
-      if (!TakesViews(kind, views)) continue;
+      if (!TakesViews(kind, views) || (views >= Views::kAliased && !can_alias)) continue;
       int without = 0;
       for (const Case& test : ScheduleBlock({.kind = &kind, .views = views}, 0, 20)) {
         EXPECT_EQ(CaseLine(ParseCase(CaseLine(test))), CaseLine(test));

@@ -4,6 +4,7 @@
 #include "suites/diagnose/explain.h"
 #include "suites/end_to_end/program.h"
 #include "suites/runner/catalog.h"
+#include "suites/runner/large/sample.h"
 
 namespace opcert {
 namespace {
@@ -29,6 +30,23 @@ TEST(Large, AWrongTileIsFoundOutsideTheSample) {
   EXPECT_THAT(wrong.message, HasSubstr("; 16 of "));
   EXPECT_THAT(Explain(trial, variant, wrong, evidence, "opcert").where,
               HasSubstr("rows 5003 to 5006"));
+}
+
+TEST(Large, OneNanIsFoundOutsideTheSample) {
+  constexpr int64_t kSide = 8200;
+  Trial trial(ParseCase("matmul type=f16 x=8200x1 w=1x8200"), {.threads = 2});
+  const Variant variant = OpenBackend("correct", {.in_process = true}).at(0);
+  Answer answer = WorkerLink(variant).Run(trial);
+  auto* y = reinterpret_cast<uint16_t*>(answer.reply.steps[0].outputs[0].data());
+  y[5003 * kSide + 3001] = 0x7E00;
+  const Value& result = trial.stages.front().Results()[0];
+  for (const auto& [start, shape] : PlanRegions(result, Tiling(result), false, 0).regions) {
+    ASSERT_FALSE(start[0] <= 5003 && 5003 < start[0] + shape[0] && start[1] <= 3001 &&
+                 3001 < start[1] + shape[1]);
+  }
+  const Outcome wrong = Judge(trial, variant.claims, answer);
+  EXPECT_EQ(wrong.verdict, Verdict::kFail);
+  EXPECT_THAT(wrong.message, HasSubstr("y[5003,3001]"));
 }
 
 TEST_F(Program, WhatIsTooLargeIsRefusedWithTheReason) {
