@@ -144,7 +144,10 @@ def resize(a: Arguments) -> torch.Tensor:
         coordinates = "half_pixel"
     corners = None if mode == "nearest" else coordinates == "align_corners"
     if mode == "nearest":
-        names = {("asymmetric", "floor"): mode, ("half_pixel", "round_prefer_ceil"): "nearest-exact"}
+        names = {
+            ("asymmetric", "floor"): mode,
+            ("half_pixel", "round_prefer_ceil"): "nearest-exact",
+        }
         opcert.require((coordinates, a.word("rounding")) in names, "this rounding")
         mode = names[coordinates, a.word("rounding")]
     else:
