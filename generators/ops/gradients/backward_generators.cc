@@ -61,14 +61,14 @@ void FillScores(const Params& params, Inputs& inputs) {
 void DrawConv2d(Dice& dice, Budget budget, Params& params) {
   params.SetWord("type", DrawFloatType(dice));
   const int64_t taps = DrawWindow(dice, budget, true, params);
-  const Shape sizes = DrawConvolutionSizes(dice, budget.Per(2 * taps), params);
+  const Shape sizes = DrawConvolutionSizes(dice, VolumePer(2, budget.Per(2 * taps)), params);
   params.Set("x", Shape{sizes[0], sizes[1], InputSizeFor(dice, params, 0, sizes[2]),
                         InputSizeFor(dice, params, 1, sizes[3])});
 }
 
 void DrawPooling(Dice& dice, Budget budget, Params& params) {
   params.SetWord("type", DrawFloatType(dice));
-  DrawPoolingWindows(dice, budget, params);
+  DrawPoolingWindows(dice, VolumePer(8, budget.Per(4)), params);
 }
 
 // One group, one for each channel, or any number between.
@@ -142,7 +142,8 @@ void RefineNormBackward(OpGenerator& generator) {
 void RefineGroupNormBackward(OpGenerator& generator) {
   RefineBackward(generator);
   generator.draw = [earlier = generator.draw](Dice& dice, Budget budget, Params& params) {
-    earlier(dice, budget, params);
+    // Every element passes through a dozen primitives.
+    earlier(dice, VolumePer(8, budget.Per(4)), params);
     DrawGroups(dice, params);
   };
   AddSimpler(generator, AddSimplerGroups);
