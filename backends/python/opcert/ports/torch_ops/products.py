@@ -104,18 +104,22 @@ def nvfp4_weight_matmul(a: Arguments) -> torch.Tensor:
     return scaled_linear(a, columns=16)
 
 
-@op
-def gguf_dequantize(a: Arguments) -> torch.Tensor:
+def gguf_weights(a: Arguments) -> torch.Tensor:
     block_type = gguf.GGMLQuantizationType[a.call.inputs["w"].type.upper()]
     values = gguf.dequantize(np.array(a.call["w"], dtype=np.uint8), block_type)
     return torch.from_numpy(values).to(a.real_type)
 
 
 @op
+def gguf_dequantize(a: Arguments) -> torch.Tensor:
+    return gguf_weights(a)
+
+
+@op
 def gguf_matmul(a: Arguments) -> torch.Tensor:
-    return functional.linear(a["x"], gguf_dequantize(a))
+    return functional.linear(a["x"], gguf_weights(a))
 
 
 @op
 def gguf_get_rows(a: Arguments) -> torch.Tensor:
-    return functional.embedding(a["rows"], gguf_dequantize(a))
+    return functional.embedding(a["rows"], gguf_weights(a))
