@@ -4,16 +4,16 @@
 
 #include "generators/ops/attention/refinements.h"
 #include "generators/ops/elementwise/cast_data.h"
+#include "generators/ops/elementwise/domains.h"
 #include "generators/ops/experts/experts.h"
 #include "generators/ops/gradients/backward_generators.h"
 #include "generators/ops/movement/movement.h"
 #include "generators/ops/products/products.h"
 #include "generators/ops/quantization/block_scales.h"
 #include "generators/ops/recurrent/sequences.h"
+#include "generators/ops/reductions/lines.h"
 #include "generators/ops/selection/selection.h"
 #include "generators/ops/vision/images.h"
-#include "generators/ops/elementwise/domains.h"
-#include "generators/ops/reductions/lines.h"
 
 namespace opcert {
 
@@ -86,6 +86,11 @@ void Refine(OpGenerator& generator) {
 
       // Selection
       {"top_k", RefineTopK},
+      {"argmax", RefineArgExtreme},
+      {"argmin", RefineArgExtreme},
+      {"sort", RefineSort},
+      {"top_p", RefineSampling},
+      {"sample", RefineSampling},
 
       // Movement
       {"gather", RefineGather},
@@ -93,6 +98,10 @@ void Refine(OpGenerator& generator) {
       {"scatter_add", RefineScatterAdd},
       {"pad", RefinePad},
       {"slice", RefineSlice},
+      {"embedding", RefineMove},
+      {"concat", RefineMove},
+      {"transpose", RefineMove},
+      {"strided_copy", RefineMove},
 
       // Attention
       {"flash_attention", RefineFusedAttention},
@@ -122,7 +131,7 @@ void Refine(OpGenerator& generator) {
       // Expert
       {"route_experts", RefineRouting},
       {"matmul_by_id", RefineExpertIds},
-      {"fused_moe", RefineExpertIds},
+      {"fused_moe", RefineFusedMoe},
 
       // Quantization
       {"quantize_per_tensor", RefineQuantizer},

@@ -38,11 +38,11 @@ class Selecting : public Base {
  protected:
   Record Saved(const char* primitive) const {
     Record record = {primitive,
-            {{"axis", static_cast<int64_t>(axis_)},
-             {"k", Count()},
-             {"largest", int64_t{options_.largest}},
-             {"sorted", int64_t{options_.sorted}},
-             {"stable", int64_t{options_.stable}}}};
+                     {{"axis", static_cast<int64_t>(axis_)},
+                      {"k", Count()},
+                      {"largest", int64_t{options_.largest}},
+                      {"sorted", int64_t{options_.sorted}},
+                      {"stable", int64_t{options_.stable}}}};
     if (options_.later_wins) record.fields["later_wins"] = int64_t{1};
     return record;
   }
@@ -71,7 +71,7 @@ class TopIndices : public Primitive<TopIndices, Selecting<Decision>> {
     SaveIndexType(type, record);
     return record;
   }
-  int64_t Work() const override { return Product({from_.count, from_.length, 8}); }
+  int64_t Work() const override { return Product({from_.count, from_.length + 6 * Count(), 8}); }
   std::string_view Rule() const override { return "select"; }
 
   template <class T>

@@ -18,7 +18,8 @@ RowDecision::RowDecision(Outputs of, int64_t length) {
   shape[last] = length;
 }
 
-int64_t RowDecision::Work() const { return Product({ElementCount(operands[0].shape()), 8}); }
+// About what sorting each row takes.
+int64_t RowDecision::Work() const { return Product({ElementCount(operands[0].shape()), 32}); }
 
 Value RowDecision::Region(const Box& box, Slicer& slicer) const {
   Outputs rows;

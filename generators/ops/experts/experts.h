@@ -7,5 +7,6 @@ namespace opcert {
 
 void RefineRouting(OpGenerator& generator);
 void RefineExpertIds(OpGenerator& generator);
+void RefineFusedMoe(OpGenerator& generator);
 
 }  // namespace opcert

@@ -6,6 +6,7 @@
 #include "generators/ops/refining.h"
 #include "reference/input_error.h"
 #include "reference/ops/built_in.h"
+#include "reference/tensor/encoding.h"
 
 namespace opcert {
 namespace {
@@ -27,7 +28,8 @@ void FillIndices(const Params& params, const Signature& /*signature*/, Inputs& i
   const int64_t first = random.Between(range.low, range.high);
   if (style == 0) {
     return Edit(indices, [=](double /*value*/, int64_t i) {
-      return static_cast<double>(range.low + (first - range.low + i) % (range.high - range.low + 1));
+      return static_cast<double>(range.low +
+                                 (first - range.low + i) % (range.high - range.low + 1));
     });
   }
   FillWith(indices, random, [=](Random& from) {
@@ -40,17 +42,34 @@ void FillIndices(const Params& params, const Signature& /*signature*/, Inputs& i
 
 void RefineIndices(OpGenerator& generator) {
   FillAfter(generator, FillIndices);
-  CheckAfter(generator, "indices",
-             [](const Params& params, const TensorSpec& /*spec*/, std::span<const double> values) {
-               const IndexRange range(params);
-               for (const double value : values) {
-                 if (static_cast<double>(range.low) <= value && value <= static_cast<double>(range.high)) continue;
-                 throw InputError(fmt::format("values.indices has {}, but its axis takes {} to {}",
-                                              value, range.low, range.high));
-               }
-             });
+  CheckAfter(
+      generator, "indices",
+      [](const Params& params, const TensorSpec& /*spec*/, std::span<const double> values) {
+        const IndexRange range(params);
+        for (const double value : values) {
+          if (static_cast<double>(range.low) <= value && value <= static_cast<double>(range.high))
+            continue;
+          throw InputError(fmt::format("values.indices has {}, but its axis takes {} to {}", value,
+                                       range.low, range.high));
+        }
+      });
   // Or it could be given as x itself.
   std::ranges::find(generator.views, "indices", &Viewable::name)->kind = Viewable::Kind::kInput;
+}
+
+// A whole number may be cut to its `share` of the range, which leaves room for a sum.
+void FillBits(const Params& params, double share, Tensor& tensor) {
+  Random random = StreamOf(params, tensor.name);
+  if (IsFloat(tensor.type)) {
+    const auto top = static_cast<int64_t>(Encode(tensor.type, Highest(tensor.type)));
+    return FillWith(tensor, random, [top, type = tensor.type](Random& from) {
+      return from.WithSign(Decode(type, from.Between(0, top)));
+    });
+  }
+  FillWith(tensor, random,
+           [low = Lowest(tensor.type) * share, high = Highest(tensor.type) * share](Random& from) {
+             return std::trunc(from.Real(low, high));
+           });
 }
 
 void DrawPadding(Dice& dice, Params& params) {
@@ -64,7 +83,8 @@ void DrawPadding(Dice& dice, Params& params) {
     int64_t left = length;
     for (const char* side : sides) {
       // Mostly a window's few elements, and sometimes more than the axis has.
-      int64_t amount = dice.Chance(75) ? dice.Between(0, 3) : dice.EdgeSize(std::min<int64_t>(length + 2, 70));
+      int64_t amount =
+          dice.Chance(75) ? dice.Between(0, 3) : dice.EdgeSize(std::min<int64_t>(length + 2, 70));
       if (mode == "reflect") amount = std::min(amount, length - 1);
       if (mode == "constant" && amount < left && dice.Chance(15)) {
         left -= amount;
@@ -96,16 +116,39 @@ void DrawSlice(Dice& dice, Params& params) {
 
 }  // namespace
 
-void RefineGather(OpGenerator& generator) { RefineIndices(generator); }
+void RefineMove(OpGenerator& generator) {
+  AddPattern(generator, "bits", 20,
+             [](const Params& params, const Signature& /*signature*/, Inputs& inputs) {
+               FillBits(params, 1, inputs.tensors[0]);
+               if (Tensor* tail = inputs.Find("tail")) FillBits(params, 1, *tail);
+             });
+}
 
-void RefineScatterAdd(OpGenerator& generator) { RefineIndices(generator); }
+void RefineGather(OpGenerator& generator) {
+  RefineMove(generator);
+  RefineIndices(generator);
+}
+
+// Floats of any size would only overflow, or vanish beside each other.
+void RefineScatterAdd(OpGenerator& generator) {
+  AddPattern(
+      generator, "bits", 15, [](const Params& params, const Signature& signature, Inputs& inputs) {
+        if (IsFloat(params.Type())) return;
+        for (const char* name : {"x", "updates"}) {
+          FillBits(params, 0.5 / static_cast<double>(signature.reduction), *inputs.Find(name));
+        }
+      });
+  RefineIndices(generator);
+}
 
 void RefinePad(OpGenerator& generator) {
+  RefineMove(generator);
   DrawAfterSizes(generator, MovementOps(), {"front", "back", "top", "bottom", "left", "right"},
                  DrawPadding);
 }
 
 void RefineSlice(OpGenerator& generator) {
+  RefineMove(generator);
   DrawAfterSizes(generator, MovementOps(), {"start", "end", "step"}, DrawSlice);
 }
 

@@ -5,6 +5,8 @@
 
 namespace opcert {
 
+// Adds the pattern `bits`: any finite value of the type.
+void RefineMove(OpGenerator& generator);
 void RefineGather(OpGenerator& generator);
 void RefineScatterAdd(OpGenerator& generator);
 void RefinePad(OpGenerator& generator);

@@ -5,6 +5,9 @@
 
 namespace opcert {
 
+void RefineArgExtreme(OpGenerator& generator);
+void RefineSort(OpGenerator& generator);
 void RefineTopK(OpGenerator& generator);
+void RefineSampling(OpGenerator& generator);
 
 }  // namespace opcert

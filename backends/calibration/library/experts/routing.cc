@@ -25,15 +25,16 @@ Sizes Choices(const Run& run, Line merits) {
   Line scores;
   for (auto first = merits.begin(); first != merits.end(); first += size) {
     const Line members(first, first + size);
-    const Sizes order = Ranking(members);
+    const Sizes order = Ranking(members, by_two ? 2 : 1);
     scores.push_back(members[order[0]] + (by_two ? members[order[1]] : 0));
   }
-  const Sizes order = Ranking(scores);
-  const float mask = run.Faulty("route_masks_with_zero") ? 0 : -std::numeric_limits<float>::infinity();
+  const Sizes order = Ranking(scores, groups);
+  const float mask =
+      run.Faulty("route_masks_with_zero") ? 0 : -std::numeric_limits<float>::infinity();
   for (int64_t place = run.Int("kept_groups"); place < groups; ++place) {
     std::fill_n(merits.begin() + order[place] * size, size, mask);
   }
-  return Ranking(merits);
+  return Ranking(merits, run.Int("k"));
 }
 
 void Route(Run& run) {
@@ -58,7 +59,8 @@ void Route(Run& run) {
     }
     const Sizes ids = Choices(run, merits);
     if (run.Faulty("route_weights_keep_bias")) scores = merits;
-    if (run.Faulty("route_returns_logits") && softmax && plain && !renormalizes && !run.Has("bias")) {
+    if (run.Faulty("route_returns_logits") && softmax && plain && !renormalizes &&
+        !run.Has("bias")) {
       scores = line;
     }
     if (run.Faulty("route_softmax_at_128_8") && plain && experts == 128 && k == 8) {

@@ -72,8 +72,8 @@ void Select(Run& run, Rank rank) {
 }
 
 // The later of equal elements comes first.
-Sizes RankingFromBack(const Line& line, bool largest) {
-  Sizes order = Ranking(Line(line.rbegin(), line.rend()), largest);
+Sizes RankingFromBack(const Line& line, int64_t count, bool largest) {
+  Sizes order = Ranking(Line(line.rbegin(), line.rend()), count, largest);
   for (int64_t& position : order) position = std::ssize(line) - 1 - position;
   return order;
 }
@@ -83,10 +83,12 @@ void TopK(Run& run) {
   const int64_t k = run.Int("k");
   const bool largest = run.Int("largest") != 0;
   const bool from_back = !run.Int("stable") || (run.Faulty("top_k_compares_pairs") && largest);
+  const bool overflows = run.Faulty("top_k_bucket_overflows");
   const bool sorted = run.Int("sorted") != 0;
   Select(run, [&](const Line& line) {
-    Sizes order = from_back ? RankingFromBack(line, largest) : Ranking(line, largest);
-    if (run.Faulty("top_k_bucket_overflows")) DropOverflow(line, k, order);
+    const int64_t count = overflows ? std::ssize(line) : k;
+    Sizes order = from_back ? RankingFromBack(line, count, largest) : Ranking(line, count, largest);
+    if (overflows) DropOverflow(line, k, order);
     if (!sorted) std::sort(order.begin(), order.begin() + k);
     return order;
   });
@@ -98,7 +100,8 @@ void Sort(Run& run) {
   const bool pads = run.Faulty("sort_returns_padding") && !stable;
   Select(run, [&](Line& line) {
     if (pads) line.resize(std::bit_ceil(line.size()), descending ? -kInfinity : kInfinity);
-    return stable ? Ranking(line, descending) : RankingFromBack(line, descending);
+    const int64_t n = std::ssize(line);
+    return stable ? Ranking(line, n, descending) : RankingFromBack(line, n, descending);
   });
 }
 

@@ -9,16 +9,20 @@
 
 namespace opcert::library {
 
-// The positions of the elements, best first, and the earlier of equal ones first. A NaN is greatest.
+// The positions of the elements, with the best `count` first and in order, and of equal ones the
+// earlier. A NaN is greatest.
 template <class T>
-std::vector<int64_t> Ranking(const std::vector<T>& line, bool largest = true) {
+std::vector<int64_t> Ranking(const std::vector<T>& line, int64_t count, bool largest = true) {
   std::vector<int64_t> order(line.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, [&](int64_t i, int64_t j) {
+  const auto before = [&](int64_t i, int64_t j) {
     const T a = line[largest ? i : j];
     const T b = line[largest ? j : i];
-    return !std::isnan(b) && !(a <= b);
-  });
+    if (a == b || (std::isnan(a) && std::isnan(b))) return i < j;
+    return a > b || std::isnan(a);
+  };
+  std::nth_element(order.begin(), order.begin() + count - 1, order.end(), before);
+  std::sort(order.begin(), order.begin() + count, before);
   return order;
 }
 

@@ -21,7 +21,7 @@ void TopP(Run& run) {
   const bool counts_own = run.Faulty("top_p_drops_crossing_token");
   for (int64_t row = 0; row < p.Count(); ++row) {
     const std::vector<float> line = Probabilities(run, row);
-    const Sizes order = Ranking(line);
+    const Sizes order = Ranking(line, n);
     float mass = line[order[0]];
     int64_t kept = 1;
     while (kept < n && !(mass + (counts_own ? line[order[kept]] : 0) >= p(row))) {
