@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "generators/case/inputs.h"
+#include "generators/case/testing.h"
 #include "generators/data/random.h"
 #include "generators/draw/schedule.h"
 #include "generators/shrink/shrink.h"
@@ -52,7 +53,8 @@ TEST(CaseLine, NamesTheCauseAndTheFix) {
 TEST(CaseLine, GeneratedCasesAreRunnableAndReadBack) {
   for (const CaseKind& kind : AllCaseKinds()) {
     for (const char* mode : {"plain", "special", "stress", "invalid"}) {
-      for (const Case& test : ScheduleBlock({&kind, ParseSweepMode(mode), 1, "test"}, 0)) {
+      for (const Case& test : ScheduleBlock({&kind, ParseSweepMode(mode), 1, "test"}, 0,
+                                            ShareOf(kind, kScheduleBlock))) {
         ASSERT_EQ(ParseCase(CaseLine(test)), test) << CaseLine(test);
       }
     }

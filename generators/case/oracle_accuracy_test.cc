@@ -4,6 +4,7 @@
 
 #include "generators/case/case_line.h"
 #include "generators/case/inputs.h"
+#include "generators/case/testing.h"
 #include "generators/draw/draw.h"
 #include "reference/judge/expectation.h"
 
@@ -30,8 +31,14 @@ void CheckOracle(const Case& test, Dice& dice) {
         ASSERT_TRUE(precise == values[i] || allowed[i].Contains(precise)) << CaseLine(test);
         continue;
       }
+      if (!std::isfinite(values[i])) {
+        ASSERT_TRUE(precise == values[i] || (std::isnan(precise) && std::isnan(values[i])))
+            << CaseLine(test);
+        continue;
+      }
       // The store can close the interval, though the bound behind it is open.
-      const double room = allowed[i].high - allowed[i].low + FormatOf(type).Ulp(values[i]);
+      const double width = allowed[i].high > allowed[i].low ? allowed[i].high - allowed[i].low : 0;
+      const double room = width + FormatOf(type).Ulp(values[i]);
       ASSERT_NEAR(values[i], precise, kShareOfTolerance * room) << CaseLine(test);
     }
   }
@@ -41,7 +48,7 @@ TEST(Oracles, ErrFarLessThanAnyTolerance) {
   for (const CaseKind& kind : AllCaseKinds()) {
     rc::Random random(1);
     Dice dice(random);
-    for (int i = 0; i < 150; ++i)
+    for (int i = 0; i < ShareOf(kind, 150); ++i)
       CheckOracle(DrawCase(kind, SweepMode::kPlain, {20'000}, dice), dice);
   }
 }

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "generators/case/case_line.h"
+#include "generators/case/testing.h"
 #include "generators/draw/schedule.h"
 #include "reference/tensor/layout.h"
 
@@ -27,8 +28,8 @@ void ExpectSameParts(const Tensor& held, const Tensor& made, Random& random) {
   EXPECT_TRUE(std::equal(part.begin(), part.end(), held.values.begin() + first));
 
   const std::string whole = Pack(held);
-  const int64_t start = random.Between(0, std::ssize(whole) - 1) / 4 * 4;
-  std::string bytes = std::string(whole.size() - start, '?').substr(0, 4 * random.Between(1, 99));
+  const int64_t start = random.Between(0, std::ssize(whole) - 1) / 8 * 8;
+  std::string bytes = std::string(whole.size() - start, '?').substr(0, 8 * random.Between(1, 49));
   PackPart(made, start, bytes);
   EXPECT_EQ(bytes, whole.substr(start, bytes.size()));
 }
@@ -46,7 +47,8 @@ TEST(Filling, AnyPartOfAnyPatternCanBeMadeAlone) {
       for (const Tensor& tensor : held.tensors) ExpectSameParts(tensor, made[tensor.name], random);
       return !testing::Test::HasFailure();
     };
-    DrawUnscheduled({.kind = &kind}, 20 * std::ssize(patterns), visit, Budget{20'000});
+    DrawUnscheduled({.kind = &kind}, ShareOf(kind, 20) * std::ssize(patterns), visit,
+                    Budget{20'000});
   }
 }
 

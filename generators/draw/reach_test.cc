@@ -1,6 +1,7 @@
 #include "generators/draw/reach.h"
 
 #include <gmock/gmock.h>
+#include <rapidcheck/Random.h>
 
 #include <cmath>
 #include <set>
@@ -28,6 +29,18 @@ std::vector<Case> Swept(const CaseKind& kind, uint64_t seed = 0) {
   return cases;
 }
 
+// The few of them that are meant to be large, which are far cheaper to draw alone.
+std::vector<Case> Reaching(const CaseKind& kind) {
+  std::vector<Case> cases;
+  rc::Random random(1);
+  Dice dice(random);
+  for (int64_t index = 0; index < 8 * kScheduleBlock; ++index) {
+    const std::optional<Budget> budget = ReachAt(index, SweepMode::kPlain, dice);
+    if (budget) cases.push_back(DrawCase(kind, SweepMode::kPlain, *budget, dice));
+  }
+  return cases;
+}
+
 std::set<int64_t> Numbers(const std::vector<Case>& cases, std::string_view key, size_t place = 0) {
   std::set<int64_t> numbers;
   for (const Case& test : cases) numbers.insert(test.params.Ints(key).at(place));
@@ -38,11 +51,14 @@ TEST(Reach, EveryOpHasLargeCasesThatRunManyTimesAndStillFit) {
   for (const CaseKind& kind : AllCaseKinds()) {
     int64_t large_runs = 0;
     int64_t longest = 0;
-    for (Case& test : Swept(kind)) {
+    for (Case& test : kind.spec ? Reaching(kind) : Swept(kind)) {
       const Signature signature = test.Describe();
       ASSERT_TRUE(Runnable(test) && FitsPlainSweep(signature)) << CaseLine(test);
-      if (signature.InputElements() >= 65'536) large_runs += test.params.Int("repeat");
-      longest = std::max(longest, std::ranges::max(signature.inputs[0].shape));
+      if (std::max(signature.InputElements(), signature.OutputElements()) >= 65'536)
+        large_runs += test.params.Int("repeat");
+      for (const TensorSpec& input : signature.inputs) {
+        longest = std::max(longest, std::ranges::max(input.shape));
+      }
       longest = std::max(longest, signature.reduction);
     }
     EXPECT_GE(large_runs, 40) << kind.op->name;

@@ -10,6 +10,8 @@ namespace {
 using Kind = Viewable::Kind;
 
 constexpr int kShapeAttempts = 40;
+// A signature does not tell whether two tensors ever have one shape and type, and many never do.
+constexpr int kAttemptsToAlias = 10;
 constexpr int kViewAttempts = 6;
 constexpr int kPercentOfOthers = 30;
 // Each costs a system call and a page.
@@ -179,7 +181,7 @@ Case DrawViewCase(const CaseKind& kind, SweepMode mode, Views views, Budget budg
     Case test = DrawCase(kind, mode, budget, dice);
     if (views == Views::kNone || test.ExpectsRefusal()) return test;
     if (std::optional<Case> viewed = Drawer(views, dice, test).Draw()) return *viewed;
-    if (attempt == kShapeAttempts) return test;
+    if (attempt == (kind.spec && IsAliased(views) ? kAttemptsToAlias : kShapeAttempts)) return test;
   }
 }
 

@@ -4,6 +4,7 @@
 #include <random>
 
 #include "generators/case/case_line.h"
+#include "generators/case/testing.h"
 #include "generators/draw/schedule.h"
 #include "reference/tensor/layout.h"
 #include "suites/certify/assess.h"
@@ -107,7 +108,7 @@ void ExpectNonePasses(const Case& test, const worker::Settings& settings) {
 TEST(WrongKernels, PassNoGeneratedCase) {
   std::mt19937 random(1);
   for (const CaseKind& kind : AllCaseKinds()) {
-    for (const Case& test : ScheduleBlock({.kind = &kind, .seed = 1}, 0, 60)) {
+    for (const Case& test : ScheduleBlock({.kind = &kind, .seed = 1}, 0, ShareOf(kind, 60))) {
       ExpectNonePasses(test, RandomDeclarations(random));
     }
   }

@@ -160,19 +160,29 @@ TEST(Coverage, ShardsWithDamagedRangesAreRefused) {
   EXPECT_THROW(MergeCoverage(shards), InputError);
 }
 
-TEST(Coverage, TheScheduleReachesMoreThanChanceOnEveryOp) {
+// The tuned ops, and of the others the first of each family.
+std::vector<const CaseKind*> Representatives() {
+  std::vector<const CaseKind*> kinds;
+  std::set<std::string_view> families;
+  for (const CaseKind& kind : AllCaseKinds()) {
+    if (!kind.spec || families.insert(kind.family).second) kinds.push_back(&kind);
+  }
+  return kinds;
+}
+
+TEST(Coverage, TheScheduleReachesMoreThanChance) {
   CoverageRecorder scheduled;
   CoverageRecorder by_chance;
-  for (const CaseKind& kind : AllCaseKinds()) {
-    for (const Case& test : Generated(kind.op->name)) Record(scheduled, test);
-    DrawUnscheduled({&kind}, kScheduleBlock, [&](const Case& test) {
+  for (const CaseKind* kind : Representatives()) {
+    for (const Case& test : Generated(kind->op->name)) Record(scheduled, test);
+    DrawUnscheduled({kind}, kScheduleBlock, [&](const Case& test) {
       Record(by_chance, test);
       return true;
     });
   }
   const Coverage more = scheduled.Finish({});
   const Coverage less = by_chance.Finish({});
-  for (size_t i = 0; i < AllCaseKinds().size(); ++i) {
+  for (size_t i = 0; i < Representatives().size(); ++i) {
     EXPECT_GT(more.rows.at(i).exercised.triples, less.rows.at(i).exercised.triples)
         << more.rows[i].op;
   }

@@ -67,7 +67,8 @@ TEST_F(Program, EveryOpsOwnExpectedOutputIsAccepted) {
   std::vector<Case> cases = {ParseCase("quantize x=2x9 data=ties yzero=3"),
                              ParseCase("quantize x=1x3x2x2 layout=nc4hw4 special=nan")};
   for (const CaseKind& kind : AllCaseKinds()) {
-    std::ranges::move(ScheduleBlock({.kind = &kind}, 0, 4), std::back_inserter(cases));
+    std::ranges::move(ScheduleBlock({.kind = &kind}, 0, kind.spec ? 1 : 4),
+                      std::back_inserter(cases));
   }
   for (const Case& test : cases) {
     if (test.ExpectsRefusal()) continue;

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <cmath>
+#include <utility>
 
 #include "suites/report/text.h"
 #include "suites/report/unsupported.h"
@@ -12,6 +13,7 @@ namespace opcert {
 namespace {
 
 constexpr size_t kLineWidth = 100;
+constexpr int64_t kMostPairs = 24;
 
 // Rounded down, so that 100% means every element.
 std::string CheckedPercent(const Sensitivity& sensitivity) {
@@ -48,6 +50,13 @@ std::string SensitivityTable(const std::vector<VariantReport>& variants) {
   VariantReport all;
   for (const VariantReport& variant : variants) {
     for (const Cell& cell : variant.cells) all.Add(cell);
+  }
+  // An op with many pairs of types is shown by the first of each pair.
+  std::map<std::string, int64_t> pairs;
+  for (const Cell& cell : all.cells) pairs[cell.op] += cell.wtype.empty() ? 0 : 1;
+  for (Cell cell : std::exchange(all.cells, {})) {
+    if (pairs[cell.op] > kMostPairs) cell.wtype.clear();
+    all.Add(cell);
   }
   const auto measured = [](const Cell& cell) { return cell.sensitivity.has_value(); };
   if (std::none_of(all.cells.begin(), all.cells.end(), measured)) return "";
