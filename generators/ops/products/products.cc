@@ -43,6 +43,13 @@ std::vector<std::string_view> FillQuantizedOperands(std::string_view pattern, co
   return filled;
 }
 
+// For a quantized x, these patterns differ from `uniform` at most in size.
+bool IsUniform(std::string_view pattern, const Inputs& inputs) {
+  constexpr std::string_view kAlike[] = {"normal", "broad", "large", "small", "outliers"};
+  return pattern == "uniform" ||
+         (inputs.Find(ScaleName("x")) && std::ranges::count(kAlike, pattern) > 0);
+}
+
 // Activations whose sums leave f16's range within a few terms, under weights that bring y back.
 void FillMassive(const Params& params, const Signature& /*signature*/, Inputs& inputs) {
   FillQuantizedOperands(kMassive, params, inputs);
@@ -80,7 +87,7 @@ void RefineProduct(OpGenerator& generator) {
     }
     rest(params, signature, others);
     for (Tensor& tensor : others.tensors) *inputs.Find(tensor.name) = std::move(tensor);
-    inputs.random_signs = params.Word("data") == "uniform";
+    inputs.random_signs = IsUniform(params.Word("data"), inputs);
   };
   // A signature gives no role to the scales whose shapes the definition chooses.
   for (const std::string_view name : kOperands) {
