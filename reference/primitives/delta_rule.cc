@@ -260,7 +260,7 @@ class DeltaRuleNode : public Primitive<DeltaRuleNode> {
     return Product({heads_, n_.steps, n_.depth, 4 * n_.width + n_.depth});
   }
   int64_t Reduction() const override { return Product({n_.steps, n_.depth}); }
-  std::string_view Rule() const override { return "delta rule"; }
+  std::string_view Rule() const override { return "delta"; }
 
   template <class T>
   void Define(const Arguments<T>& in, std::span<T> out) const {
