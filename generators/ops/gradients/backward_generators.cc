@@ -81,7 +81,12 @@ void DrawGroups(Dice& dice, Params& params) {
 
 void DrawAttention(Dice& dice, Budget budget, Params& params) {
   params.SetWord("type", DrawFloatType(dice));
-  const AttentionSizes sizes = DrawAttentionSizes(dice, VolumePer(8, budget.Per(8)));
+  AttentionSizes sizes = DrawAttentionSizes(dice, VolumePer(8, budget.Per(8)));
+  if (budget.reach == Reach::kDeep) {
+    // Every key has a gradient, so a long context leaves room only for a narrow head.
+    sizes.depth = std::min(sizes.depth, std::max<int64_t>(4, budget.volume / sizes.keys));
+    sizes.width = 0;
+  }
   params.Set("x", Shape{sizes.batch, sizes.kv_heads * sizes.sharing, sizes.queries, sizes.depth});
   params.SetInt("keys", sizes.keys);
   params.SetInt("kv_heads", sizes.kv_heads);
