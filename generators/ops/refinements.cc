@@ -169,7 +169,7 @@ void Refine(OpGenerator& generator) {
       {"layer_norm_backward", RefineNormBackward},
       {"rms_norm_backward", RefineNormBackward},
       {"matmul_backward", RefineBackward},
-      {"softmax_backward", RefineBackward},
+      {"softmax_backward", RefineSoftmaxBackward},
       {"gelu_backward", RefineBackward},
       {"swiglu_backward", RefineBackward},
       {"cross_entropy_backward", RefineLossBackward},

@@ -106,6 +106,20 @@ void RefineBackward(OpGenerator& generator) {
   });
 }
 
+// Spread evenly over a long axis, every probability would underflow in f16. So a few stand out.
+void RefineSoftmaxBackward(OpGenerator& generator) {
+  RefineBackward(generator);
+  generator.fill = [earlier = generator.fill](const Params& params, const Signature& signature,
+                                              Inputs& inputs) {
+    earlier(params, signature, inputs);
+    const int64_t length = signature.reduction;
+    if (length <= 4096) return;
+    Edit(*inputs.Find("x"), [length, peaks = StreamOf(params, "peaks")](double value, int64_t i) {
+      return peaks.After(i).Between(0, length / 16) == 0 ? value + 12 : value;
+    });
+  };
+}
+
 // Training in f16 scales the loss up, or its gradients would underflow.
 void RefineLossBackward(OpGenerator& generator) {
   AddFill(generator, [](const Params& params, Inputs& inputs) {

@@ -7,6 +7,7 @@
 namespace opcert {
 
 void RefineBackward(OpGenerator& generator);
+void RefineSoftmaxBackward(OpGenerator& generator);
 void RefineLossBackward(OpGenerator& generator);
 void RefineNormBackward(OpGenerator& generator);
 void RefineConv2dBackward(OpGenerator& generator);
