@@ -1,6 +1,6 @@
 // opcert-freeze OP=COUNT... prints a must-pass list: cheap generated cases that prove something
 // even under the loosest declarations that the profiles accept.
-// opcert-freeze --vocabulary EDITION prints all that this build draws.
+// opcert-freeze --vocabulary EDITION OP... prints all that this build draws for those ops.
 #include <cstdio>
 
 #include "generators/case/case_line.h"
@@ -59,8 +59,9 @@ void Print(const CaseKind& kind, int64_t count) {
 int main(int argc, char** argv) {
   try {
     const std::vector<std::string> words(argv + 1, argv + argc);
-    if (words.size() == 2 && words[0] == "--vocabulary") {
-      fmt::print("{}", opcert::CurrentVocabularyText(std::stoll(words[1])));
+    if (words.size() > 2 && words[0] == "--vocabulary") {
+      fmt::print("{}", opcert::CurrentVocabularyText(std::stoll(words[1]),
+                                                     {words.begin() + 2, words.end()}));
       return 0;
     }
     for (const std::string& word : words) {
@@ -70,7 +71,7 @@ int main(int argc, char** argv) {
     }
     return 0;
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "usage: opcert-freeze OP=COUNT... | --vocabulary EDITION (%s)\n",
+    std::fprintf(stderr, "usage: opcert-freeze OP=COUNT... | --vocabulary EDITION OP... (%s)\n",
                  error.what());
     return 2;
   }

@@ -48,9 +48,10 @@ VocabularyFile ReadVocabularyFile(const std::filesystem::path& path) {
   return file;
 }
 
-std::string CurrentVocabularyText(int64_t edition) {
+std::string CurrentVocabularyText(int64_t edition, const std::vector<std::string>& ops) {
   std::string text = fmt::format("format = {}\nedition = {}\n", kVocabularyFormat, edition);
-  for (const CaseKind& kind : AllCaseKinds()) {
+  for (const std::string& op : OpsNamed(ops)) {
+    const CaseKind& kind = FindCaseKind(op);
     const Vocabulary vocabulary = VocabularyOf(kind, edition);
     text += fmt::format("\n[[op]]\nname = \"{}\"\nkeys = {}\nfeatures = {}\n", kind.op->name,
                         ArrayText(vocabulary.keys), ArrayText(vocabulary.features));

@@ -17,6 +17,6 @@ struct VocabularyFile {
 // Throws InputError.
 VocabularyFile ReadVocabularyFile(const std::filesystem::path& path);
 // A file of all that this build draws, without declarations.
-std::string CurrentVocabularyText(int64_t edition);
+std::string CurrentVocabularyText(int64_t edition, const std::vector<std::string>& ops);
 
 }  // namespace opcert

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <cmath>
 #include <sstream>
 
 #include "generators/case/case_line.h"
@@ -40,9 +41,14 @@ std::string ValuesText(const AttributeSpec& attribute) {
   const Key& key = attribute.key;
   if (!key.words.empty()) return fmt::to_string(fmt::join(key.words, " | "));
   if (key.role == Key::Role::kAxis) return "an axis; kernels get it counted from the front";
-  if (key.kind == Key::Kind::kList) return "an order of the axes";
+  const bool list = key.kind == Key::Kind::kList;
+  if (list && std::isinf(attribute.low) && key.role != Key::Role::kPlacement)
+    return "an order of the axes";
   if (key.max == 1) return "0 | 1";
-  std::string text = key.kind == Key::Kind::kReal ? "a real number" : "a whole number";
+  std::string text = key.kind == Key::Kind::kReal   ? "a real number"
+                     : key.kind == Key::Kind::kPair ? "rows x columns"
+                     : list                         ? fmt::format("{} whole numbers", key.length)
+                                                    : "a whole number";
   if (attribute.low > INT32_MIN) text += fmt::format(" from {}", attribute.low);
   if (attribute.high < INT32_MAX) text += fmt::format(" up to {}", attribute.high);
   return text;
