@@ -2,7 +2,7 @@
 // and from each row's sum of dy times y. That sum's bound also covers the sum over the keys that
 // separate kernels take.
 #include "reference/gradient/rules.h"
-#include "reference/primitives/finite_only.h"
+#include "reference/primitives/elementwise/finite_only.h"
 #include "reference/program/builder.h"
 
 namespace opcert {

@@ -6,9 +6,9 @@
 #include <set>
 
 #include "reference/gradient/rules.h"
-#include "reference/primitives/finite_only.h"
+#include "reference/primitives/elementwise/finite_only.h"
 #include "reference/primitives/loaders.h"
-#include "reference/primitives/operand.h"
+#include "reference/primitives/products/operand.h"
 #include "reference/program/evaluation.h"
 #include "reference/program/testing.h"
 

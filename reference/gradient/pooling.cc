@@ -1,8 +1,8 @@
 // Sums and means spread a gradient over their windows. A maximum sends it to its first winner.
 #include "reference/gradient/rules.h"
 #include "reference/op/signature.h"
-#include "reference/primitives/finite_only.h"
-#include "reference/primitives/window_record.h"
+#include "reference/primitives/elementwise/finite_only.h"
+#include "reference/primitives/products/window_record.h"
 #include "reference/program/builder.h"
 
 namespace opcert {

@@ -1,6 +1,6 @@
 // The gradients of a matrix product and of a convolution are products of the same kind.
 #include "reference/gradient/rules.h"
-#include "reference/primitives/window_record.h"
+#include "reference/primitives/products/window_record.h"
 #include "reference/program/builder.h"
 
 namespace opcert {

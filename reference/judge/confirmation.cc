@@ -4,7 +4,7 @@
 
 #include "reference/bounds/frame.h"
 #include "reference/judge/statistics.h"
-#include "reference/primitives/product.h"
+#include "reference/primitives/products/product.h"
 #include "reference/program/region.h"
 
 namespace opcert {

@@ -5,10 +5,10 @@
 #include <map>
 
 #include "reference/judge/confirmation.h"
-#include "reference/primitives/cast.h"
-#include "reference/primitives/elementwise.h"
-#include "reference/primitives/indices.h"
-#include "reference/primitives/scaling.h"
+#include "reference/primitives/elementwise/cast.h"
+#include "reference/primitives/elementwise/elementwise.h"
+#include "reference/primitives/movement/indices.h"
+#include "reference/primitives/quantization/scaling.h"
 #include "reference/primitives/source.h"
 #include "reference/program/decision.h"
 

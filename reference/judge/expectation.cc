@@ -5,7 +5,7 @@
 
 #include "reference/bounds/frame.h"
 #include "reference/judge/statistics.h"
-#include "reference/primitives/quantize.h"
+#include "reference/primitives/quantization/quantize.h"
 #include "reference/program/region.h"
 
 namespace opcert {

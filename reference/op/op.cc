@@ -1,6 +1,6 @@
 #include "reference/op/op.h"
 
-#include "reference/primitives/cast.h"
+#include "reference/primitives/elementwise/cast.h"
 #include "reference/primitives/source.h"
 #include "reference/program/node.h"
 

@@ -2,7 +2,7 @@
 
 #include "reference/bounds/frame.h"
 #include "reference/primitives/loaders.h"
-#include "reference/primitives/view.h"
+#include "reference/primitives/movement/view.h"
 
 namespace opcert {
 namespace {

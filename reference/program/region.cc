@@ -1,6 +1,6 @@
 #include "reference/program/region.h"
 
-#include "reference/primitives/view.h"
+#include "reference/primitives/movement/view.h"
 #include "reference/program/node.h"
 
 namespace opcert {

@@ -9,8 +9,8 @@
 #include <set>
 
 #include "reference/input_error.h"
+#include "reference/primitives/movement/view.h"
 #include "reference/primitives/source.h"
-#include "reference/primitives/view.h"
 #include "reference/program/program.h"
 
 namespace opcert {

@@ -4,10 +4,10 @@
 #include <set>
 
 #include "reference/judge/expectation.h"
-#include "reference/primitives/gguf.h"
+#include "reference/primitives/elementwise/wrap.h"
 #include "reference/primitives/loaders.h"
-#include "reference/primitives/scaling.h"
-#include "reference/primitives/wrap.h"
+#include "reference/primitives/quantization/gguf.h"
+#include "reference/primitives/quantization/scaling.h"
 #include "reference/program/builder.h"
 #include "reference/program/file.h"
 #include "reference/program/program.h"

@@ -1,12 +1,12 @@
 // Long recurrences, in each of their forms: the bounds admit them all, and still see one wrong
 // step.
-#include "reference/primitives/recurrence.h"
+#include "reference/primitives/recurrent/recurrence.h"
 
 #include <gmock/gmock.h>
 
 #include "reference/judge/comparison.h"
 #include "reference/judge/sensitivity.h"
-#include "reference/primitives/delta_rule.h"
+#include "reference/primitives/recurrent/delta_rule.h"
 #include "reference/program/file.h"
 #include "reference/program/testing.h"
 #include "suites/emulation/dice.h"

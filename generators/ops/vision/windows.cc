@@ -4,7 +4,7 @@
 #include "generators/ops/own_draw.h"
 #include "generators/ops/vision/images.h"
 #include "generators/ops/window_generator.h"
-#include "reference/primitives/window_record.h"
+#include "reference/primitives/products/window_record.h"
 
 namespace opcert {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <numbers>
 
-#include "reference/primitives/finite_only.h"
+#include "reference/primitives/elementwise/finite_only.h"
 #include "reference/program/builder.h"
 
 namespace opcert {

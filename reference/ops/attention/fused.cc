@@ -1,7 +1,7 @@
 // Attention as serving engines call it: on a padded batch, on a ragged one, and on a paged cache.
 #include "reference/ops/attention/family.h"
-#include "reference/primitives/pages.h"
-#include "reference/primitives/span_attention.h"
+#include "reference/primitives/attention/span_attention.h"
+#include "reference/primitives/movement/pages.h"
 #include "reference/program/builder.h"
 #include "reference/program/node.h"
 

@@ -1,6 +1,6 @@
 // The last step of attention whose keys were split: over threads, devices or shared prefixes.
 #include "reference/ops/attention/family.h"
-#include "reference/primitives/span_attention.h"
+#include "reference/primitives/attention/span_attention.h"
 #include "reference/program/builder.h"
 
 namespace opcert {

@@ -1,4 +1,4 @@
-#include "reference/primitives/wrap.h"
+#include "reference/primitives/elementwise/wrap.h"
 #include "reference/program/builder.h"
 #include "reference/spec/op_spec.h"
 

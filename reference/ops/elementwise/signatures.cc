@@ -1,6 +1,6 @@
 #include "reference/ops/elementwise/signatures.h"
 
-#include "reference/primitives/cast.h"
+#include "reference/primitives/elementwise/cast.h"
 
 namespace opcert {
 

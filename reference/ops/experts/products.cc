@@ -2,7 +2,7 @@
 #include <numbers>
 
 #include "reference/ops/built_in.h"
-#include "reference/primitives/matmul_by_id.h"
+#include "reference/primitives/products/matmul_by_id.h"
 #include "reference/program/builder.h"
 #include "reference/program/node.h"
 
@@ -21,8 +21,9 @@ Value ExpertIds(const OpArguments& in) {
 
 OpSpec GroupedMatmulOp() {
   return {.name = "grouped_matmul",
-          .summary = "y[i, j] = Σ x[i, k] · w[g, j, k], where offsets[g] ≤ i < offsets[g + 1]. A "
-                     "group may be empty.",
+          .summary =
+              "y[i, j] = Σ x[i, k] · w[g, j, k], where offsets[g] ≤ i < offsets[g + 1]. A "
+              "group may be empty.",
           .follows = "PyTorch grouped_mm",
           .inputs = {{"x", "T[m, k]"},
                      {"w", "T[groups, n, k] weight constant"},
@@ -38,9 +39,10 @@ OpSpec GroupedMatmulOp() {
 
 OpSpec MatmulByIdOp() {
   return {.name = "matmul_by_id",
-          .summary = "y[t, s, j] = Σ x[t, s mod rows, k] · w[ids[t, s], j, k]. So with rows=1 all "
-                     "of a token's slots share one row, and with uses=1 each has its own. A token's "
-                     "ids differ unless `repeats` is set.",
+          .summary =
+              "y[t, s, j] = Σ x[t, s mod rows, k] · w[ids[t, s], j, k]. So with rows=1 all "
+              "of a token's slots share one row, and with uses=1 each has its own. A token's "
+              "ids differ unless `repeats` is set.",
           .follows = "ggml mul_mat_id",
           .inputs = {{"x", "T[tokens, rows, k]"},
                      {"w", "T[experts, n, k] weight constant"},
@@ -60,30 +62,30 @@ Value Activated(std::string_view activation, const Value& x) {
 }
 
 OpSpec FusedMoeOp() {
-  return {
-      .name = "fused_moe",
-      .summary = "For token t and each of its slots s, with the expert e = ids[t, s]: gate and up "
-                 "are the first and second half of w_gate_up[e] · x[t], and out = w_down[e] · "
-                 "(activation(gate) · up). y[t] = Σ weights[t, s] · out. Each step may be rounded "
-                 "to the type. A token's ids differ unless `repeats` is set.",
-      .follows = "vLLM fused_experts",
-      .inputs = {{"x", "T[tokens, hidden]"},
-                 {"w_gate_up", "T[experts, 2*inner, hidden] weight constant"},
-                 {"w_down", "T[experts, hidden, inner] weight constant"},
-                 {"ids", "s32[tokens, slots] index(experts)"},
-                 {"weights", "f32[tokens, slots] probability"}},
-      .sizes = {{.name = "slots", .high = 16}},
-      .attributes = {WordAttribute("activation", {"silu", "gelu"}), Repeats()},
-      .define = [](const OpArguments& in) -> Outputs {
-        const int64_t tokens = in.Int("tokens");
-        const int64_t inner = in.Int("inner");
-        const Value ids = ExpertIds(in);
-        const Value both = MatMulById(Reshape(in["x"], {tokens, 1, -1}), in["w_gate_up"], ids);
-        const Value gate = Activated(in.Word("activation"), Widen(Slice(both, -1, 0, inner)));
-        const Value gated = Narrow(gate, in.Type("T")) * Slice(both, -1, inner, 2 * inner);
-        const Value weights = Narrow(Reshape(in["weights"], {tokens, -1, 1}), in.Type("T"));
-        return {Reshape(Sum(MatMulById(gated, in["w_down"], ids) * weights, 1), {tokens, -1})};
-      }};
+  return {.name = "fused_moe",
+          .summary =
+              "For token t and each of its slots s, with the expert e = ids[t, s]: gate and up "
+              "are the first and second half of w_gate_up[e] · x[t], and out = w_down[e] · "
+              "(activation(gate) · up). y[t] = Σ weights[t, s] · out. Each step may be rounded "
+              "to the type. A token's ids differ unless `repeats` is set.",
+          .follows = "vLLM fused_experts",
+          .inputs = {{"x", "T[tokens, hidden]"},
+                     {"w_gate_up", "T[experts, 2*inner, hidden] weight constant"},
+                     {"w_down", "T[experts, hidden, inner] weight constant"},
+                     {"ids", "s32[tokens, slots] index(experts)"},
+                     {"weights", "f32[tokens, slots] probability"}},
+          .sizes = {{.name = "slots", .high = 16}},
+          .attributes = {WordAttribute("activation", {"silu", "gelu"}), Repeats()},
+          .define = [](const OpArguments& in) -> Outputs {
+            const int64_t tokens = in.Int("tokens");
+            const int64_t inner = in.Int("inner");
+            const Value ids = ExpertIds(in);
+            const Value both = MatMulById(Reshape(in["x"], {tokens, 1, -1}), in["w_gate_up"], ids);
+            const Value gate = Activated(in.Word("activation"), Widen(Slice(both, -1, 0, inner)));
+            const Value gated = Narrow(gate, in.Type("T")) * Slice(both, -1, inner, 2 * inner);
+            const Value weights = Narrow(Reshape(in["weights"], {tokens, -1, 1}), in.Type("T"));
+            return {Reshape(Sum(MatMulById(gated, in["w_down"], ids) * weights, 1), {tokens, -1})};
+          }};
 }
 
 }  // namespace

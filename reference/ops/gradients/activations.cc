@@ -1,6 +1,6 @@
 // The gradients of activations and of the loss. Each is its forward op, with dy as one more input.
 #include "reference/ops/gradients/backward.h"
-#include "reference/primitives/finite_only.h"
+#include "reference/primitives/elementwise/finite_only.h"
 #include "reference/program/builder.h"
 
 namespace opcert {

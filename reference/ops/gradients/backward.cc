@@ -1,7 +1,7 @@
 #include "reference/ops/gradients/backward.h"
 
 #include "reference/gradient/gradients.h"
-#include "reference/primitives/cast.h"
+#include "reference/primitives/elementwise/cast.h"
 #include "reference/primitives/source.h"
 #include "reference/program/node.h"
 

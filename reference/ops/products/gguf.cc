@@ -1,5 +1,5 @@
 // Ops on weights in GGUF blocks.
-#include "reference/primitives/gguf.h"
+#include "reference/primitives/quantization/gguf.h"
 
 #include "reference/ops/products/products.h"
 

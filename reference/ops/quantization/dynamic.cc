@@ -1,6 +1,6 @@
 // To int8 and fp8, with an f32 scale for a tensor, a token or a block.
 #include "reference/ops/quantization/blocks.h"
-#include "reference/primitives/scaling.h"
+#include "reference/primitives/quantization/scaling.h"
 #include "reference/program/builder.h"
 #include "reference/program/node.h"
 

@@ -1,6 +1,6 @@
 // MX and NVFP4, whose short blocks have scales of one byte. The scales are row-major, not swizzled.
 #include "reference/ops/quantization/blocks.h"
-#include "reference/primitives/scaling.h"
+#include "reference/primitives/quantization/scaling.h"
 #include "reference/program/builder.h"
 
 namespace opcert {

@@ -1,7 +1,7 @@
 // The linear attention of Gated DeltaNet and Qwen3-Next.
 #include <cmath>
 
-#include "reference/primitives/delta_rule.h"
+#include "reference/primitives/recurrent/delta_rule.h"
 #include "reference/program/builder.h"
 #include "reference/program/node.h"
 #include "reference/spec/op_spec.h"

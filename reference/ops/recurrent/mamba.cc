@@ -1,5 +1,5 @@
 // The two kernels of a Mamba layer that run along the sequence.
-#include "reference/primitives/recurrence.h"
+#include "reference/primitives/recurrent/recurrence.h"
 #include "reference/program/builder.h"
 #include "reference/program/node.h"
 #include "reference/spec/op_spec.h"

@@ -1,5 +1,5 @@
 // From logits to a token.
-#include "reference/primitives/sampling.h"
+#include "reference/primitives/selection/sampling.h"
 
 #include "reference/ops/built_in.h"
 #include "reference/program/builder.h"
@@ -15,10 +15,11 @@ Value Probabilities(const OpArguments& in) {
 
 OpSpec TopPOp() {
   return {.name = "top_p",
-          .summary = "Of softmax(logits / temperature), `keep` marks the fewest greatest "
-                     "probabilities whose sum reaches the row's p, and at least one. Those that "
-                     "tie with the least of them may be kept too. y is the kept probabilities "
-                     "over their sum, and 0 elsewhere.",
+          .summary =
+              "Of softmax(logits / temperature), `keep` marks the fewest greatest "
+              "probabilities whose sum reaches the row's p, and at least one. Those that "
+              "tie with the least of them may be kept too. y is the kept probabilities "
+              "over their sum, and 0 elsewhere.",
           .follows = "transformers TopPLogitsWarper, then softmax",
           .inputs = {{"logits", "T[..., n]"}, {"p", "f32[..., 1] range(0, 1)"}},
           .outputs = {"y", "keep"},
@@ -33,9 +34,10 @@ OpSpec TopPOp() {
 
 OpSpec SampleOp() {
   return {.name = "sample",
-          .summary = "For each uniform number u, which is below 1, the first position at which the "
-                     "running sum of softmax(logits / temperature) exceeds u. A position of "
-                     "probability 0 is never right.",
+          .summary =
+              "For each uniform number u, which is below 1, the first position at which the "
+              "running sum of softmax(logits / temperature) exceeds u. A position of "
+              "probability 0 is never right.",
           .follows = "llama.cpp's dist sampler",
           .inputs = {{"logits", "T[..., n]"}, {"uniform", "f32[..., draws] range(0, 0.99999995)"}},
           .outputs = {"index"},

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "reference/primitives/resample.h"
+#include "reference/primitives/products/resample.h"
 #include "reference/program/node.h"
 #include "reference/spec/op_spec.h"
 
@@ -17,7 +17,8 @@ bool IsPowerOfTwo(double value) { return value == Pow2(Exponent(value)); }
 // Where each output of one axis lies in x. It has the given size, or else follows from `scale`.
 ResampleAxis Coordinates(std::string_view mode, int64_t input, int64_t given, double scale) {
   const bool corners = mode == "align_corners";
-  Check(scale == 1 || (given == 0 && !corners), "a scale goes with neither a size nor align_corners");
+  Check(scale == 1 || (given == 0 && !corners),
+        "a scale goes with neither a size nor align_corners");
   const auto length = static_cast<double>(input);
   const double unrounded = given > 0 ? static_cast<double>(given) : length * scale;
   const double count = std::floor(unrounded);
@@ -35,7 +36,8 @@ ResampleAxis Coordinates(std::string_view mode, int64_t input, int64_t given, do
   for (int64_t i = 0; i < static_cast<int64_t>(count); ++i) {
     const double scaled = (static_cast<double>(i) + half) * from / to;
     axis.positions.push_back(offset + scaled - half);
-    axis.slack.push_back(exact ? 0 : kCoordinateError * (scaled + half + (centred ? length / 2 : 0)));
+    axis.slack.push_back(exact ? 0
+                               : kCoordinateError * (scaled + half + (centred ? length / 2 : 0)));
   }
   return axis;
 }
@@ -54,7 +56,8 @@ OpSpec ResizeOp() {
       .name = "resize",
       .summary =
           "y has oh rows and the scale s = oh / h, or if oh is 0, floor(h * scale_h) rows and s = "
-          "scale_h; columns likewise. Row i lies in x at (i + 0.5) / s - 0.5; for asymmetric at i / "
+          "scale_h; columns likewise. Row i lies in x at (i + 0.5) / s - 0.5; for asymmetric at i "
+          "/ "
           "s; for align_corners at i * (h - 1) / (rows - 1); half_pixel_symmetric adds (h - rows / "
           "s) / 2; and a lone row of pytorch_half_pixel or align_corners lies at 0. nearest rounds "
           "that as `rounding` says, linear weighs two rows, and cubic four by Keys's kernel with "

@@ -1,8 +1,8 @@
 #include <bit>
 #include <thread>
 
+#include "reference/primitives/movement/view.h"
 #include "reference/primitives/source.h"
-#include "reference/primitives/view.h"
 #include "reference/program/node.h"
 #include "reference/tensor/layout.h"
 #include "suites/python/core/bindings.h"

@@ -1,6 +1,6 @@
 #include "generators/case/op_generator.h"
 #include "reference/input_error.h"
-#include "reference/primitives/window_record.h"
+#include "reference/primitives/products/window_record.h"
 #include "reference/program/builder.h"
 #include "reference/program/evaluation.h"
 #include "reference/spec/tensor_pattern.h"

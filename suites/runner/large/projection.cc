@@ -4,9 +4,9 @@
 #include <numeric>
 #include <random>
 
-#include "reference/primitives/product.h"
+#include "reference/primitives/movement/view.h"
+#include "reference/primitives/products/product.h"
 #include "reference/primitives/source.h"
-#include "reference/primitives/view.h"
 #include "reference/program/region.h"
 #include "suites/runner/interrupt.h"
 #include "suites/runner/parallel.h"
