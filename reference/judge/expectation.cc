@@ -17,10 +17,17 @@ constexpr int64_t kMostPreciseWork = int64_t{1} << 24;
 constexpr int64_t kLittleWork = 4096;
 constexpr int64_t kFirstIdleElements = 16;
 
+// Zeros in place of a constant might change nothing, and in place of indices would mean nothing.
+const Node* FirstData(const Outputs& operands) {
+  if (operands[0]->varies) return operands[0].get();
+  const auto rank = [](const Value& x) { return x->varies ? (IsFloat(x.type()) ? 2 : 1) : 0; };
+  return std::ranges::max_element(operands, {}, rank)->get();
+}
+
 // Its first operand. One step of an elementwise formula may hardly matter, so there it is the
 // tensor that the formula starts from.
 const Node* ActivationsOf(const Node* heaviest) {
-  const Node* node = heaviest->operands[0].get();
+  const Node* node = FirstData(heaviest->operands);
   while (heaviest->Rule() == "elementwise" && node->Reduction() == 1) {
     const auto next =
         std::ranges::find_if(node->operands, [](const Value& x) { return x->varies; });

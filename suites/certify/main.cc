@@ -12,6 +12,7 @@ namespace opcert {
 namespace {
 
 constexpr int64_t kMaxListedWork = 2'000'000;
+constexpr int64_t kMostBlocks = 40;
 
 Declarations Loosest(const Case& test) {
   Declarations declared;
@@ -45,6 +46,9 @@ bool Qualifies(const Case& test) {
 
 void Print(const CaseKind& kind, int64_t count) {
   for (int64_t block = 0; count > 0; ++block) {
+    if (block == kMostBlocks) {
+      throw std::runtime_error(fmt::format("too few cases of {} qualify", kind.op->name));
+    }
     for (const Case& test : ScheduleBlock({&kind, SweepMode::kPlain, 1, "list"}, block)) {
       if (count == 0 || !Qualifies(test)) continue;
       fmt::print("{}\n", CaseLine(test));
