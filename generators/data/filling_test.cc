@@ -21,11 +21,13 @@ Inputs Filled(const Case& test, bool in_memory) {
 }
 
 void ExpectSameParts(const Tensor& held, const Tensor& made, Random& random) {
-  ASSERT_EQ(made.All(), held.values);
+  // Unused slots hold NaN.
+  const auto same = [](double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); };
+  ASSERT_TRUE(std::ranges::equal(made.All(), held.values, same)) << held.name;
   const int64_t first = random.Between(0, std::ssize(held.values) - 1);
   std::vector<double> part(random.Between(1, std::ssize(held.values) - first));
   made.Read(first, part);
-  EXPECT_TRUE(std::equal(part.begin(), part.end(), held.values.begin() + first));
+  EXPECT_TRUE(std::equal(part.begin(), part.end(), held.values.begin() + first, same));
 
   const std::string whole = Pack(held);
   const int64_t start = random.Between(0, std::ssize(whole) - 1) / 8 * 8;

@@ -156,7 +156,11 @@ TEST(WrongKernels, EarnNoCertificate) {
   for (const std::string& label : ProfileLabels()) {
     const Profile profile = LoadProfile(label);
     for (const CaseKind* kind : profile.kinds) {
+      const Case& first = *std::ranges::find(profile.list, kind, &Case::kind);
       for (const Kernel kernel : kWrongKernels) {
+        // One and a half times a truth is that truth.
+        if (kernel == Kernel::kScaled && first.Describe().outputs[0].type == ElementType::kBool)
+          continue;
         EXPECT_TRUE(Refused(profile, *kind, kernel, RandomDeclarations(random)))
             << label << " " << kind->op->name << " kernel " << static_cast<int>(kernel);
       }

@@ -191,7 +191,7 @@ TEST(Coverage, TheScheduleReachesMoreThanChance) {
 TEST(Coverage, EveryOpHasRoomForItsFeatures) {
   CoverageRecorder recorder;
   for (const CaseKind& kind : AllCaseKinds()) Record(recorder, Generated(kind.op->name, 1)[0]);
-  for (const CoverageRow& row : recorder.Finish({kSmallReference}).rows) {
+  for (const CoverageRow& row : recorder.Finish({kSmallReference / 4}).rows) {
     EXPECT_LT(row.feasible.value_or(Combinations{kMaxFeatures}).features, kMaxFeatures * 3 / 4);
   }
 }

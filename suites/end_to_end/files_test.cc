@@ -39,7 +39,7 @@ TEST_F(Program, BadInputNamesTheFileAndLine) {
       {"quik", "did you mean 'quick'?"},
       {"quick --shard 0/2", "--shard takes I/N"},
       {"quick --seed -1", "--seed takes a whole number"},
-      {"quick --op conv3d", "did you mean 'conv2d'?"},
+      {"quick --op conv2e", "did you mean 'conv2d'?"},
   };
   for (const auto& [arguments, message] : cases) {
     EXPECT_EQ(Opcert(kRun + arguments), 2) << arguments;

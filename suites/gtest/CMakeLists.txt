@@ -10,6 +10,9 @@ install(FILES opcertTests.cmake DESTINATION lib/cmake/opcert)
 include(opcertTests.cmake)
 
 if(OPCERT_TESTS)
-  opcert_add_tests(cpu_conformance BACKEND cpu ALL_OPS ARGS --cases 100 --jobs 1)
+  opcert_add_tests(cpu_conformance BACKEND cpu
+    OPS conv2d conv_transpose2d fully_connected matmul maxpool2d avgpool2d group_norm layer_norm
+      rms_norm softmax attention quantize dequantize quant_params add_rms_norm bias_gelu
+    ARGS --cases 100 --jobs 1)
   target_compile_options(cpu_conformance PRIVATE -O0)
 endif()

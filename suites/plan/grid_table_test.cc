@@ -121,7 +121,7 @@ TEST_F(GridTest, ABadAxisNamesItsLineAndCause) {
   ExpectAxisError(R"("a = 1 % 0")", "divides by zero");
   ExpectAxisError(R"("a = 65536 * 65536")", "out of range");
   ExpectAxisError(R"("a = 1..2000000000", "b = 1..0")", "may have 2000000 points");
-  ExpectAxisError("'a = " + std::string(1000, '(') + "'", "operands");
+  ExpectAxisError("'a = " + std::string(1000, '(') + "'", "may nest");
 }
 
 }  // namespace

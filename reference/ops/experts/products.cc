@@ -66,14 +66,14 @@ OpSpec FusedMoeOp() {
           .summary =
               "For token t and each of its slots s, with the expert e = ids[t, s]: gate and up "
               "are the first and second half of w_gate_up[e] · x[t], and out = w_down[e] · "
-              "(activation(gate) · up). y[t] = Σ weights[t, s] · out. Each step may be rounded "
+              "(activation(gate) · up). y[t] = Σ shares[t, s] · out. Each step may be rounded "
               "to the type. A token's ids differ unless `repeats` is set.",
           .follows = "vLLM fused_experts",
           .inputs = {{"x", "T[tokens, hidden]"},
                      {"w_gate_up", "T[experts, 2*inner, hidden] weight constant"},
                      {"w_down", "T[experts, hidden, inner] weight constant"},
                      {"ids", "s32[tokens, slots] index(experts)"},
-                     {"weights", "f32[tokens, slots] probability"}},
+                     {"shares", "f32[tokens, slots] probability"}},
           .sizes = {{.name = "slots", .high = 16}},
           .attributes = {WordAttribute("activation", {"silu", "gelu"}), Repeats()},
           .define = [](const OpArguments& in) -> Outputs {
@@ -83,7 +83,7 @@ OpSpec FusedMoeOp() {
             const Value both = MatMulById(Reshape(in["x"], {tokens, 1, -1}), in["w_gate_up"], ids);
             const Value gate = Activated(in.Word("activation"), Widen(Slice(both, -1, 0, inner)));
             const Value gated = Narrow(gate, in.Type("T")) * Slice(both, -1, inner, 2 * inner);
-            const Value weights = Narrow(Reshape(in["weights"], {tokens, -1, 1}), in.Type("T"));
+            const Value weights = Narrow(Reshape(in["shares"], {tokens, -1, 1}), in.Type("T"));
             return {Reshape(Sum(MatMulById(gated, in["w_down"], ids) * weights, 1), {tokens, -1})};
           }};
 }

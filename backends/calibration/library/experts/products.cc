@@ -21,7 +21,8 @@ void Multiply(const Array& w, int64_t expert, std::span<const double> x, double*
   for (int64_t j = 0; j < w.Size(1); ++j) {
     const std::span<const double> row = Row(w, expert * w.Size(1) + j);
     float sum = 0;
-    for (size_t i = 0; i < x.size(); ++i) sum += static_cast<float>(x[i]) * static_cast<float>(row[i]);
+    for (size_t i = 0; i < x.size(); ++i)
+      sum += static_cast<float>(x[i]) * static_cast<float>(row[i]);
     y[j] = sum;
   }
 }
@@ -88,7 +89,7 @@ void ClearMissedTiles(int64_t row, int64_t rows, std::span<double> out) {
 
 void FusedMoe(Run& run) {
   const Array& ids = run["ids"];
-  const Array& weights = run["weights"];
+  const Array& weights = run["shares"];
   Array& y = run.Out();
   const int64_t inner = run.Int("inner");
   const int64_t hidden = run.Int("hidden");
@@ -120,11 +121,13 @@ Family ExpertProductKernels() {
   return {.kernels = {{"grouped_matmul", GroupedMatmul},
                       {"matmul_by_id", MatmulById},
                       {"fused_moe", FusedMoe}},
-          .faults = {{"grouped_tile_has_one_group", "grouped_matmul", "a tile of 64 rows computes only the first group that it covers",
- "https://github.com/tile-ai/TileOPs/pull/1952"},
- {"moe_grid_mixes_axes", "fused_moe", "tiles are numbered as if their grid were square",
- "https://github.com/meta-pytorch/applied-ai/issues/25"},
-{"by_id_list_overflows", "matmul_by_id",
+          .faults = {{"grouped_tile_has_one_group", "grouped_matmul",
+                      "a tile of 64 rows computes only the first group that it covers",
+                      "https://github.com/tile-ai/TileOPs/pull/1952"},
+                     {"moe_grid_mixes_axes", "fused_moe",
+                      "tiles are numbered as if their grid were square",
+                      "https://github.com/meta-pytorch/applied-ai/issues/25"},
+                     {"by_id_list_overflows", "matmul_by_id",
                       "an expert's list has room for each token once, and spills into the next",
                       "https://github.com/ggml-org/llama.cpp/pull/26310"},
                      {"by_id_drops_repeated_expert", "matmul_by_id",

@@ -40,7 +40,7 @@ def matmul_by_id(a: Arguments) -> torch.Tensor:
 
 @op
 def fused_moe(a: Arguments) -> torch.Tensor:
-    x, ids, weights = a["x"], a["ids"], a["weights"]
+    x, ids, weights = a["x"], a["ids"], a["shares"]
     w_gate_up, w_down = a["w_gate_up"], a["w_down"]
     y = torch.zeros_like(x)
     for expert in ids.unique():
