@@ -59,12 +59,21 @@ TEST(Assess, ACaseThatDeclarationsMadeBlindIsRefused) {
 // A failure here would void every certificate of that profile. Add a version instead.
 TEST(Profile, ReleasedVersionsNeverChange) {
   const std::map<std::string, std::string> released = {
-      {"f32@1", "f775e879730e def110ef7b2f"},       {"full@1", "00739eff5fd5 def110ef7b2f"},
-      {"full@2", "4a9f4b99de7b 48368531bcd0"},      {"half@1", "aca3acbb0dbe def110ef7b2f"},
-      {"quantized@1", "211de948fbf4 def110ef7b2f"}, {"transformer@1", "4625a021a980 8759846de353"},
-      {"f32@2", "5ede632a2341 def110ef7b2f"},       {"full@3", "b15301f70e17 5d009ca6d159"},
-      {"half@2", "495b96114d03 def110ef7b2f"},      {"quantized@2", "1003d1704278 0ce08fa723d3"},
-      {"tf32@1", "abb55445908f 5d009ca6d159"},      {"transformer@2", "e7cff1015425 d7cb9c16d4aa"},
+      {"f32@1", "f775e879730e def110ef7b2f"},
+      {"full@1", "00739eff5fd5 def110ef7b2f"},
+      {"full@2", "4a9f4b99de7b 48368531bcd0"},
+      {"half@1", "aca3acbb0dbe def110ef7b2f"},
+      {"quantized@1", "211de948fbf4 def110ef7b2f"},
+      {"transformer@1", "4625a021a980 8759846de353"},
+      {"f32@2", "5ede632a2341 def110ef7b2f"},
+      {"full@3", "b15301f70e17 5d009ca6d159"},
+      {"half@2", "495b96114d03 def110ef7b2f"},
+      {"quantized@2", "1003d1704278 0ce08fa723d3"},
+      {"tf32@1", "abb55445908f 5d009ca6d159"},
+      {"transformer@2", "e7cff1015425 d7cb9c16d4aa"},
+      {"elementwise@1", "80bafd7f4441 5c44a14ceed1"},
+      {"llm@1", "2f8a46e66a5f 5c44a14ceed1"},
+      {"training@1", "ac469ea64722 5c44a14ceed1"},
   };
   ASSERT_EQ(ProfileLabels().size(), released.size());
   for (const auto& [label, digests] : released) {
