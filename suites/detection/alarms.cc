@@ -78,8 +78,12 @@ bool MeasureAlarms(const Plan& plan) {
   fmt::print("## False alarms\n\n");
   std::map<std::string, Tally> by_op;
   Tally total;
-  const auto cases_for = [](int64_t checks) {
-    return checks / kVariantsPerCase / std::ssize(AllCaseKinds()) + 1;
+  const int64_t ops = std::ranges::count_if(AllCaseKinds(), [&](const CaseKind& kind) {
+    const auto has = [&](const Variant& variant) { return Concerns(variant, kind.op->name); };
+    return std::ranges::any_of(plan.correct, has);
+  });
+  const auto cases_for = [&](int64_t checks) {
+    return checks / kVariantsPerCase / std::max<int64_t>(ops, 1) + 1;
   };
   const int64_t cases = cases_for(plan.alarm_checks);
   auto seed = static_cast<uint64_t>(plan.first_seed);

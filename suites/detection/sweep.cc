@@ -36,16 +36,16 @@ void RunBatch(const Source& source, int64_t first, std::list<Trial>& trials, con
   }
 }
 
-void RunSource(const Source& source, bool first_only, std::vector<Runner>& runners) {
+// Up to the case `end`.
+void RunSource(const Source& source, int64_t end, bool first_only, std::vector<Runner>& runners) {
   int64_t start = 0;
   const auto running = [&](const Runner& runner) {
     return !first_only || start < *runner.earliest;
   };
-  for (int64_t first = 0; first < source.count; first += source.block) {
+  for (int64_t first = 0; first < end; first += source.block) {
     start = first;
     if (std::none_of(runners.begin(), runners.end(), running)) return;
-    const std::vector<Case> cases =
-        source.cases(first, std::min(source.block, source.count - first));
+    const std::vector<Case> cases = source.cases(first, std::min(source.block, end - first));
     for (int64_t next = 0; next < std::ssize(cases);) {
       start = first + next;
       if (std::none_of(runners.begin(), runners.end(), running)) return;
@@ -88,24 +88,31 @@ std::vector<std::vector<FailedCheck>> Failures(const Suite& suite,
   std::vector<std::atomic<int64_t>> earliest(variants.size());
   for (std::atomic<int64_t>& position : earliest) position = INT64_MAX;
   std::mutex mutex;
-  ParallelFor(jobs, std::ssize(suite.sources), [&](int64_t s) {
+  int64_t searched = 0;
+  const auto search = [&](int64_t s, int64_t depth) {
     // The short sources of special values come last, and end most searches that need them.
     const Source& source = suite.sources[suite.sources.size() - 1 - s];
+    if (source.count <= searched) return;
     std::vector<Runner> runners;
     std::vector<size_t> owners;
     for (size_t v = 0; v < variants.size() && source.generated; ++v) {
       if (!Concerns(*variants[v], source.kind->op->name)) continue;
-      if (!source.IsFor(variants[v]->claims)) continue;
+      if (!source.IsFor(variants[v]->claims) || earliest[v] < searched) continue;
       runners.push_back({WorkerLink(*variants[v]), &earliest[v]});
       owners.push_back(v);
     }
-    RunSource(source, first_only, runners);
+    RunSource(source, std::min(source.count, depth), first_only, runners);
     const std::lock_guard lock(mutex);
     for (size_t r = 0; r < runners.size(); ++r) {
       std::vector<FailedCheck>& all = failures[owners[r]];
       all.insert(all.end(), runners[r].failures.begin(), runners[r].failures.end());
     }
-  });
+  };
+  // Most faults show in the first cases of some source, which spares them the rest of all others.
+  for (const int64_t depth : first_only ? Shape{16, 250, INT64_MAX} : Shape{INT64_MAX}) {
+    ParallelFor(jobs, std::ssize(suite.sources), [&](int64_t s) { search(s, depth); });
+    searched = depth;
+  }
   return failures;
 }
 
