@@ -28,10 +28,11 @@ OpSpec Blend() {
 }
 
 OpSpec Parts() {
-  return {.name = "parts",
-          .inputs = {{"x", "T[..., n]"}, {"starts", "s32[p+1] offsets(n)"}},
-          .attributes = {AxisAttribute(), OrderAttribute("order", 3)},
-          .define = [](const OpArguments& in) -> Outputs { return {Sum(in["x"], in.Int("axis"))}; }};
+  return {
+      .name = "parts",
+      .inputs = {{"x", "T[..., n]"}, {"starts", "s32[p+1] offsets(n)"}},
+      .attributes = {AxisAttribute(), OrderAttribute("order", 3)},
+      .define = [](const OpArguments& in) -> Outputs { return {Sum(in["x"], in.Int("axis"))}; }};
 }
 
 void ExpectRefused(const std::string& line, const char* complaint) {
@@ -63,7 +64,8 @@ TEST(SignatureForms, SweepsDrawEveryKindOfBroadcast) {
 
 TEST(SignatureForms, ASharedAxisShrinksInEveryShapeAtOnce) {
   const TemporaryOp op(Blend());
-  EXPECT_THAT(SimplerShapes(ParseCase("blend a=3x40 b=40")), Contains(ParseCase("blend a=3x20 b=20")));
+  EXPECT_THAT(SimplerShapes(ParseCase("blend a=3x40 b=40")),
+              Contains(ParseCase("blend a=3x20 b=20")));
 }
 
 TEST(SignatureForms, AxesOrdersAndOffsetsAreDrawnWithinTheirRules) {

@@ -24,7 +24,8 @@ OpSpec WithDefaults(OpSpec spec, const std::vector<std::string>& held) {
 
 }  // namespace
 
-void DrawAfterSizes(OpGenerator& generator, const std::vector<OpSpec>& family, const std::vector<std::string>& attributes,
+void DrawAfterSizes(OpGenerator& generator, const std::vector<OpSpec>& family,
+                    const std::vector<std::string>& attributes,
                     std::function<void(Dice& dice, Params& params)> draw) {
   const OpSpec& spec = *std::ranges::find(family, generator.op, &OpSpec::name);
   const GenericDraw sizes(std::make_shared<const SymbolicOp>(WithDefaults(spec, attributes)));
@@ -32,7 +33,8 @@ void DrawAfterSizes(OpGenerator& generator, const std::vector<OpSpec>& family, c
                                                                Params& params) {
     for (const std::string& name : attributes) params.Reset(name);
     sizes.Draw(dice, budget, params);
-    if (std::ranges::all_of(attributes, [&](const std::string& name) { return dice.Admits(name); })) {
+    if (std::ranges::all_of(attributes,
+                            [&](const std::string& name) { return dice.Admits(name); })) {
       draw(dice, params);
     }
   };
@@ -63,8 +65,9 @@ void AddPattern(OpGenerator& generator, const std::string& name, int percent,
 void CheckAfter(OpGenerator& generator, const std::string& tensor,
                 decltype(TensorTraits::check) check) {
   const auto found = std::ranges::find(generator.tensors, tensor, &TensorTraits::name);
-  TensorTraits& traits =
-      found == generator.tensors.end() ? generator.tensors.emplace_back(TensorTraits{tensor}) : *found;
+  TensorTraits& traits = found == generator.tensors.end()
+                             ? generator.tensors.emplace_back(TensorTraits{tensor})
+                             : *found;
   traits.check = [first = std::move(traits.check), check = std::move(check)](
                      const Params& params, const TensorSpec& spec, std::span<const double> values) {
     if (first) first(params, spec, values);

@@ -151,7 +151,8 @@ const Shape& ResolvedPads(const Signature& signature) {
 WindowAxes DrawWindowAxes(Dice& dice, Budget budget, bool padding_only) {
   const Draft draft = DrawDraft(dice, budget, padding_only);
   const auto axis = [&](size_t i) {
-    return WindowAxis{1, draft.k[i], draft.stride[i], draft.dilation[i], draft.pad[i], draft.pad[i + 2]};
+    return WindowAxis{
+        1, draft.k[i], draft.stride[i], draft.dilation[i], draft.pad[i], draft.pad[i + 2]};
   };
   return {axis(0), axis(1)};
 }

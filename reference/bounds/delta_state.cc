@@ -40,8 +40,8 @@ void DeltaStateError::Step(const DeltaStep& step) {
   const double decay = std::exp(step.log_decay + step.log_decay_error.radius);
   const double rate = std::abs(step.rate) + step.rate_error.radius;
   const double reach = key.norm + key.error.radius;
-  const double gain = decay * std::max(1.0, step.rate < 0 ? 1 + rate * reach * reach
-                                                          : rate * reach * reach - 1);
+  const double gain =
+      decay * std::max(1.0, step.rate < 0 ? 1 + rate * reach * reach : rate * reach * reach - 1);
   const double earlier = size_ * decay;
   size_ = std::max({earlier, step.state, rate * step.value * reach});
   largest_ = std::max(largest_, size_);

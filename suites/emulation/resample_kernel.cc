@@ -16,7 +16,9 @@ double ValueAt(const Call& call, const Numbers& line, double position) {
   const Machine& m = call.machine;
   const std::string& by = call.step.words.at("by");
   const auto end = static_cast<double>(line.size() - 1);
-  const auto at = [&](double place) { return line[static_cast<size_t>(std::clamp(place, 0.0, end))]; };
+  const auto at = [&](double place) {
+    return line[static_cast<size_t>(std::clamp(place, 0.0, end))];
+  };
   const double below = std::floor(position);
   const double t = position - below;
   if (by == "linear") return m(at(below) + m(m(t) * m(at(below + 1) - at(below))));
@@ -29,7 +31,8 @@ double ValueAt(const Call& call, const Numbers& line, double position) {
   Numbers elements;
   for (const double place : {below - 1, below, below + 1, below + 2}) {
     if (excludes && (place < 0 || place > end)) continue;
-    weights.push_back(CubicWeight(m, call.step.numbers.at("cubic_a")[0], std::abs(place - position)));
+    weights.push_back(
+        CubicWeight(m, call.step.numbers.at("cubic_a")[0], std::abs(place - position)));
     elements.push_back(at(place));
   }
   const double sum = m.Dot(weights, elements);

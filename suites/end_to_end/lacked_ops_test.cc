@@ -14,7 +14,8 @@ class Lacked : public Program {
   int64_t ChecksOf(std::string_view op) {
     int64_t checks = 0;
     const Report report = Saved();
-    for (const Cell& cell : report.variants.at(0).cells) checks += cell.op == op ? cell.counts.checks : 0;
+    for (const Cell& cell : report.variants.at(0).cells)
+      checks += cell.op == op ? cell.counts.checks : 0;
     return checks;
   }
 };
@@ -34,15 +35,17 @@ TEST_F(Lacked, OpsGetOneCaseEachAndOneLineInAll) {
 }
 
 TEST_F(Lacked, AnOpThatIsRefusedForItsOwnReasonsIsSweptWhole) {
-  EXPECT_EQ(Opcert("run " + blocks + ":refuses --op fully_connected --op gelu --cases 260 --json r.json"), 1);
+  EXPECT_EQ(
+      Opcert("run " + blocks + ":refuses --op fully_connected --op gelu --cases 260 --json r.json"),
+      1);
   EXPECT_EQ(ChecksOf("fully_connected"), 260);
   EXPECT_EQ(ChecksOf("gelu"), 1);
 }
 
 TEST_F(Lacked, ShardsAgreeOnThem) {
   for (const std::string shard : {"1", "2"}) {
-    Opcert("run --backend correct_library --op bias_gelu --op softmax --cases 260 --shard " + shard +
-           "/2 --json " + shard + ".json");
+    Opcert("run --backend correct_library --op bias_gelu --op softmax --cases 260 --shard " +
+           shard + "/2 --json " + shard + ".json");
   }
   EXPECT_EQ(Opcert("merge 1.json 2.json --json r.json"), 0) << output;
   EXPECT_EQ(ChecksOf("softmax"), 1);

@@ -26,8 +26,9 @@ Value ElementIndices(const OpArguments& in) {
 
 OpSpec GatherOp() {
   return {.name = "gather",
-          .summary = "y[..., i, ...] = x[..., indices[i], ...], along `axis`. With `negative`, "
-                     "an index may be negative, and then counts from the back.",
+          .summary =
+              "y[..., i, ...] = x[..., indices[i], ...], along `axis`. With `negative`, "
+              "an index may be negative, and then counts from the back.",
           .follows = "ONNX Gather",
           .inputs = {{"x", "T[...]"}, {"indices", "I[count]"}},
           .types = {MovedTypes(), IndexTypes()},
@@ -39,9 +40,10 @@ OpSpec GatherOp() {
 
 OpSpec GatherElementsOp() {
   return {.name = "gather_elements",
-          .summary = "y[..., i, ...] = x[..., indices[..., i, ...], ...], along `axis`. The input "
-                     "`indices`, of `itype`, has the shape of x with `count` along that axis. With "
-                     "`negative`, an index may be negative, and then counts from the back.",
+          .summary =
+              "y[..., i, ...] = x[..., indices[..., i, ...], ...], along `axis`. The input "
+              "`indices`, of `itype`, has the shape of x with `count` along that axis. With "
+              "`negative`, an index may be negative, and then counts from the back.",
           .follows = "ONNX GatherElements",
           .inputs = {{"x", "T[...]"}},
           .types = {MovedTypes()},
@@ -53,23 +55,23 @@ OpSpec GatherElementsOp() {
 }
 
 OpSpec EmbeddingOp() {
-  return {.name = "embedding",
-          .summary = "y[..., j] = table[ids[...], j].",
-          .follows = "PyTorch embedding",
-          .inputs = {{"table", "T[vocabulary, n] constant"}, {"ids", "I[...] index(vocabulary)"}},
-          .types = {IndexTypes()},
-          .define = [](const OpArguments& in) -> Outputs {
-            return {Take(in["table"], 0, in["ids"])};
-          }};
+  return {
+      .name = "embedding",
+      .summary = "y[..., j] = table[ids[...], j].",
+      .follows = "PyTorch embedding",
+      .inputs = {{"table", "T[vocabulary, n] constant"}, {"ids", "I[...] index(vocabulary)"}},
+      .types = {IndexTypes()},
+      .define = [](const OpArguments& in) -> Outputs { return {Take(in["table"], 0, in["ids"])}; }};
 }
 
 OpSpec ScatterAddOp() {
   return {.name = "scatter_add",
-          .summary = "y starts as x, and y[..., indices[..., i, ...], ...] += updates[..., i, ...] "
-                     "along `axis`, in any order. The inputs `indices`, of `itype`, and `updates` "
-                     "have the shape of x with `count` along that axis. With `negative`, an index "
-                     "may be negative, and then counts from the back. A kernel that adds in 16 "
-                     "bits declares `intermediates.partial_sums`.",
+          .summary =
+              "y starts as x, and y[..., indices[..., i, ...], ...] += updates[..., i, ...] "
+              "along `axis`, in any order. The inputs `indices`, of `itype`, and `updates` "
+              "have the shape of x with `count` along that axis. With `negative`, an index "
+              "may be negative, and then counts from the back. A kernel that adds in 16 "
+              "bits declares `intermediates.partial_sums`.",
           .follows = "ONNX ScatterElements with reduction=add",
           .inputs = {{"x", "T[...]"}},
           .types = {{"T", {"f32", "f16", "bf16", "s32", "s64"}}},

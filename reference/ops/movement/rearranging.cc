@@ -13,8 +13,9 @@ namespace {
 
 OpSpec ConcatOp() {
   return {.name = "concat",
-          .summary = "x and then the input `tail`, along `axis`. `tail` has the shape of x with "
-                     "`count` along that axis.",
+          .summary =
+              "x and then the input `tail`, along `axis`. `tail` has the shape of x with "
+              "`count` along that axis.",
           .follows = "ONNX Concat",
           .inputs = {{"x", "T[...]"}},
           .types = {MovedTypes()},
@@ -52,11 +53,12 @@ OpSpec PadOp() {
     attributes.push_back(IntAttribute(side, 0, -kMostPadding, kMostPadding));
   }
   return {.name = "pad",
-          .summary = "Adds `front` and `back` elements along d, `top` and `bottom` along h, and "
-                     "`left` and `right` along w. `constant` adds the nearest value of the type to "
-                     "`value`, and there a negative amount cuts elements off. `edge` repeats the "
-                     "last element, `reflect` mirrors about it by less than the axis's length, and "
-                     "`wrap` goes on from the other end.",
+          .summary =
+              "Adds `front` and `back` elements along d, `top` and `bottom` along h, and "
+              "`left` and `right` along w. `constant` adds the nearest value of the type to "
+              "`value`, and there a negative amount cuts elements off. `edge` repeats the "
+              "last element, `reflect` mirrors about it by less than the axis's length, and "
+              "`wrap` goes on from the other end.",
           .follows = "ONNX Pad",
           .inputs = {{"x", "T[..., d, h, w]"}},
           .types = {MovedTypes()},
@@ -72,10 +74,11 @@ OpSpec PadOp() {
 
 OpSpec SliceOp() {
   return {.name = "slice",
-          .summary = "Along `axis`, the elements from `start` by `step` up to, not including, "
-                     "`end`. The axis's length n is added to a negative start or end. Both are then "
-                     "clamped to [0, n]; with a negative step, start to [0, n − 1] and end to "
-                     "[−1, n − 1].",
+          .summary =
+              "Along `axis`, the elements from `start` by `step` up to, not including, "
+              "`end`. The axis's length n is added to a negative start or end. Both are then "
+              "clamped to [0, n]; with a negative step, start to [0, n − 1] and end to "
+              "[−1, n − 1].",
           .follows = "ONNX Slice",
           .inputs = {{"x", "T[...]"}},
           .types = {MovedTypes()},

@@ -14,8 +14,8 @@ class Gates {
     return Slice(all, 0, gate * hidden_, (gate + 1) * hidden_);
   }
 
-  // x·w and h·r, of which either may be left out, with their biases. It is one sum, so that a kernel
-  // may add its terms in any order.
+  // x·w and h·r, of which either may be left out, with their biases. It is one sum, so that a
+  // kernel may add its terms in any order.
   Value Linear(int64_t gate, const Value& x, const Value& h) const {
     std::vector<Value> left;
     std::vector<Value> right;
@@ -77,32 +77,33 @@ OpSpec LstmCellOp() {
 }
 
 OpSpec GruCellOp() {
-  return {.name = "gru_cell",
-          .summary =
-              "The gates z, r and n come in that order, and bias has the biases of w, then those "
-              "of r. The first two are the sigmoid of x w^T + h r^T and both biases. n is the tanh "
-              "of the same with h times the gate r, or with linear_before_reset, with h r^T and "
-              "its bias times that gate; a clip above 0 limits what each gate gets. new_h = (1 - "
-              "z) * n + z * h.",
-          .follows = "ONNX GRU, for one step",
-          .inputs = {{"x", "T[batch, features]"},
-                     {"h", "T[batch, hidden]"},
-                     {"w", "T[3*hidden, features] weight constant"},
-                     {"r", "T[3*hidden, hidden] weight constant"},
-                     {"bias", "T[6*hidden] bias constant optional"}},
-          .outputs = {"new_h"},
-          .attributes = {FlagAttribute("linear_before_reset", false), RealAttribute("clip", 0, 0, 8)},
-          .define = [](const OpArguments& in) -> Outputs {
-            const Gates gates(in);
-            const Value x = in["x"];
-            const Value h = Widen(in["h"]);
-            const Value update = Sigmoid(gates.Clipped(gates.Linear(0, x, h)));
-            const Value reset = Sigmoid(gates.Clipped(gates.Linear(1, x, h)));
-            const Value sum = in.Int("linear_before_reset")
-                                  ? gates.Linear(2, x, {}) + reset * gates.Linear(2, {}, h)
-                                  : gates.Linear(2, x, Narrow(reset * h, x.type()));
-            return {Narrow((1 - update) * Tanh(gates.Clipped(sum)) + update * h, x.type())};
-          }};
+  return {
+      .name = "gru_cell",
+      .summary =
+          "The gates z, r and n come in that order, and bias has the biases of w, then those "
+          "of r. The first two are the sigmoid of x w^T + h r^T and both biases. n is the tanh "
+          "of the same with h times the gate r, or with linear_before_reset, with h r^T and "
+          "its bias times that gate; a clip above 0 limits what each gate gets. new_h = (1 - "
+          "z) * n + z * h.",
+      .follows = "ONNX GRU, for one step",
+      .inputs = {{"x", "T[batch, features]"},
+                 {"h", "T[batch, hidden]"},
+                 {"w", "T[3*hidden, features] weight constant"},
+                 {"r", "T[3*hidden, hidden] weight constant"},
+                 {"bias", "T[6*hidden] bias constant optional"}},
+      .outputs = {"new_h"},
+      .attributes = {FlagAttribute("linear_before_reset", false), RealAttribute("clip", 0, 0, 8)},
+      .define = [](const OpArguments& in) -> Outputs {
+        const Gates gates(in);
+        const Value x = in["x"];
+        const Value h = Widen(in["h"]);
+        const Value update = Sigmoid(gates.Clipped(gates.Linear(0, x, h)));
+        const Value reset = Sigmoid(gates.Clipped(gates.Linear(1, x, h)));
+        const Value sum = in.Int("linear_before_reset")
+                              ? gates.Linear(2, x, {}) + reset * gates.Linear(2, {}, h)
+                              : gates.Linear(2, x, Narrow(reset * h, x.type()));
+        return {Narrow((1 - update) * Tanh(gates.Clipped(sum)) + update * h, x.type())};
+      }};
 }
 
 }  // namespace opcert

@@ -34,10 +34,11 @@ OpSpec ArgExtremeOp(bool largest) {
 
 OpSpec TopKOp() {
   return {.name = "top_k",
-          .summary = "The k greatest elements along `axis`, or without `largest` the least, and "
-                     "their positions. With `sorted` the best comes first, and else they come in "
-                     "any order. With `stable`, the earlier of equal elements is the better. A NaN "
-                     "is greater than any number.",
+          .summary =
+              "The k greatest elements along `axis`, or without `largest` the least, and "
+              "their positions. With `sorted` the best comes first, and else they come in "
+              "any order. With `stable`, the earlier of equal elements is the better. A NaN "
+              "is greater than any number.",
           .follows = "ONNX TopK; with stable=0, PyTorch topk",
           .inputs = {{"x", "T[...]"}},
           .outputs = {"values", "indices"},
@@ -57,9 +58,10 @@ OpSpec TopKOp() {
 
 OpSpec SortOp() {
   return {.name = "sort",
-          .summary = "The elements in rising order along `axis`, or with `descending` in falling "
-                     "order, and the position that each came from. With `stable`, equal elements "
-                     "keep their order. A NaN is greater than any number.",
+          .summary =
+              "The elements in rising order along `axis`, or with `descending` in falling "
+              "order, and the position that each came from. With `stable`, equal elements "
+              "keep their order. A NaN is greater than any number.",
           .follows = "PyTorch sort",
           .inputs = {{"x", "T[...]"}},
           .outputs = {"values", "indices"},

@@ -22,9 +22,11 @@ Value Grouped(const OpArguments& in, WindowAxes window, bool transposed) {
   const int64_t groups = in.Int("groups");
   Check(in.Int("c") % groups == 0 && in.Int("oc") % groups == 0,
         "{} groups must divide both c and oc", groups);
-  return Convolve(
-      in["x"], in["weight"],
-      {.window = std::move(window), .groups = groups, .transposed = transposed, .bias = in["bias"]});
+  return Convolve(in["x"], in["weight"],
+                  {.window = std::move(window),
+                   .groups = groups,
+                   .transposed = transposed,
+                   .bias = in["bias"]});
 }
 
 }  // namespace
@@ -44,18 +46,19 @@ OpSpec ConvolutionOp(int64_t axes) {
 }
 
 OpSpec TransposedConvolutionOp(int64_t axes) {
-  return {.name = fmt::format("conv_transpose{}d", axes),
-          .summary = fmt::format(
-              "y starts as bias, and weight[tap] * x[i] is added to y[i * stride - pad + tap * "
-              "dilation], for each filter of the channel's group. pad cuts y's ends off, and "
-              "output_padding lengthens its last. {}",
-              kPadSummary),
-          .follows = "ONNX ConvTranspose",
-          .inputs = ConvolutionInputs(axes, "c, oc/groups"),
-          .attributes = WindowAttributes(axes, {ListAttribute("output_padding", axes, 0)}),
-          .define = [](const OpArguments& in) -> Outputs {
-            return {Grouped(in, SpreadingWindow(in, KernelOf(in), in.Ints("output_padding")), true)};
-          }};
+  return {
+      .name = fmt::format("conv_transpose{}d", axes),
+      .summary = fmt::format(
+          "y starts as bias, and weight[tap] * x[i] is added to y[i * stride - pad + tap * "
+          "dilation], for each filter of the channel's group. pad cuts y's ends off, and "
+          "output_padding lengthens its last. {}",
+          kPadSummary),
+      .follows = "ONNX ConvTranspose",
+      .inputs = ConvolutionInputs(axes, "c, oc/groups"),
+      .attributes = WindowAttributes(axes, {ListAttribute("output_padding", axes, 0)}),
+      .define = [](const OpArguments& in) -> Outputs {
+        return {Grouped(in, SpreadingWindow(in, KernelOf(in), in.Ints("output_padding")), true)};
+      }};
 }
 
 }  // namespace opcert

@@ -20,14 +20,15 @@ Value Pooled(const OpArguments& in, Pooling pooling) {
 }  // namespace
 
 OpSpec MaxPoolOp(int64_t axes) {
-  return {.name = fmt::format("maxpool{}d", axes),
-          .summary = fmt::format("y[o] is the largest x[o * stride - pad + tap * dilation] of k "
-                                 "taps. The padding takes no part. {} {}",
-                                 kPadSummary, kCeilSummary),
-          .follows = "ONNX MaxPool",
-          .inputs = {{"x", ImagePattern(axes)}},
-          .attributes = WindowAttributes(axes, {KernelAttribute(axes), FlagAttribute("ceil", false)}),
-          .define = [](const OpArguments& in) -> Outputs { return {Pooled(in, Pooling::kMax)}; }};
+  return {
+      .name = fmt::format("maxpool{}d", axes),
+      .summary = fmt::format("y[o] is the largest x[o * stride - pad + tap * dilation] of k "
+                             "taps. The padding takes no part. {} {}",
+                             kPadSummary, kCeilSummary),
+      .follows = "ONNX MaxPool",
+      .inputs = {{"x", ImagePattern(axes)}},
+      .attributes = WindowAttributes(axes, {KernelAttribute(axes), FlagAttribute("ceil", false)}),
+      .define = [](const OpArguments& in) -> Outputs { return {Pooled(in, Pooling::kMax)}; }};
 }
 
 OpSpec AvgPoolOp(int64_t axes) {

@@ -32,7 +32,8 @@ AttributeSpec ListAttribute(std::string name, int64_t count, int64_t least, Key:
           kLargestStep};
 }
 
-std::vector<AttributeSpec> WindowAttributes(int64_t axes, const std::vector<AttributeSpec>& others) {
+std::vector<AttributeSpec> WindowAttributes(int64_t axes,
+                                            const std::vector<AttributeSpec>& others) {
   std::vector<AttributeSpec> all = {ListAttribute("stride", axes, 1, Key::Role::kPlacement),
                                     ListAttribute("dilation", axes, 1),
                                     ListAttribute("pad", 2 * axes, 0, Key::Role::kPlacement)};

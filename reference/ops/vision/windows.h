@@ -18,7 +18,8 @@ AttributeSpec ListAttribute(std::string name, int64_t count, int64_t least,
 // stride, dilation and pad, and then `others`.
 std::vector<AttributeSpec> WindowAttributes(int64_t axes, const std::vector<AttributeSpec>& others);
 // The manual's words for them.
-inline constexpr const char* kPadSummary = "pad has the amounts before each axis, then those after.";
+inline constexpr const char* kPadSummary =
+    "pad has the amounts before each axis, then those after.";
 
 // The window over x, with its output size.
 WindowAxes SlidingWindow(const OpArguments& in, const Shape& kernel, bool ceil);

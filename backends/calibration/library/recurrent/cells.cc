@@ -13,7 +13,7 @@ class Cell {
  public:
   Cell(const Run& run, int64_t row)
       : h(RowOf(run["h"], row)),
- w_(run["w"]),
+        w_(run["w"]),
         r_(run["r"]),
         bias_(run.Has("bias") ? &run["bias"] : nullptr),
         clip_(run.Real("clip")),
@@ -109,13 +109,14 @@ void GruCell(Run& run) {
 }  // namespace
 
 Family CellKernels() {
-  return {.kernels = {{"lstm_cell", LstmCell}, {"gru_cell", GruCell}},
-          .faults = {{"lstm_peephole_after_sigmoid", "lstm_cell",
-                      "the output gate gets its peephole after the sigmoid",
-                      "https://github.com/Lasagne/Lasagne/issues/448"},
-                     {"gru_buffer_not_cleared", "gru_cell",
-                      "with linear_before_reset and no bias, h r^T is added to the buffer's last use",
-                      "https://github.com/microsoft/onnxruntime/pull/3893"}}};
+  return {
+      .kernels = {{"lstm_cell", LstmCell}, {"gru_cell", GruCell}},
+      .faults = {{"lstm_peephole_after_sigmoid", "lstm_cell",
+                  "the output gate gets its peephole after the sigmoid",
+                  "https://github.com/Lasagne/Lasagne/issues/448"},
+                 {"gru_buffer_not_cleared", "gru_cell",
+                  "with linear_before_reset and no bias, h r^T is added to the buffer's last use",
+                  "https://github.com/microsoft/onnxruntime/pull/3893"}}};
 }
 
 }  // namespace opcert::library

@@ -57,7 +57,8 @@ void EndChunk(const Run& run, const std::vector<Token>& tokens, std::vector<Vect
   }
   for (const Token& token : tokens) {
     const float left = std::exp(last - token.log_decay);
-    for (size_t i = 0; i < state.size(); ++i) AddScaled(state[i], token.key[i] * left, token.update);
+    for (size_t i = 0; i < state.size(); ++i)
+      AddScaled(state[i], token.key[i] * left, token.update);
   }
 }
 

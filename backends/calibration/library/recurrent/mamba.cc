@@ -99,7 +99,7 @@ void SelectiveScan(Run& run) {
     for (int64_t t = 0; t < length; ++t) {
       const float size = delta(first + t) + (bias ? (*bias)(channel) : 0);
       sizes[t] = softplus && size <= 20 ? std::log1p(std::exp(size)) : size;
-      y[first + t] = skip ? (*skip)(channel) * u(first + t) : 0;
+      y[first + t] = skip ? (*skip)(channel)*u(first + t) : 0;
     }
     for (int64_t n = 0; n < states; ++n) {
       const int64_t shared = ((line / dim * groups + group) * states + n) * length;

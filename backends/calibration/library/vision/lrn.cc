@@ -32,10 +32,11 @@ void Lrn(Run& run) {
 }  // namespace
 
 Family LrnKernels() {
-  return {.kernels = {{"lrn", Lrn}},
-          .faults = {{"lrn_window_past_channels", "lrn",
-                      "a window whose half is longer than the channels reads on into the next image",
-                      "https://github.com/BVLC/caffe/issues/1864"}}};
+  return {
+      .kernels = {{"lrn", Lrn}},
+      .faults = {{"lrn_window_past_channels", "lrn",
+                  "a window whose half is longer than the channels reads on into the next image",
+                  "https://github.com/BVLC/caffe/issues/1864"}}};
 }
 
 }  // namespace opcert::library

@@ -100,8 +100,8 @@ class Ruler {
     for (const float step : {-1.0F, 0.0F, 1.0F, 2.0F}) {
       if (excludes && (below + step < 0 || below + step >= input_)) continue;
       const float d = std::abs(t - step);
-      const float weight = d <= 1 ? ((a + 2) * d - (a + 3)) * d * d + 1
-                                  : ((a * d - 5 * a) * d + 8 * a) * d - 4 * a;
+      const float weight =
+          d <= 1 ? ((a + 2) * d - (a + 3)) * d * d + 1 : ((a * d - 5 * a) * d + 8 * a) * d - 4 * a;
       taps.push_back({Inside(below + step), weight});
       total += weight;
     }
@@ -124,7 +124,8 @@ class Ruler {
     const float below = std::floor(position);
     if (rounding == "floor" || position == below) return below;
     const float t = position - below;
-    const bool up = rounding == "ceil" || t > 0.5F || (t == 0.5F && rounding == "round_prefer_ceil");
+    const bool up =
+        rounding == "ceil" || t > 0.5F || (t == 0.5F && rounding == "round_prefer_ceil");
     return up ? below + 1 : below;
   }
 
