@@ -142,6 +142,7 @@ const CaseKind& Register(OpSpec spec) { return Registry::Get().Add(std::move(spe
 
 TemporaryOp::TemporaryOp(OpSpec spec) : kind(Register(std::move(spec))) {}
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the registry was made by the constructor.
 TemporaryOp::~TemporaryOp() { Registry::Get().Remove(kind); }
 
 std::vector<std::reference_wrapper<const CaseKind>> AllCaseKinds() { return Registry::Get().All(); }

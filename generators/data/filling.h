@@ -24,7 +24,7 @@ void FillParts(Tensor& tensor, Make make) {
 
 // The same, where the elements hold what earlier steps left.
 template <class Change>
-void EditParts(Tensor& tensor, Change change) {
+void EditParts(Tensor& tensor, Change change) {  // NOLINT(performance-unnecessary-value-param)
   if (tensor.InMemory()) return change(0, std::span(tensor.values));
   tensor.source = [earlier = std::move(tensor.source), change](int64_t first,
                                                                std::span<double> part) {
@@ -35,7 +35,7 @@ void EditParts(Tensor& tensor, Change change) {
 
 // Each element becomes change(its value, its index).
 template <class Change>
-void Edit(Tensor& tensor, Change change) {
+void Edit(Tensor& tensor, Change change) {  // NOLINT(performance-unnecessary-value-param)
   EditParts(tensor, [change](int64_t index, std::span<double> part) {
     for (double& value : part) value = change(value, index++);
   });

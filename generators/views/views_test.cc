@@ -134,7 +134,8 @@ TEST(Views, SweepsDrawEveryWordInLinesThatReadBack) {
       EXPECT_LE(without, 2) << kind.op->name << " " << static_cast<int>(views);
     }
   }
-  for (const std::string& word : ViewKeysOf(FindCaseKind("add_rms_norm")).back().words) {
+  const std::span<const Key> keys = ViewKeysOf(FindCaseKind("add_rms_norm"));
+  for (const std::string& word : keys.back().words) {
     EXPECT_TRUE(drawn.contains(word)) << word;
   }
   EXPECT_THAT(drawn, testing::IsSupersetOf({"packed", "broadcast", "broadcast_last", "key"}));

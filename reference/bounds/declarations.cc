@@ -160,8 +160,8 @@ void Declarations::Set(std::string_view name, std::string_view value) {
   constexpr std::string_view kRange = "range.";
   constexpr std::string_view kIntermediate = "intermediates.";
   if (name.starts_with(kIntermediate)) {
-    named_intermediates[ParseIntermediate(name.substr(kIntermediate.size()))] =
-        ChooseNarrowing(name, value);
+    named_intermediates.insert_or_assign(ParseIntermediate(name.substr(kIntermediate.size())),
+                                         ChooseNarrowing(name, value));
     std::erase_if(named_intermediates, [](const auto& entry) { return entry.second == kF64; });
   } else if (name.starts_with(kRange)) {
     const size_t comma = value.find(',');

@@ -55,6 +55,7 @@ Shape Numbers(const Program& program, const std::vector<Value>& values) {
 std::string NodeText(const Program& program, const Node& node) {
   const Record record = node.Save();
   std::vector<std::string> settings;
+  settings.reserve(record.fields.size());
   for (const auto& [name, field] : record.fields) {
     settings.push_back(Text(name) + ":" + std::visit([](const auto& f) { return Text(f); }, field));
   }

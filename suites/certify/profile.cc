@@ -176,6 +176,7 @@ class Reader {
 
   void Require(const std::string& name) {
     std::vector<std::string> names;
+    names.reserve(profile_.optional.size());
     for (const Profile::OptionalFeature& feature : profile_.optional) names.push_back(feature.name);
     const auto named = [&](const auto& feature) { return feature.name == name; };
     if (std::erase_if(profile_.optional, named) == 0) {

@@ -24,6 +24,7 @@ std::string TensorsText(const FailureGroup& group) {
   std::string text;
   for (const TensorValues& tensor : group.tensors) {
     std::vector<std::string> values;
+    values.reserve(tensor.values.size());
     for (const double value : tensor.values) values.push_back(ElementText(value));
     text += fmt::format("  {:<9} [{}] {}\n", tensor.name, ShapeText(tensor.shape),
                         fmt::join(values, " "));
@@ -62,6 +63,7 @@ class ReplayCaseCommand : public Command {
     const Clock::time_point start = Clock::now();
     const Case test = LoadCase(case_);
     std::vector<Case> earlier;
+    earlier.reserve(after_.size());
     for (const std::string& line : after_) earlier.push_back(ParseCase(line));
     reports_.Check();
     Report report{

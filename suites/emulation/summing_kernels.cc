@@ -199,6 +199,7 @@ void Attention(const Call& call) {
       scores.push_back(m(m(dot * scale) + mask));
     }
     std::vector<Numbers> columns;
+    columns.reserve(call[2].shape[3]);
     for (int64_t i = 0; i < call[2].shape[3]; ++i) {
       columns.push_back(call[2].Line(2, {at[0], head, 0, i}));
     }

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "suites/end_to_end/program.h"
 #include "suites/report/unsupported.h"
 
@@ -43,9 +45,11 @@ TEST_F(Lacked, AnOpThatIsRefusedForItsOwnReasonsIsSweptWhole) {
 }
 
 TEST_F(Lacked, ShardsAgreeOnThem) {
-  for (const std::string shard : {"1", "2"}) {
-    Opcert("run --backend correct_library --op bias_gelu --op softmax --cases 260 --shard " +
-           shard + "/2 --json " + shard + ".json");
+  for (const int shard : {1, 2}) {
+    Opcert(
+        fmt::format("run --backend correct_library --op bias_gelu --op softmax --cases 260 "
+                    "--shard {0}/2 --json {0}.json",
+                    shard));
   }
   EXPECT_EQ(Opcert("merge 1.json 2.json --json r.json"), 0) << output;
   EXPECT_EQ(ChecksOf("softmax"), 1);

@@ -6,7 +6,8 @@ namespace opcert {
 namespace {
 
 template <class Item, class Visit>
-void ForEach(const toml::table& table, std::string_view key, std::string_view items, Visit visit) {
+void ForEach(const toml::table& table, std::string_view key, std::string_view items,
+             const Visit& visit) {
   const toml::node* node = table.get(key);
   if (!node) return;
   const std::string complaint = fmt::format("{} must be {}", key, items);

@@ -243,6 +243,7 @@ Outcome JudgeOutputs(Stage& stage, const Declarations& declared,
   if (!stage.AtOnce()) return JudgeInBlocks(stage, declared, outputs, evidence);
   if (ReturnsChoices(stage.Results())) {
     std::vector<std::vector<double>> actual;
+    actual.reserve(stage.signature.outputs.size());
     for (const TensorSpec& spec : stage.signature.outputs) {
       actual.push_back(Unpack(spec, outputs[actual.size()]));
     }

@@ -21,7 +21,7 @@ void FillDominant(double scale, Random random, Tensor& x, const Tensor& key) {
 
 // Makes the first feature add score(j) to every query's score of key j.
 template <class Score>
-void AddToScores(double query_value, double scale, Tensor& x, Tensor& key, Score score) {
+void AddToScores(double query_value, double scale, Tensor& x, Tensor& key, const Score& score) {
   EditRows(x, LastAxis(x), [=](double value, int64_t /*query*/, int64_t d) {
     return d == 0 ? query_value : value;
   });

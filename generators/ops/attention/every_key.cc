@@ -40,7 +40,7 @@ struct Deal {
 
 // Element d of a row is of_row(that row)(d), so what a row shares is worked out once.
 template <class OfRow>
-void FillRows(Tensor& tensor, OfRow of_row) {
+void FillRows(Tensor& tensor, const OfRow& of_row) {
   FillParts(tensor, [=, length = tensor.shape.back()](int64_t first, std::span<double> part) {
     int64_t row = first / length;
     int64_t d = first % length;

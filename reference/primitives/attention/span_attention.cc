@@ -233,7 +233,7 @@ class SpanAttentionNode : public Primitive<SpanAttentionNode> {
   // Returns the log-sum-exp. The weights end with the sink's, and there are none without a score.
   template <class T>
   T Weigh(const Arguments<T>& in, int64_t query, const Span& span, std::vector<T>& weights) const {
-    const T hidden = -kInfinity;
+    T hidden = -kInfinity;
     Biases(in, query, span, weights);
     weights.push_back(in[kSink][At(kSink, query)]);
     if (std::ranges::all_of(weights, [&](const T& bias) { return bias == hidden; })) {
@@ -250,9 +250,10 @@ class SpanAttentionNode : public Primitive<SpanAttentionNode> {
       weights[j] += settings_.cap > 0 ? tanh(product / settings_.cap) * settings_.cap : product;
     }
     const auto top = std::max_element(weights.begin(), weights.end());
-    const T highest = *top;
+    T highest = *top;
     ToWeights<T>(weights);
-    return highest - log(*top);
+    highest = highest - log(*top);
+    return highest;
   }
 
   // One error for all of a row that the rule cannot bound.

@@ -137,6 +137,7 @@ class RequantizeNode : public Primitive<RequantizeNode, ToInteger> {
 
   Errors Bound(Frame& frame) const override {
     std::vector<std::span<const double>> in;
+    in.reserve(operands.size());
     for (const Value& operand : operands) in.push_back(frame.Values(operand));
     std::vector<std::pair<Requantizer, Interval>> stages;
     ForEachFactor(in, [&](double x, double w, double y, double zero) {

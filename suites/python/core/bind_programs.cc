@@ -30,6 +30,7 @@ std::vector<std::vector<double>> Evaluate(const Outputs& outputs,
   }
   const Evaluation<double> evaluation(program, inputs);
   std::vector<std::vector<double>> results;
+  results.reserve(outputs.size());
   for (size_t i = 0; i < outputs.size(); ++i) {
     results.emplace_back(evaluation.Output(i).begin(), evaluation.Output(i).end());
   }

@@ -82,6 +82,7 @@ void CheckFit(const Case& test, const Outputs& given) {
   const Signature signature = test.Describe();
   if (Distance(test, given) > 0) {
     std::vector<std::string> wanted;
+    wanted.reserve(signature.inputs.size());
     for (const TensorSpec& spec : signature.inputs) {
       wanted.push_back(fmt::format("{}: {}", spec.name, TensorText(spec.type, spec.shape)));
     }

@@ -28,6 +28,7 @@ void AppendPlaced(const Shape& whole, const Box& box, std::span<const int64_t> i
 
 std::string BoxText(const Box& box) {
   std::vector<std::string> ranges;
+  ranges.reserve(box.shape.size());
   for (size_t axis = 0; axis < box.shape.size(); ++axis) {
     ranges.push_back(fmt::format("{}:{}", box.start[axis], box.start[axis] + box.shape[axis]));
   }

@@ -37,6 +37,7 @@ void NormBackward(Run& run, const Rows& rows) {
   const Array& dy = run["dy"];
   const auto channel = [&](int64_t i) { return i / rows.pixels % gamma.Count(); };
   std::vector<Statistics> statistics;
+  statistics.reserve(x.Count() / rows.length);
   for (int64_t row = 0; row < x.Count() / rows.length; ++row) {
     statistics.push_back(StatisticsOf(run, rows, row));
   }
