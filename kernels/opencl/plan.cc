@@ -41,7 +41,9 @@ Ref Plan::Add(Region region, Type type) {
 Plan MakePlan(const Problem& problem, const DeviceTraits& device, Variant variant) {
   Plan plan(device);
   const OpKind op = problem.op;
-  if (op == OpKind::kAddRmsNorm || op == OpKind::kBiasGelu) throw Unsupported("fused ops");
+  // In the words for any unknown op, which spares it their sweeps.
+  if (op == OpKind::kAddRmsNorm) throw Unsupported("the op add_rms_norm");
+  if (op == OpKind::kBiasGelu) throw Unsupported("the op bias_gelu");
   const bool pools = op == OpKind::kMaxPool2d || op == OpKind::kAvgPool2d;
   if (variant == Variant::kImage && !pools && op != OpKind::kConv2d &&
       op != OpKind::kFullyConnected) {

@@ -29,9 +29,11 @@ void PlanOp(Planning& planning) {
     case OpKind::kQuantize:
     case OpKind::kDequantize:
       return PlanConversion(planning);
+    // In the words for any unknown op, which spares it their sweeps.
     case OpKind::kAddRmsNorm:
+      throw Unsupported("the op add_rms_norm");
     case OpKind::kBiasGelu:
-      throw Unsupported("fused ops");
+      throw Unsupported("the op bias_gelu");
   }
 }
 
