@@ -11,6 +11,7 @@ from MNN import expr, nn
 from opcert import Array, Backend, Call, Host, Operator, require
 from opcert.ports.memory_file import memory_file
 from opcert.ports.onnx_operator import OnnxOperator
+from opcert.ports.onnx_ops import require_known
 from opcert.ports.winograd import declare_winograd
 
 
@@ -46,6 +47,7 @@ class Mnn(Backend):
         host.declare("time_scale", 10)
 
     def create(self, call: Call) -> Operator:
+        require_known(call.op)
         ends = [t for t in (*call.inputs.values(), *call.outputs) if not t.constant]
         require(call.op != "attention", "its converter does not know Attention")
         require(all(t.type == "f32" for t in ends), "its narrower types exist only inside a model")

@@ -105,7 +105,9 @@ class Ncnn(Backend):
         host.declare("sweep_percent", 10)
 
     def create(self, call: Call) -> Operator:
-        require(call.op in LAYERS, "its quantized layers have no zero points")
+        quantized = call.op in ("quantize", "dequantize", "quant_params")
+        require(not quantized, "its quantized layers have no zero points")
+        require(call.op in LAYERS, f"this port does not know {call.op}")
         require(call.inputs["x"].type != "f16", "it has no f16 activations on x86")
         declare_winograd(call)
         if call.inputs["x"].type == "bf16":

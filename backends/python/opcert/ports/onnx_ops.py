@@ -151,8 +151,12 @@ _BUILDERS: dict[str, Callable[[Graph], str | list[str]]] = {
 }
 
 
+def require_known(op: str) -> None:
+    """A port asks this first, since another op may have none of the usual tensors."""
+    require(op in _BUILDERS, f"this port does not know {op}")
+
+
 def add_op(graph: Graph) -> list[str]:
     """Adds the call's op, and returns the names of its outputs."""
-    require(graph.call.op in _BUILDERS, f"this port does not know {graph.call.op}")
     outputs = _BUILDERS[graph.call.op](graph)
     return [outputs] if isinstance(outputs, str) else outputs

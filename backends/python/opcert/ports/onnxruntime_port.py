@@ -5,6 +5,7 @@ from pathlib import Path
 
 from opcert import Array, Backend, Call, Host, Operator
 from opcert.ports.onnx_operator import OnnxOperator
+from opcert.ports.onnx_ops import require_known
 
 # Its wheel reports usage to its makers, unless this is set before the import.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -43,6 +44,7 @@ class OnnxRuntime(Backend):
         self._pairs_saturate = "avx2" in flags and not flags & {"avx_vnni", "avx512_vnni"}
 
     def create(self, call: Call) -> Operator:
+        require_known(call.op)
         if call.op == "attention" and call.inputs["x"].type == "f16":
             # It keeps the scores and their softmax in f16.
             call.host.declare("accumulator", "f16")

@@ -5,6 +5,7 @@ import numpy as np
 
 from opcert import Array, Backend, Call, Host, Operator
 from opcert.ports.onnx_operator import OnnxOperator
+from opcert.ports.onnx_ops import require_known
 from opcert.ports.winograd import declare_winograd
 
 
@@ -33,5 +34,6 @@ class OpenCv(Backend):
         host.declare("sweep_percent", 10)
 
     def create(self, call: Call) -> Operator:
+        require_known(call.op)
         declare_winograd(call)
         return Net(call)
