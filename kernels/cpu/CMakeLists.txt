@@ -5,10 +5,13 @@ if(NOT hwy_FOUND)
 endif()
 opcert_library(opcert_kernels_cpu PUBLIC opcert_kernels_common Threads::Threads PRIVATE hwy::hwy)
 
+# These settings are for the whole library, so that every file sees the same targets.
+target_compile_definitions(opcert_kernels_cpu PRIVATE
+  "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
 # The kernels need real vectors, so the x86 baseline is SSSE3 rather than Highway's scalar target.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  set_property(SOURCE isa.cc APPEND PROPERTY COMPILE_OPTIONS -mssse3)
+  target_compile_options(opcert_kernels_cpu PRIVATE -mssse3)
 endif()
 if(OPCERT_SANITIZE)
-  set_property(SOURCE isa.cc APPEND PROPERTY COMPILE_DEFINITIONS HWY_COMPILE_ONLY_STATIC)
+  target_compile_definitions(opcert_kernels_cpu PRIVATE HWY_COMPILE_ONLY_STATIC)
 endif()

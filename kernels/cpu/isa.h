@@ -8,7 +8,8 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <vector>
+
+#include "kernels/cpu/targets.h"
 
 namespace opcert::kernels::cpu {
 
@@ -182,10 +183,6 @@ struct Isa {
                     int64_t y_stride);
 };
 
-// The targets that were compiled and that this machine runs, best first.
-std::vector<std::string> IsaNames();
-// Throws std::invalid_argument for any other name.
 Isa LoadIsa(std::string_view name);
-std::string HighwayVersion();
 
 }  // namespace opcert::kernels::cpu

@@ -1,5 +1,5 @@
-// What every microkernel shares. The headers in this folder have no guards: isa.cc includes each
-// of them once per target, this one first.
+// What every microkernel shares. The headers in this folder have no guards: a source file includes
+// them once per target, this one first. See targets.h.
 
 // Loops over a register tile must vanish, or the tile lives in memory.
 #undef OPCERT_UNROLL
