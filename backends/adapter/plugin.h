@@ -4,18 +4,26 @@
 //     static void ListVariants(opcert_host& host);
 //     Session(opcert_host& host, std::string_view variant);
 //     std::unique_ptr<Kernel> Create(const kernels::Problem&, const opcert_call&);
+//     RequestKernel Prepare(const kernels::Request&, const opcert_call&);  // Optional.
 //   };
 //   Kernel has Run(const kernels::Problem&, const opcert_call&), and may have a Reshape like it.
-//   A Session with a member kCopiesViews gets dense, separate tensors, whatever the call has.
+//   Prepare sees the data of constants alone, and is called again for a reshape.
+//   A Session with a member kCopiesViews gets dense, separate tensors, whatever the call has,
+//   except in kernels::Elementwise.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string_view>
 
 #include "backends/adapter/dense_call.h"
 #include "backends/adapter/read_problem.h"
+#include "backends/adapter/read_request.h"
 
 namespace opcert::adapter {
+
+// Runs a library op. It gets the request anew, with the data of every tensor.
+using RequestKernel = std::function<void(const kernels::Request&, const opcert_call&)>;
 
 template <class Action>
 opcert_status Guarded(opcert_host* host, Action action) noexcept {
@@ -57,18 +65,30 @@ class Plugin {
     DenseConstants constants;
     kernels::Problem problem;
     decltype(std::declval<Session&>().Create(problem, opcert_call{})) kernel;
+    // In place of those two, for a library op.
+    RequestReader read_request = nullptr;
+    RequestKernel request_kernel;
   };
+
+  static constexpr bool kHasRequests = requires { &Session::Prepare; };
+
+  // False if the call is not of a library op that the session may have.
+  static bool Prepare(Op& op, const opcert_call& call) {
+    if constexpr (kHasRequests) {
+      op.read_request = FindRequestReader(call.op);
+      if (op.read_request) op.request_kernel = op.session.Prepare(op.read_request(call), call);
+    }
+    return op.read_request != nullptr;
+  }
 
   // Calls step(call) with the tensors that the session's kernels can take.
   template <class Step>
   static void Present(Op& op, const opcert_call& call, bool runs, Step step) {
-    if constexpr (requires { Session::kCopiesViews; }) {
-      const DenseCall dense(call, op.constants);
-      step(dense.Call());
-      if (runs) dense.ScatterOutputs();
-    } else {
-      step(call);
-    }
+    constexpr bool kCopies = requires { Session::kCopiesViews; };
+    if (!kCopies || TakesViews(call.op)) return step(call);
+    const DenseCall dense(call, op.constants);
+    step(dense.Call());
+    if (runs) dense.ScatterOutputs();
   }
 
   static opcert_status List(opcert_host* host) {
@@ -85,6 +105,7 @@ class Plugin {
     return Guarded(call->host, [&] {
       auto op = std::make_unique<Op>(Op{*static_cast<Session*>(session)});
       Present(*op, *call, false, [&](const opcert_call& given) {
+        if (Prepare(*op, given)) return;
         op->problem = ReadProblem(given);
         op->kernel = op->session.Create(op->problem, given);
       });
@@ -96,6 +117,7 @@ class Plugin {
     return Guarded(call->host, [&] {
       Op& op = *static_cast<Op*>(created);
       Present(op, *call, false, [&](const opcert_call& given) {
+        if (Prepare(op, given)) return;
         op.problem = ReadProblem(given);
         if constexpr (requires { op.kernel->Reshape(op.problem, given); }) {
           op.kernel->Reshape(op.problem, given);
@@ -110,6 +132,7 @@ class Plugin {
     return Guarded(call->host, [&] {
       Op& op = *static_cast<Op*>(created);
       Present(op, *call, true, [&](const opcert_call& given) {
+        if (op.read_request) return op.request_kernel(op.read_request(given), given);
         BindBuffers(given, op.problem);
         op.kernel->Run(op.problem, given);
       });

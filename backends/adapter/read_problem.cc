@@ -104,21 +104,25 @@ void CheckMatmul(const Problem& p) {
 
 std::string_view NameOf(OpKind op) { return kOps.at(static_cast<size_t>(op)); }
 
+kernels::Tensor ReadTensor(const opcert_tensor& tensor) {
+  for (int32_t axis = 0; axis < tensor.rank; ++axis)
+    Require(tensor.shape[axis] > 0, "a size is not positive");
+  return {static_cast<kernels::Type>(tensor.type),
+          static_cast<kernels::Layout>(tensor.layout),
+          tensor.constant != 0,
+          {tensor.shape, tensor.shape + tensor.rank},
+          {tensor.strides, tensor.strides + tensor.rank},
+          tensor.data,
+          tensor.bytes};
+}
+
 Problem ReadProblem(const opcert_call& call) {
   const auto* op = std::find(kOps.begin(), kOps.end(), call.op);
   if (op == kOps.end()) throw kernels::Unsupported(std::string("the op ") + call.op);
   Problem p;
   p.op = static_cast<OpKind>(op - kOps.begin());
-  ForEachTensor(call, p, [](const opcert_tensor& from, kernels::Tensor& to) {
-    to = {static_cast<kernels::Type>(from.type),
-          static_cast<kernels::Layout>(from.layout),
-          from.constant != 0,
-          {from.shape, from.shape + from.rank},
-          {from.strides, from.strides + from.rank},
-          from.data,
-          from.bytes};
-    for (const int64_t size : to.shape) Require(size > 0, "a size is not positive");
-  });
+  ForEachTensor(call, p,
+                [](const opcert_tensor& from, kernels::Tensor& to) { to = ReadTensor(from); });
   if (opcert_find(&call, "k")) ReadWindow(call, p);
   if (opcert_find(&call, "groups")) {
     p.groups = opcert_int(&call, "groups", 0);

@@ -15,6 +15,8 @@ struct InvalidCall : std::runtime_error {
 };
 
 std::string_view NameOf(kernels::OpKind op);
+// Throws InvalidCall for an empty one.
+kernels::Tensor ReadTensor(const opcert_tensor& tensor);
 // Throws InvalidCall if the call breaks its op's rules, and kernels::Unsupported for an unknown op.
 kernels::Problem ReadProblem(const opcert_call& call);
 // Points the problem's tensors at the buffers of this run.

@@ -1,11 +1,10 @@
-// What a kernel is asked to compute, as docs/ops.md defines it. Always valid.
+// A call of one of the ops in docs/ops.md, which share their tensors and attributes. Always valid.
+// The library's ops have arguments of their own: see requests.h.
 #pragma once
 
 #include <array>
-#include <cstddef>
-#include <cstdint>
-#include <stdexcept>
-#include <vector>
+
+#include "kernels/common/tensor.h"
 
 namespace opcert::kernels {
 
@@ -28,35 +27,7 @@ enum class OpKind : uint8_t {
   kBiasGelu,
 };
 
-enum class Type : uint8_t { kF32, kF16, kBf16, kU8, kS8, kS32, kU4, kS4, kBool };
-enum class Layout : uint8_t { kNchw, kNhwc, kNc4hw4 };
 enum class Causal : uint8_t { kNone, kTopLeft, kBottomRight };
-
-constexpr bool IsFloat(Type type) { return type <= Type::kBf16; }
-
-struct Tensor {
-  Type type = Type::kF32;
-  Layout layout = Layout::kNchw;
-  bool constant = false;
-  std::vector<int64_t> shape;    // Logical. Empty if the tensor is absent.
-  std::vector<int64_t> strides;  // In elements. In kNc4hw4, strides[1] steps over a block.
-  void* data = nullptr;          // Null before a run, unless constant.
-  size_t bytes = 0;
-
-  explicit operator bool() const { return !shape.empty(); }
-
-  // The product of the sizes from axis `first` up to, not including, `end`.
-  int64_t Count(size_t first = 0, size_t end = SIZE_MAX) const {
-    int64_t count = 1;
-    for (size_t axis = first; axis < end && axis < shape.size(); ++axis) count *= shape[axis];
-    return count;
-  }
-
-  template <class T>
-  T* As() const {
-    return static_cast<T*>(data);
-  }
-};
 
 struct Problem {
   OpKind op = OpKind::kConv2d;
@@ -81,17 +52,6 @@ struct Problem {
   // The fused activation, infinite where it is open; for integer ops, stored values.
   float clamp_low = 0;
   float clamp_high = 0;
-};
-
-// What a kernel throws, beyond ordinary errors.
-struct Unsupported : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
-struct CanaryHit : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
-struct DeviceLost : std::runtime_error {
-  using std::runtime_error::runtime_error;
 };
 
 }  // namespace opcert::kernels
