@@ -4,7 +4,7 @@
 #include <fstream>
 #include <string>
 
-#include "kernels/cpu/kernel.h"
+#include "kernels/cpu/request_kernel.h"
 
 namespace opcert {
 namespace {
@@ -79,6 +79,17 @@ class Session {
   std::unique_ptr<DeclaringKernel> Create(const kernels::Problem& problem,
                                           const opcert_call& /*call*/) {
     return std::make_unique<DeclaringKernel>(engine_.Create(problem));
+  }
+
+  adapter::RequestKernel Prepare(const kernels::Request& request, const opcert_call& call) {
+    cpu::RequestKernel kernel = cpu::Prepare(engine_, request);
+    if (!kernel.run) throw kernels::Unsupported(std::string("the op ") + call.op);
+    for (const auto& [name, value] : kernel.declarations) {
+      call.host->declare(call.host, name, value.c_str());
+    }
+    return [run = std::move(kernel.run)](const kernels::Request& given, const opcert_call&) {
+      run(given);
+    };
   }
 
  private:
