@@ -5,6 +5,7 @@
 #include "suites/plan/constrain.h"
 #include "suites/report/json_records.h"
 #include "suites/report/text.h"
+#include "suites/run/memory_budget.h"
 #include "suites/runner/timing.h"
 
 namespace opcert {
@@ -87,6 +88,7 @@ class BenchCasesCommand : public Command {
   void Record(const Case& test, const std::vector<Timing>& timings) {
     const std::lock_guard lock(mutex_);
     outputs.Print(CaseLine(test) + "\n");
+    const Signature signature = test.Describe();
     for (size_t v = 0; v < timings.size(); ++v) {
       const auto& [outcome, seconds, layout] = timings[v];
       failed_ = failed_ || outcome.Failed();
@@ -97,6 +99,7 @@ class BenchCasesCommand : public Command {
                           {"variant", variants_[v].name},
                           {"verdict", Name(outcome.verdict)},
                           {"seconds", seconds > 0 ? Json(seconds) : Json()},
+                          {"bytes", TotalBytes(signature.inputs) + TotalBytes(signature.outputs)},
                           {"sensitivity", Write(sensitivity)},
                           {"layout", layout},
                           {"implementation", outcome.implementation}});

@@ -28,12 +28,6 @@ std::string Megabytes(int64_t bytes) {
   return fmt::format("{}M", (bytes + kMegabyte - 1) / kMegabyte);
 }
 
-int64_t TotalBytes(const std::vector<TensorSpec>& tensors) {
-  int64_t bytes = 0;
-  for (const TensorSpec& spec : tensors) bytes += StoredBytes(spec);
-  return bytes;
-}
-
 int64_t BlockBytes(const Outputs& results) {
   const int64_t whole = CostOf(results).bytes;
   if (whole <= kBlockBytes || ReturnsDecisions(results)) return whole;
@@ -47,6 +41,12 @@ int64_t BlockBytes(const Outputs& results) {
 int64_t UsableCores() {
   cpu_set_t cores;
   return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
+int64_t TotalBytes(const std::vector<TensorSpec>& tensors) {
+  int64_t bytes = 0;
+  for (const TensorSpec& spec : tensors) bytes += StoredBytes(spec);
+  return bytes;
 }
 
 bool IsSmall(const Signature& signature) {
@@ -112,8 +112,9 @@ MemoryBudget::Grant::Grant(MemoryBudget& budget, const Case& test) : budget_(bud
     throw InputError(fmt::format("the case needs --memory {} or more",
                                  Megabytes(budget.stated_ - budget.shared_ + least)));
   }
-  const bool unbounded = budget.stated_ == 0 && least > budget.shared_;
-  int64_t room = (unbounded ? machine : budget.shared_) - least;
+  // Only a case that a user wrote may spread over the machine.
+  const bool unbounded = budget.stated_ == 0 && least > std::max(budget.shared_, kLeastShared);
+  int64_t room = std::max<int64_t>(0, (unbounded ? machine : budget.shared_) - least);
   means.spare_bytes = std::min(room, need.spare);
   room -= means.spare_bytes;
   // If no second such case fits beside it, it may as well have the cores.

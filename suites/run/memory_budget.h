@@ -14,6 +14,8 @@ namespace opcert {
 
 int64_t UsableCores();
 
+int64_t TotalBytes(const std::vector<TensorSpec>& tensors);
+
 // Whether a case is too small to be counted.
 bool IsSmall(const Signature& signature);
 
