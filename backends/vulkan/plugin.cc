@@ -44,10 +44,17 @@ void Declare(opcert_host& host, const char* name, const std::string& value) {
 
 class Op {
  public:
-  Op(Device& device, Plan plan) : device_(device), plan_(device.Prepare(std::move(plan))) {}
+  Op(Device& device, Plan plan, opcert_host& host) : device_(device) {
+    Declare(host, "implementation", plan.implementation);
+    for (const auto& [name, value] : plan.declarations) Declare(host, name, value);
+    plan_ = device.Prepare(std::move(plan));
+  }
 
-  void Run(const Problem& problem, const opcert_call& call) {
-    const std::optional<double> seconds = device_.Run(plan_, problem, call.poison);
+  // The plan points into the problem that the adapter keeps.
+  void Run(const Problem& /*problem*/, const opcert_call& call) const { Run(call); }
+
+  void Run(const opcert_call& call) const {
+    const std::optional<double> seconds = device_.Run(plan_, call.poison);
     if (!seconds) return;
     std::array<char, 32> text{};
     std::to_chars(text.data(), text.data() + text.size() - 1, *seconds);
@@ -92,11 +99,18 @@ class Session {
   }
 
   std::unique_ptr<Op> Create(const Problem& problem, const opcert_call& call) {
-    Plan plan = MakePlan(problem, flavour_);
-    Declare(*call.host, "implementation", plan.implementation);
-    // Attention adds its keys one after another.
-    if (problem.op != OpKind::kAttention) Declare(*call.host, "sum_depth", "32");
-    return std::make_unique<Op>(device_, std::move(plan));
+    return std::make_unique<Op>(device_, MakePlan(problem, flavour_), *call.host);
+  }
+
+  adapter::RequestKernel Prepare(const Request& request, const opcert_call& call) {
+    const auto kept = std::make_shared<Request>(request);
+    std::optional<Plan> plan = MakePlan(*kept, flavour_);
+    if (!plan) throw Unsupported(std::string("the op ") + call.op);
+    const Op op(device_, std::move(*plan), *call.host);
+    return [kept, op](const Request& given, const opcert_call& running) {
+      *kept = given;  // The same op, so every tensor stays where the plan points.
+      op.Run(running);
+    };
   }
 
  private:

@@ -24,18 +24,25 @@ RegionId Plan::Bytes(std::span<const std::byte> bytes) {
   return id;
 }
 
-RegionId Plan::Input(TensorField tensor) {
-  if (!(problem_->*tensor)) return kNoRegion;
-  const RegionId id = Reserve(Region::Role::kInput, (problem_->*tensor).bytes);
-  regions[id].input = tensor;
+RegionId Plan::Input(const Tensor& tensor) {
+  if (!tensor) return kNoRegion;
+  const RegionId id = Reserve(Region::Role::kInput, tensor.bytes);
+  regions[id].input = &tensor;
   return id;
 }
 
 RegionId Plan::Written(size_t bytes) { return Reserve(Region::Role::kWritten, bytes); }
 
-RegionId Plan::Output(TensorField tensor) {
-  const RegionId id = Written((problem_->*tensor).bytes);
-  downloads.push_back({id, 0, tensor});
+RegionId Plan::Output(const Tensor& tensor) {
+  const RegionId id = Written(tensor.bytes);
+  downloads.push_back({id, 0, &tensor});
+  return id;
+}
+
+RegionId Plan::Updated(const Tensor& before, const Tensor& after) {
+  const RegionId id = Output(after);
+  regions[id].role = Region::Role::kUpdated;
+  regions[id].input = &before;
   return id;
 }
 

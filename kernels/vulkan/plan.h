@@ -1,5 +1,6 @@
 // A plan is what one op does on the device: regions of one buffer, and dispatches over them, in
-// order. It holds no Vulkan object, and serves every run until the shapes change.
+// order. It holds no Vulkan object, and serves every run until the shapes change. It points at its
+// tensors, which must outlive it: a run takes the data that they have then.
 #pragma once
 
 #include <cstddef>
@@ -7,29 +8,29 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
-#include "kernels/common/problem.h"
+#include "kernels/common/tensor.h"
 
 namespace opcert::kernels::vulkan {
 
 // Each shader is compiled once for each flavour that applies to it.
 enum class Flavour : uint8_t { kPlain, kInteger, kSubgroup, kHalf, kHalfMath };
 
-using TensorField = Tensor Problem::*;
 using RegionId = int;
 inline constexpr RegionId kNoRegion = -1;
-inline constexpr int kMaxInputs = 6;
+inline constexpr int kMaxInputs = 7;
 
 // A band of canaries follows each region.
 struct Region {
-  enum class Role : uint8_t { kTable, kInput, kWritten };
+  enum class Role : uint8_t { kTable, kInput, kWritten, kUpdated };
   Role role;
   size_t offset;
   size_t bytes;  // Whole words.
   size_t band;
   std::vector<std::byte> table;
-  TensorField input;
+  const Tensor* input;
 };
 
 struct Kernel {
@@ -46,24 +47,24 @@ struct Dispatch {
   int64_t groups;
   RegionId params;
   RegionId output;
-  std::vector<RegionId> inputs;
+  std::vector<RegionId> inputs;  // And any second output.
 };
 
 struct Download {
   RegionId region;
   size_t offset;
-  TensorField output;
+  const Tensor* output;
 };
 
 class Plan {
  public:
-  explicit Plan(const Problem& problem) : problem_(&problem) {}
-
   // kNoRegion if the tensor is absent.
-  RegionId Input(TensorField tensor);
+  RegionId Input(const Tensor& tensor);
   // Poisoned before each run.
   RegionId Written(size_t bytes);
-  RegionId Output(TensorField tensor);
+  RegionId Output(const Tensor& tensor);
+  // An output that starts as `before`, and is only partly written.
+  RegionId Updated(const Tensor& before, const Tensor& after);
   template <class T>
   RegionId Table(const std::vector<T>& entries) {
     return Bytes(std::as_bytes(std::span(entries)));
@@ -82,12 +83,13 @@ class Plan {
   std::vector<Dispatch> dispatches;
   std::vector<Download> downloads;
   std::string implementation;
+  // What its kernels declare beyond the variant's facts, as names and values.
+  std::vector<std::pair<const char*, std::string>> declarations;
 
  private:
   RegionId Bytes(std::span<const std::byte> bytes);
   RegionId Reserve(Region::Role role, size_t bytes);
 
-  const Problem* problem_;
   size_t end_ = 0;
 };
 

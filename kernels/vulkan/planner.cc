@@ -37,21 +37,41 @@ void PlanOp(Planning& planning) {
   }
 }
 
+constexpr const char* kRepeat = "this variant would only repeat the baseline's kernels";
+
+void RequireFlavour(const Plan& plan, Flavour wanted) {
+  const auto has_it = [&](const Dispatch& dispatch) { return dispatch.kernel.flavour == wanted; };
+  if (wanted != Flavour::kPlain && std::ranges::none_of(plan.dispatches, has_it)) {
+    throw Unsupported(kRepeat);
+  }
+}
+
 }  // namespace
 
 Plan MakePlan(const Problem& problem, Flavour wanted) {
-  constexpr const char* kRepeat = "this variant would only repeat the baseline's kernels";
   const bool half = wanted == Flavour::kHalf || wanted == Flavour::kHalfMath;
   if (half && problem.x.type != Type::kF16) throw Unsupported(kRepeat);
-  Planning planning{problem, wanted, Plan(problem)};
+  Planning planning{problem, wanted, {}};
   PlanOp(planning);
-  const auto& dispatches = planning.plan.dispatches;
-  if (wanted != Flavour::kPlain &&
-      std::none_of(dispatches.begin(), dispatches.end(),
-                   [&](const Dispatch& dispatch) { return dispatch.kernel.flavour == wanted; })) {
-    throw Unsupported(kRepeat);
-  }
+  RequireFlavour(planning.plan, wanted);
+  // Attention adds its keys one after another.
+  if (problem.op != OpKind::kAttention) planning.plan.declarations.emplace_back("sum_depth", "32");
   return std::move(planning.plan);
+}
+
+// A request's planner is an overload of PlanRequest. If it takes no flavour, it has only kPlain.
+std::optional<Plan> MakePlan(const Request& request, Flavour wanted) {
+  const auto plan_of = [&](const auto& op) -> std::optional<Plan> {
+    if constexpr (requires { PlanRequest(op, wanted); }) {
+      return PlanRequest(op, wanted);
+    } else if constexpr (requires { PlanRequest(op); }) {
+      if (wanted == Flavour::kPlain) return PlanRequest(op);
+    }
+    return std::nullopt;
+  };
+  std::optional<Plan> plan = std::visit(plan_of, request);
+  if (plan) RequireFlavour(*plan, wanted);
+  return plan;
 }
 
 }  // namespace opcert::kernels::vulkan

@@ -66,8 +66,8 @@ void PlanAttention(Planning& planning) {
   plan.Add(
       {"attention", flavour, {threads, vector ? kNativeLoads : kDecodedLoads, tile, value_tiles}},
       groups * params.splits, params, partials,
-      {plan.Input(&Problem::x), plan.Input(&Problem::key), plan.Input(&Problem::value),
-       plan.Input(&Problem::mask)});
+      {plan.Input(planning.problem.x), plan.Input(planning.problem.key),
+       plan.Input(planning.problem.value), plan.Input(planning.problem.mask)});
   if (split) {
     plan.Add({"merge_attention", planning.FlavourFor(1), {kThreads}},
              GroupsFor(rows * params.value_size), params, results, {partials});

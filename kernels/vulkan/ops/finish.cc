@@ -26,17 +26,17 @@ void AddFinish(Planning& planning, int step, FinishParams params, RegionId sourc
                const std::vector<WeightScale>& scales = {}) {
   Plan& plan = planning.plan;
   params.scales_per_channel = scales.size() > 1;
-  const RegionId bias = params.has_bias ? plan.Input(&Problem::bias) : kNoRegion;
+  const RegionId bias = params.has_bias ? plan.Input(planning.problem.bias) : kNoRegion;
   const RegionId table = scales.empty() ? kNoRegion : plan.Table(scales);
   const auto words = CeilDiv(static_cast<int64_t>(planning.problem.y.bytes), 4);
   plan.Add({"finish", Flavour::kPlain, {kThreads, kDecodedLoads, step}}, GroupsFor(words), params,
-           plan.Output(&Problem::y), {source, bias, table});
+           plan.Output(planning.problem.y), {source, bias, table});
 }
 
 }  // namespace
 
 RegionId ResultRegion(Planning& planning, bool direct, int64_t splits) {
-  if (direct) return planning.plan.Output(&Problem::y);
+  if (direct) return planning.plan.Output(planning.problem.y);
   return planning.plan.Written(sizeof(float) * Index(splits * StoredCount(planning.problem.y)));
 }
 
@@ -76,8 +76,8 @@ void PlanConversion(Planning& planning) {
     params.high = params.low + 255;
   }
   planning.plan.implementation = "elementwise";
-  AddFinish(planning, quantizes ? kQuantize : kDequantize, params, planning.plan.Input(&Problem::x),
-            scales);
+  AddFinish(planning, quantizes ? kQuantize : kDequantize, params,
+            planning.plan.Input(planning.problem.x), scales);
 }
 
 }  // namespace opcert::kernels::vulkan

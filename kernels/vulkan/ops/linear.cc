@@ -196,8 +196,8 @@ void PlanLinear(Planning& planning) {
   all.taps.resize(all.taps.size() + 3 * kDeepestTile);
   const RegionId results = ResultRegion(planning, direct, params.splits);
   plan.Add(kernel, shape.groups, params, results,
-           {plan.Input(&Problem::x), plan.Input(&Problem::w),
-            params.has_bias ? plan.Input(&Problem::bias) : kNoRegion, plan.Table(all.jobs),
+           {plan.Input(planning.problem.x), plan.Input(planning.problem.w),
+            params.has_bias ? plan.Input(planning.problem.bias) : kNoRegion, plan.Table(all.jobs),
             plan.Table(all.taps), p.w_scale ? plan.Table(WeightScales(p)) : kNoRegion});
   if (!direct) FinishSums(planning, results, params.splits);
 }

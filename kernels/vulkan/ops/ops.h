@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "kernels/common/problem.h"
+#include "kernels/common/requests.h"
 #include "kernels/vulkan/plan.h"
 #include "kernels/vulkan/shaders/interface.h"
 

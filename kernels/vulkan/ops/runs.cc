@@ -69,9 +69,9 @@ RegionId MergeSummaries(Planning& planning, int statistic, RunParams params, Reg
   return summaries;
 }
 
-RegionId RangeOutputs(Plan& plan) {
+RegionId RangeOutputs(Plan& plan, const Problem& p) {
   const RegionId both = plan.Written(2 * sizeof(float));
-  plan.downloads = {{both, 0, &Problem::y_scale}, {both, sizeof(float), &Problem::y_zero_point}};
+  plan.downloads = {{both, 0, &p.y_scale}, {both, sizeof(float), &p.y_zero_point}};
   return both;
 }
 
@@ -94,8 +94,7 @@ void PlanRuns(Planning& planning) {
   plan.implementation =
       std::string(params.chunks > 1 ? "chunked" : "fused") + (vector ? "_vec4" : "");
 
-  std::vector<RegionId> inputs = {plan.Input(&Problem::x), plan.Input(&Problem::gamma),
-                                  plan.Input(&Problem::beta)};
+  std::vector<RegionId> inputs = {plan.Input(p.x), plan.Input(p.gamma), plan.Input(p.beta)};
   if (params.chunks > 1) {
     const RegionId summaries = plan.Written(kSummaryBytes * params.runs * params.chunks);
     params.stage = kSummarizeChunks;
@@ -105,7 +104,7 @@ void PlanRuns(Planning& planning) {
   }
   if (statistic == kRange) {
     params.chunks = 1;
-    return plan.Add(kernel, 1, params, RangeOutputs(plan), inputs);
+    return plan.Add(kernel, 1, params, RangeOutputs(plan, p), inputs);
   }
   const RegionId results = ResultRegion(planning, native);
   plan.Add(kernel, groups, params, results, inputs);

@@ -26,7 +26,7 @@ double WorstError(std::vector<float> x, int64_t channels, int64_t groups, double
   problem.y.data = y.data();
   Instance instance(/*validate=*/false);
   Device device(instance, ChooseDevice(instance.Devices(), ""), Flavour::kPlain);
-  device.Run(device.Prepare(MakePlan(problem, Flavour::kPlain)), problem, /*poison=*/0xFF);
+  device.Run(device.Prepare(MakePlan(problem, Flavour::kPlain)), /*poison=*/0xFF);
   double worst = 0;
   for (size_t i = 0; i < x.size(); ++i) {
     if (std::isnan(y[i])) return INFINITY;

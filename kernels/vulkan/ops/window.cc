@@ -100,9 +100,9 @@ void PlanWindow(Planning& planning) {
             planning.FlavourFor(lanes, depthwise),
             {kThreads, native ? kNativeLoads : kDecodedLoads, window, vector, three_by_three}},
            GroupsFor(int64_t{params.items} * lanes), params, results,
-           {plan.Input(&Problem::x),
+           {plan.Input(planning.problem.x),
             depthwise ? plan.Table(TapMajorWeights(p.w, params.w_tap)) : kNoRegion,
-            params.has_bias ? plan.Input(&Problem::bias) : kNoRegion,
+            params.has_bias ? plan.Input(planning.problem.bias) : kNoRegion,
             p.w_scale ? plan.Table(WeightScales(p, params.w_tap)) : kNoRegion});
   if (native) return;
   depthwise ? FinishSums(planning, results, 1) : Narrow(planning, results);

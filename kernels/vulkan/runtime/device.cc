@@ -8,7 +8,7 @@
 namespace opcert::kernels::vulkan {
 namespace {
 
-constexpr uint32_t kMostDispatches = 8;
+constexpr uint32_t kMostDispatches = 12;
 // NaN as f32, f16 and bf16, so a kernel that reads past an input shows it too.
 constexpr uint32_t kCanary = 0x7FC17FC1;
 
@@ -115,8 +115,7 @@ std::shared_ptr<const Plan> Device::Prepare(Plan plan) {
   return std::make_shared<const Plan>(std::move(plan));
 }
 
-std::optional<double> Device::Run(const std::shared_ptr<const Plan>& plan, const Problem& problem,
-                                  uint8_t poison) {
+std::optional<double> Device::Run(const std::shared_ptr<const Plan>& plan, uint8_t poison) {
   const bool resident = resident_.lock() == plan;
   resident_.reset();
   Reserve(plan->TotalBytes());
@@ -126,7 +125,7 @@ std::optional<double> Device::Run(const std::shared_ptr<const Plan>& plan, const
                                        .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
   Check(vkBeginCommandBuffer(commands_, &begin), "vkBeginCommandBuffer");
   vkCmdResetQueryPool(commands_, timestamps_.get(), 0, 2);
-  RecordUpload(*plan, problem, poison, resident);
+  RecordUpload(*plan, poison, resident);
   RecordBarrier(VK_PIPELINE_STAGE_TRANSFER_BIT,
                 VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT);
   RecordTimestamp(0);
@@ -147,8 +146,8 @@ std::optional<double> Device::Run(const std::shared_ptr<const Plan>& plan, const
   instance_.CheckMessages();
   CheckCanaries(*plan);
   for (const auto& [region, offset, output] : plan->downloads) {
-    const Tensor& tensor = problem.*output;
-    std::memcpy(tensor.data, mirror_->Data() + plan->regions[region].offset + offset, tensor.bytes);
+    const std::byte* start = mirror_->Data() + plan->regions[region].offset + offset;
+    std::memcpy(output->data, start, output->bytes);
   }
   resident_ = plan;
   return seconds;
@@ -163,7 +162,7 @@ void Device::Reserve(size_t bytes) {
   mirror_.emplace(info_.handle, device_.get(), capacity, Buffer::Place::kHost);
 }
 
-void Device::RecordUpload(const Plan& plan, const Problem& problem, uint8_t poison, bool resident) {
+void Device::RecordUpload(const Plan& plan, uint8_t poison, bool resident) {
   std::vector<VkBufferCopy> copies;
   for (const Region& region : plan.regions) {
     std::byte* start = mirror_->Data() + region.offset;
@@ -173,9 +172,9 @@ void Device::RecordUpload(const Plan& plan, const Problem& problem, uint8_t pois
     } else if (region.role == Region::Role::kTable && !resident) {
       std::copy(region.table.begin(), region.table.end(), start);
       Append(copies, region.offset, region.bytes);
-    } else if (region.role == Region::Role::kInput) {
-      const Tensor& input = problem.*region.input;
-      if (resident && input.constant) continue;
+    } else if (region.role != Region::Role::kTable) {
+      const Tensor& input = *region.input;
+      if (resident && input.constant && region.role == Region::Role::kInput) continue;
       std::memcpy(start, input.data, input.bytes);
       Append(copies, region.offset, region.bytes);
     }

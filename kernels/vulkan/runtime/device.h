@@ -20,12 +20,11 @@ class Device {
   std::shared_ptr<const Plan> Prepare(Plan plan);
   // Returns the seconds that the kernels took, if the device has a timer. Throws CanaryHit if one
   // wrote outside its region.
-  std::optional<double> Run(const std::shared_ptr<const Plan>& plan, const Problem& problem,
-                            uint8_t poison);
+  std::optional<double> Run(const std::shared_ptr<const Plan>& plan, uint8_t poison);
 
  private:
   void Reserve(size_t bytes);
-  void RecordUpload(const Plan& plan, const Problem& problem, uint8_t poison, bool resident);
+  void RecordUpload(const Plan& plan, uint8_t poison, bool resident);
   void RecordDispatch(const Plan& plan, const Dispatch& dispatch);
   void RecordDownload(const Plan& plan);
   void RecordBarrier(VkPipelineStageFlags from, VkPipelineStageFlags to);

@@ -36,7 +36,7 @@ class DeviceTest : public ::testing::Test {
 
   void Run(Plan plan, bool checked = false) {
     Device device(instance_, info_, Flavour::kPlain, checked);
-    device.Run(device.Prepare(std::move(plan)), problem_, kPoison);
+    device.Run(device.Prepare(std::move(plan)), kPoison);
   }
 
   Instance instance_{/*validate=*/true};
@@ -107,13 +107,13 @@ TEST_F(DeviceTest, UploadsConstantsAgainAfterAnotherPlan) {
   Device device(instance_, info_, Flavour::kPlain);
   problem_.x.constant = true;
   const auto first = device.Prepare(Copying());
-  device.Run(first, problem_, kPoison);
+  device.Run(first, kPoison);
   std::vector<float> zeros(kCount);
   Problem other = problem_;
   other.x.data = zeros.data();
-  device.Run(device.Prepare(Copying()), other, kPoison);
+  device.Run(device.Prepare(MakePlan(other, Flavour::kPlain)), kPoison);
   ASSERT_EQ(y_, zeros);
-  device.Run(first, problem_, kPoison);
+  device.Run(first, kPoison);
   EXPECT_EQ(y_, x_);
 }
 

@@ -79,7 +79,7 @@ void FindFlavours(uint32_t api_version, DeviceInfo& info) {
              std::min(limits.maxComputeWorkGroupInvocations, limits.maxComputeWorkGroupSize[0]) <
                  256 ||
              limits.maxPerStageDescriptorStorageBuffers <= kMaxInputs) {
-    info.lacks = "groups of 256 threads with 32 KiB of shared memory and 7 buffers";
+    info.lacks = "groups of 256 threads with 32 KiB of shared memory and 8 buffers";
   } else if (!FindQueue(info)) {
     info.lacks = "a compute queue";
   }
