@@ -14,7 +14,7 @@ struct Operands {
 };
 
 Operands OperandsOf(const Call& call, const Desc& w) {
-  Support(IsInteger(call.X()) || !IsInteger(call["w"]), "oneDNN 2 has no weight-only quantization");
+  Support(IsInteger(call.X()) || !IsInteger(call["w"]), "the port has no weight-only quantization");
   Support(call["w"].type == (IsInteger(call.X()) ? OPCERT_S8 : call.X().type),
           "weights are s8 for an integer input, and else have its type");
   const opcert_tensor* bias = call.Find("bias");
@@ -29,14 +29,14 @@ Desc Activations(const opcert_tensor& tensor) {
 dnnl::primitive_attr Clipped(float low, float high) {
   dnnl::post_ops clip;
   const bool relu = low == 0 && high == std::numeric_limits<float>::infinity();
-  clip.append_eltwise(1, relu ? dnnl::algorithm::eltwise_relu : dnnl::algorithm::eltwise_clip, low,
-                      relu ? 0 : high);
+  Append(clip, relu ? dnnl::algorithm::eltwise_relu : dnnl::algorithm::eltwise_clip, low,
+         relu ? 0 : high);
   dnnl::primitive_attr attributes;
   attributes.set_post_ops(clip);
   return attributes;
 }
 
-dnnl::primitive_attr Requantization(const Call& call) {
+dnnl::primitive_attr Requantization(const Call& call, int channel_axes, Plan& plan) {
   const int32_t y_zero = call.ZeroPoint("y_zero_point");
   const int64_t lowest = call.Y().type == OPCERT_S8 ? -128 : 0;
   const bool clamps = call.Int("clamp", 0) > lowest || call.Int("clamp", 1) < lowest + 255;
@@ -50,36 +50,36 @@ dnnl::primitive_attr Requantization(const Call& call) {
     scales[i] = static_cast<float>(opcert_load(&call["w_scale"], i) * call.Scale("x_scale") /
                                    call.Scale("y_scale"));
   }
-  attributes.set_output_scales(scales.size() > 1 ? 1 << 1 : 0, scales);
+  plan.Scale(attributes, DNNL_ARG_WEIGHTS, channel_axes, scales);
   const int32_t w_zero = call.ZeroPoint("w_zero_point");
   Support(AllEqual(call["w_zero_point"], w_zero), "weights have one zero point at most");
-  for (const auto& [argument, zero] : {std::pair{DNNL_ARG_SRC, call.ZeroPoint("x_zero_point")},
-                                       {DNNL_ARG_WEIGHTS, w_zero},
-                                       {DNNL_ARG_DST, y_zero}}) {
-    if (zero != 0) attributes.set_zero_points(argument, 0, {zero});
-  }
+  plan.Shift(attributes, DNNL_ARG_SRC, call.ZeroPoint("x_zero_point"));
+  plan.Shift(attributes, DNNL_ARG_WEIGHTS, w_zero);
+  plan.Shift(attributes, DNNL_ARG_DST, y_zero);
   return attributes;
 }
 
-dnnl::primitive_attr Epilogue(const Call& call) {
-  if (IsInteger(call.X())) return Requantization(call);
+// `channel_axes` is a mask of the weights' axes that make up the output channels.
+dnnl::primitive_attr Epilogue(const Call& call, int channel_axes, Plan& plan) {
+  if (IsInteger(call.X())) return Requantization(call, channel_axes, plan);
   if (call.Word("act") == "relu") return Clipped(0, std::numeric_limits<float>::infinity());
   return call.Word("act") == "relu6" ? Clipped(0, 6) : dnnl::primitive_attr();
 }
 
 bool HasVnni() {
-  using enum dnnl::cpu_isa;
-  const dnnl::cpu_isa isa = dnnl::get_effective_cpu_isa();
-  return isa == avx512_core_vnni || isa == avx512_core_bf16 || isa == avx512_core_amx ||
-         isa == avx2_vnni;
+  // An instruction set's value holds the bits of those that it extends.
+  const auto has = [](dnnl::cpu_isa isa) {
+    const auto bits = static_cast<unsigned>(isa);
+    return (static_cast<unsigned>(dnnl::get_effective_cpu_isa()) & bits) == bits;
+  };
+  return has(dnnl::cpu_isa::avx512_core_vnni) || has(dnnl::cpu_isa::avx2_vnni);
 }
 
 // The two limits in oneDNN's "Nuances of int8 Computations". Without VNNI, pairs of products
 // saturate at 16 bits. Some kernels avoid that for s8 inputs by halving the weights.
 void DeclareInt8Limits(const Call& call, const dnnl::primitive_desc& primitive, Plan& plan) {
   if (HasVnni() || std::string_view(primitive.impl_info_str()).starts_with("ref")) return;
-  const dnnl_memory_extra_desc_t extra = primitive.weights_desc(0).data.extra;
-  if (!(extra.flags & dnnl_memory_extra_flag_scale_adjust) || extra.scale_adjust == 1) {
+  if (!HalvesWeights(primitive)) {
     call.Declare("range.w", "-64,64");
     // With one output channel, the AVX-512 product makes the weights its unsigned side.
     const bool one_column = call["w"].rank == 2 && call["w"].shape[0] == 1;
@@ -102,7 +102,7 @@ void Finish(const Call& call, const dnnl::primitive_desc& primitive, const Opera
   Arguments arguments = {
       {DNNL_ARG_SRC, x},
       {DNNL_ARG_WEIGHTS, plan.Input(call["w"], given.w, primitive.weights_desc(0))}};
-  if (call.Find("bias")) arguments[DNNL_ARG_BIAS] = plan.Bind(call["bias"], given.bias);
+  if (call.Find("bias")) arguments[DNNL_ARG_BIAS] = plan.Bias(call["bias"], given.bias);
   plan.Compute(call, primitive, arguments, given.y);
 }
 
@@ -134,13 +134,13 @@ Desc GroupedWeights(const Call& call, bool transposed) {
 template <class Primitive>
 void PlanWindow(const Call& call, dnnl::algorithm algorithm, bool transposed, Plan& plan) {
   const Operands given = OperandsOf(call, GroupedWeights(call, transposed));
-  const typename Primitive::desc desc(
-      kInference, algorithm, Activations(call.X()), AnyFormat(given.w), given.bias,
+  const auto primitive = Select<Primitive>(
+      plan.Engine(), Epilogue(call, call.Int("groups") > 1 ? 0b11 : 0b1, plan), kInference,
+      algorithm, Activations(call.X()), AnyFormat(given.w), BiasFormat(given.bias),
       Activations(call.Y()), Pair(call, "stride"), Pair(call, "dilation", -1), Pair(call, "pad"),
-      {call.Int("pad", 2) - call.Int("output_padding", 0),
-       call.Int("pad", 3) - call.Int("output_padding", 1)});
-  Finish(call, typename Primitive::primitive_desc(desc, Epilogue(call), plan.Engine()), given,
-         plan);
+      Dims{call.Int("pad", 2) - call.Int("output_padding", 0),
+           call.Int("pad", 3) - call.Int("output_padding", 1)});
+  Finish(call, primitive, given, plan);
 }
 
 // A stack of matrices with `rank` axes, as the product sees it.
@@ -162,10 +162,10 @@ void PlanFullyConnectedAsMatmul(const Call& call, Plan& plan) {
   Operands given = OperandsOf(call, Matrices(w, 2, true));
   if (call.Find("bias")) given.bias = RowMajor(call["bias"], {1, w.shape[0]});
   const Desc rows = RowMajor(call.X(), {call.X().shape[0], w.shape[1]});
-  const dnnl::matmul::primitive_desc primitive({rows, AnyFormat(given.w), given.bias, given.y},
-                                               Epilogue(call), plan.Engine());
+  const auto primitive = Select<dnnl::matmul>(plan.Engine(), Epilogue(call, 0b10, plan), rows,
+                                              AnyFormat(given.w), BiasFormat(given.bias), given.y);
   // A primitive reads an argument by its own descriptor, so this flattens x.
-  const dnnl::memory x = plan.Input(call.X(), given.x, RowMajor(call.X(), given.x.dims()));
+  const dnnl::memory x = plan.Input(call.X(), given.x, RowMajor(call.X(), DimsOf(given.x)));
   Finish(call, primitive, given, x, plan);
 }
 
@@ -192,10 +192,10 @@ void PlanFullyConnected(const Call& call, Plan& plan) {
   Dims filter(x.shape, x.shape + x.rank);
   filter[0] = call["w"].shape[0];
   const Operands given = OperandsOf(call, RowMajor(call["w"], filter));
-  const dnnl::inner_product_forward::desc desc(kInference, Activations(x), AnyFormat(given.w),
-                                               given.bias, given.y);
-  Finish(call, dnnl::inner_product_forward::primitive_desc(desc, Epilogue(call), plan.Engine()),
-         given, plan);
+  const auto primitive = Select<dnnl::inner_product_forward>(
+      plan.Engine(), Epilogue(call, 0b1, plan), kInference, Activations(x), AnyFormat(given.w),
+      BiasFormat(given.bias), given.y);
+  Finish(call, primitive, given, plan);
 }
 
 void PlanMatmul(const Call& call, Plan& plan) {
@@ -203,7 +203,7 @@ void PlanMatmul(const Call& call, Plan& plan) {
   Operands given = OperandsOf(call, Matrices(call["w"], rank, call.Int("transpose_w")));
   given.x = Matrices(call.X(), rank, call.Int("transpose_x"));
   const Desc w = call["w"].constant ? AnyFormat(given.w) : given.w;
-  Finish(call, dnnl::matmul::primitive_desc({given.x, w, given.y}, plan.Engine()), given, plan);
+  Finish(call, Select<dnnl::matmul>(plan.Engine(), {}, given.x, w, given.y), given, plan);
 }
 
 }  // namespace opcert::port::onednn

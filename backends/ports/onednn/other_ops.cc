@@ -25,19 +25,18 @@ dnnl::algorithm PoolingAlgorithm(const Call& call) {
 void PlanPooling(const Call& call, Plan& plan) {
   const Desc x = Describe(call.X());
   const Desc y = Describe(call.Y());
-  const dnnl::pooling_v2_forward::desc desc(
-      kInference, PoolingAlgorithm(call), x, y, Pair(call, "stride"), Pair(call, "k"),
-      Pair(call, "dilation", -1), Pair(call, "pad"), {call.Pads()[2], call.Pads()[3]});
-  plan.Compute(call, dnnl::pooling_v2_forward::primitive_desc(desc, plan.Engine()),
-               {{DNNL_ARG_SRC, plan.Bind(call.X(), x)}}, y);
+  const auto primitive =
+      Select<Pooling>(plan.Engine(), {}, kInference, PoolingAlgorithm(call), x, y,
+                      Pair(call, "stride"), Pair(call, "k"), Pair(call, "dilation", -1),
+                      Pair(call, "pad"), Dims{call.Pads()[2], call.Pads()[3]});
+  plan.Compute(call, primitive, {{DNNL_ARG_SRC, plan.Bind(call.X(), x)}}, y);
 }
 
 void PlanSoftmax(const Call& call, Plan& plan) {
   const Desc x = Describe(call.X());
-  const dnnl::softmax_v2_forward::desc desc(kInference, dnnl::algorithm::softmax_accurate, x, x,
-                                            Axis(call));
-  plan.Compute(call, dnnl::softmax_v2_forward::primitive_desc(desc, plan.Engine()),
-               {{DNNL_ARG_SRC, plan.Bind(call.X(), x)}}, x);
+  const auto primitive = Select<Softmax>(plan.Engine(), {}, kInference,
+                                         dnnl::algorithm::softmax_accurate, x, x, Axis(call));
+  plan.Compute(call, primitive, {{DNNL_ARG_SRC, plan.Bind(call.X(), x)}}, x);
 }
 
 void PlanLayerNorm(const Call& call, Plan& plan) {
@@ -46,8 +45,7 @@ void PlanLayerNorm(const Call& call, Plan& plan) {
   const int64_t length = Extent(x, Axis(call), x.rank);
   const Desc rows = RowMajor(x, {Extent(x, 0, Axis(call)), length});
   const Flags flags = call.Find("gamma") ? Flags::use_scale | Flags::use_shift : Flags::none;
-  const dnnl::layer_normalization_forward::primitive_desc primitive(
-      {kInference, rows, call.Real("eps"), flags}, plan.Engine());
+  const auto primitive = SelectLayerNorm(plan.Engine(), rows, call.Real("eps"), flags);
   Arguments arguments = {{DNNL_ARG_SRC, plan.Bind(x, rows)}};
   if (call.Find("gamma")) {
     const Desc given = RowMajor(x, {length});
@@ -70,8 +68,8 @@ void PlanConversion(const Call& call, Plan& plan) {
     factors[i] = static_cast<float>(quantizes ? 1 / step : step);
   }
   dnnl::primitive_attr attributes;
-  attributes.set_output_scales(factors.size() > 1 ? 1 << 1 : 0, factors);
-  if (zero != 0) attributes.set_zero_points(quantizes ? DNNL_ARG_DST : DNNL_ARG_SRC, 0, {zero});
+  plan.Scale(attributes, DNNL_ARG_SRC, 1 << 1, factors);
+  plan.Shift(attributes, quantizes ? DNNL_ARG_DST : DNNL_ARG_SRC, zero);
   // A reorder is defined to round after it adds the zero point, so an odd one flips ties.
   if (zero % 2 != 0) call.Declare("quantize_ties", "any");
   const Desc x = Describe(call.X());

@@ -5,7 +5,7 @@ namespace opcert::port::onednn {
 dnnl::memory::data_type TypeOf(const opcert_tensor& tensor) {
   using enum dnnl::memory::data_type;
   constexpr std::array kTypes = {f32, f16, bf16, u8, s8, s32};
-  Support(tensor.type < std::ssize(kTypes), "oneDNN 2 has no 4-bit types");
+  Support(tensor.type < std::ssize(kTypes), "the port has no 4-bit types");
   return kTypes[tensor.type];
 }
 
@@ -14,15 +14,7 @@ Desc Describe(const opcert_tensor& tensor) {
   if (tensor.layout != OPCERT_NC4HW4) {
     return {dims, TypeOf(tensor), Dims(tensor.strides, tensor.strides + tensor.rank)};
   }
-  // Not every rank has a format tag for blocks of four.
-  Desc desc = RowMajor(tensor, dims);
-  dnnl_blocking_desc_t& blocking = desc.data.format_desc.blocking;
-  std::copy_n(tensor.strides, tensor.rank, blocking.strides);
-  blocking.inner_nblks = 1;
-  blocking.inner_blks[0] = 4;
-  blocking.inner_idxs[0] = 1;
-  desc.data.padded_dims[1] = (dims[1] + 3) / 4 * 4;
-  return desc;
+  return InBlocksOfFour(RowMajor(tensor, dims), tensor.strides);
 }
 
 Desc RowMajor(const opcert_tensor& tensor, const Dims& dims) {
@@ -30,7 +22,12 @@ Desc RowMajor(const opcert_tensor& tensor, const Dims& dims) {
 }
 
 Desc AnyFormat(const Desc& desc) {
-  return {desc.dims(), desc.data_type(), dnnl::memory::format_tag::any};
+  return {DimsOf(desc), TypeOf(desc), dnnl::memory::format_tag::any};
+}
+
+Desc BiasFormat(const Desc& given) {
+  if (!kVersion3 || !given || TypeOf(given) != dnnl::memory::data_type::s32) return given;
+  return {DimsOf(given), dnnl::memory::data_type::f32, Dims()};
 }
 
 Dims Pair(const Call& call, const char* name, int64_t shift) {
@@ -47,15 +44,71 @@ dnnl::memory Plan::Input(const opcert_tensor& tensor, const Desc& given, const D
   dnnl::memory from = Bind(tensor, given);
   if (given == wanted) return from;
   dnnl::memory to(wanted, Engine());
-  const dnnl::reorder reorder(from, to);
-  if (tensor.constant) {
-    reorder.execute(device_.stream, from, to);
-    device_.stream.wait();
-  } else {
-    steps_.emplace_back(reorder, Arguments{{DNNL_ARG_FROM, from}, {DNNL_ARG_TO, to}});
-  }
+  Reorder(tensor, {from, to}, {{DNNL_ARG_FROM, from}, {DNNL_ARG_TO, to}});
   return to;
 }
+
+void Plan::Reorder(const opcert_tensor& tensor, const dnnl::reorder& reorder, Arguments arguments) {
+  if (tensor.constant) {
+    reorder.execute(device_.stream, arguments);
+    device_.stream.wait();
+  } else {
+    steps_.emplace_back(reorder, std::move(arguments));
+  }
+}
+
+#if DNNL_VERSION_MAJOR >= 3
+
+template <class T>
+dnnl::memory Plan::Constant(dnnl::memory::data_type type, const std::vector<T>& values) const {
+  dnnl::memory memory({{std::ssize(values)}, type, dnnl::memory::format_tag::a}, Engine());
+  std::copy(values.begin(), values.end(), static_cast<T*>(memory.get_data_handle()));
+  return memory;
+}
+
+void Plan::Scale(dnnl::primitive_attr& attributes, int argument, int axes,
+                 const std::vector<float>& scales) {
+  attributes.set_scales_mask(argument, scales.size() > 1 ? axes : 0);
+  quantization_[DNNL_ARG_ATTR_SCALES | argument] = Constant(dnnl::memory::data_type::f32, scales);
+}
+
+void Plan::Shift(dnnl::primitive_attr& attributes, int argument, int32_t zero_point) {
+  if (zero_point == 0) return;
+  attributes.set_zero_points_mask(argument, 0);
+  quantization_[DNNL_ARG_ATTR_ZERO_POINTS | argument] =
+      Constant(dnnl::memory::data_type::s32, std::vector{zero_point});
+}
+
+dnnl::memory Plan::Bias(const opcert_tensor& tensor, const Desc& given) {
+  dnnl::memory from = Bind(tensor, given);
+  if (tensor.type != OPCERT_S32) return from;
+  dnnl::memory to(BiasFormat(given), Engine());
+  const dnnl::memory& scales = quantization_.at(DNNL_ARG_ATTR_SCALES | DNNL_ARG_WEIGHTS);
+  const bool per_channel = DimsOf(scales.get_desc())[0] > 1;
+  dnnl::primitive_attr attributes;
+  attributes.set_scales_mask(DNNL_ARG_FROM, per_channel ? 1 << (given.get_ndims() - 1) : 0);
+  Reorder(
+      tensor, {from, to, attributes},
+      {{DNNL_ARG_FROM, from}, {DNNL_ARG_TO, to}, {DNNL_ARG_ATTR_SCALES | DNNL_ARG_FROM, scales}});
+  return to;
+}
+
+#else
+
+void Plan::Scale(dnnl::primitive_attr& attributes, int /*argument*/, int /*axes*/,
+                 const std::vector<float>& scales) {
+  attributes.set_output_scales(scales.size() > 1 ? 1 << 1 : 0, scales);
+}
+
+void Plan::Shift(dnnl::primitive_attr& attributes, int argument, int32_t zero_point) {
+  if (zero_point != 0) attributes.set_zero_points(argument, 0, {zero_point});
+}
+
+dnnl::memory Plan::Bias(const opcert_tensor& tensor, const Desc& given) {
+  return Bind(tensor, given);
+}
+
+#endif
 
 void Plan::Compute(const Call& call, const dnnl::primitive_desc_base& primitive,
                    Arguments arguments, const Desc& given) {
@@ -64,6 +117,7 @@ void Plan::Compute(const Call& call, const dnnl::primitive_desc_base& primitive,
   const bool direct = primitive.dst_desc(0) == given;
   const dnnl::memory result = direct ? y : dnnl::memory(primitive.dst_desc(0), Engine());
   arguments[DNNL_ARG_DST] = result;
+  arguments.merge(quantization_);
   steps_.emplace_back(dnnl::primitive(primitive.get()), std::move(arguments));
   if (direct) return;
   steps_.emplace_back(dnnl::reorder(result, y),

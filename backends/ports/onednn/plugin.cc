@@ -1,4 +1,4 @@
-// The port of oneDNN 2's CPU engine, on one thread.
+// The port of the CPU engine of oneDNN 2 and 3, on one thread.
 #include <dnnl_debug.h>
 
 #include <map>
@@ -26,6 +26,10 @@ opcert_status Translated(opcert_host* host, Body body) {
 opcert_status ListVariants(opcert_host* host) {
   host->add_variant(host, "native", "OMP_NUM_THREADS=1\nONEDNN_MAX_CPU_ISA=ALL");
 #if defined(__x86_64__)
+  // For the benchmark of current peers: the best that oneDNN does without AMX.
+  if (kVersion3 && __builtin_cpu_supports("avx512vnni")) {
+    host->add_variant(host, "vnni", "OMP_NUM_THREADS=1\nONEDNN_MAX_CPU_ISA=AVX512_CORE_VNNI");
+  }
   if (__builtin_cpu_supports("avx2")) {
     host->add_variant(host, "avx2", "OMP_NUM_THREADS=1\nONEDNN_MAX_CPU_ISA=AVX2");
   }
@@ -61,7 +65,7 @@ opcert_status Create(void* session, const opcert_call* request, void** op) {
         {"quantize", PlanConversion},
         {"softmax", PlanSoftmax}};
     const Call call(request);
-    Support(kPlanners.contains(call.Op()), "oneDNN 2 has no primitive for this op");
+    Support(kPlanners.contains(call.Op()), "the port has no primitive for this op");
     call.RequireSizes();
     auto plan = std::make_unique<Plan>(*static_cast<Device*>(session));
     kPlanners.at(call.Op())(call, *plan);
