@@ -47,6 +47,7 @@ class Call {
   opcert_host* Host() const { return call_->host; }
   const opcert_tensor& X() const { return *call_->inputs[0]; }
   const opcert_tensor& Y() const { return *call_->outputs[0]; }
+  const opcert_tensor& Output(int32_t index) const { return *call_->outputs[index]; }
   const opcert_tensor* Find(const char* name) const { return opcert_input(call_, name); }
   const opcert_tensor& operator[](const char* name) const { return *Find(name); }
   int64_t Int(const char* name, int32_t index = 0) const { return opcert_int(call_, name, index); }

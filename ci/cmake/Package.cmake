@@ -38,4 +38,7 @@ set(CPACK_DEBIAN_CORE_PACKAGE_SUGGESTS "libgtest-dev, opcert-ports, python3-nump
 set(CPACK_DEBIAN_CORE_DESCRIPTION "The program, its backends and suites, and the headers for ports.")
 set(CPACK_DEBIAN_PORTS_PACKAGE_DEPENDS "opcert (= ${PROJECT_VERSION})")
 set(CPACK_DEBIAN_PORTS_DESCRIPTION "Ports of the native engines that Debian ships.")
+# Debian has no ggml to depend on.
+get_cmake_property(CPACK_COMPONENTS_ALL COMPONENTS)
+list(REMOVE_ITEM CPACK_COMPONENTS_ALL ggml)
 include(CPack)

@@ -18,7 +18,7 @@ constexpr std::string_view kPythonPortSuffix = "_port";
 // The backends that are built only where their libraries are, and what installs those.
 constexpr std::pair<std::string_view, std::string_view> kOptional[] = {
     {"opencl", "ci/setup opencl"},  {"vulkan", "ci/setup vulkan"},   {"clblast", "ci/setup opencl"},
-    {"onednn", "ci/setup --ports"}, {"xnnpack", "ci/setup --ports"},
+    {"onednn", "ci/setup --ports"}, {"xnnpack", "ci/setup --ports"}, {"ggml", "ci/setup --ports"},
 };
 
 fs::path PythonPorts() { return PythonDirectory() / "opcert" / "ports"; }
