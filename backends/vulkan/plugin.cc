@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cstdlib>
 
+#include "kernels/vulkan/matrix/planner.h"
 #include "kernels/vulkan/planner.h"
 #include "kernels/vulkan/runtime/device.h"
 
@@ -16,10 +17,11 @@ struct Variant {
   Flavour flavour;
 };
 
-constexpr std::array<Variant, 5> kVariants = {{{"baseline", Flavour::kPlain},
+constexpr std::array<Variant, 6> kVariants = {{{"baseline", Flavour::kPlain},
                                                {"subgroup", Flavour::kSubgroup},
                                                {"f16-storage", Flavour::kHalf},
                                                {"f16-arithmetic", Flavour::kHalfMath},
+                                               {"coopmat", Flavour::kMatrix},
                                                {"checked", Flavour::kPlain}}};
 
 bool Offers(const DeviceInfo& device, const Variant& variant) {
@@ -99,12 +101,14 @@ class Session {
   }
 
   std::unique_ptr<Op> Create(const Problem& problem, const opcert_call& call) {
-    return std::make_unique<Op>(device_, MakePlan(problem, flavour_), *call.host);
+    Plan plan = HasMatrices(flavour_) ? MakeMatrixPlan(problem, info_.matrices)
+                                      : MakePlan(problem, flavour_);
+    return std::make_unique<Op>(device_, std::move(plan), *call.host);
   }
 
   adapter::RequestKernel Prepare(const Request& request, const opcert_call& call) {
     const auto kept = std::make_shared<Request>(request);
-    std::optional<Plan> plan = MakePlan(*kept, flavour_);
+    std::optional<Plan> plan = HasMatrices(flavour_) ? std::nullopt : MakePlan(*kept, flavour_);
     if (!plan) throw Unsupported(std::string("the op ") + call.op);
     const Op op(device_, std::move(*plan), *call.host);
     return [kept, op](const Request& given, const opcert_call& running) {

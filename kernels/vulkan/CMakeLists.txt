@@ -10,13 +10,17 @@ set(define_Subgroup SUBGROUP)
 set(define_Half HALF)
 set(define_HalfMath HALF_MATH)
 
-# embed_shader(NAME FLAVOUR...) compiles shaders/NAME.comp once for each flavour.
-macro(embed_shader name)
+set(glslc ${Vulkan_GLSLC_EXECUTABLE})
+set(target_env vulkan1.2)
+
+# embed_shader(PATH FLAVOUR...) compiles shaders/PATH.comp once for each flavour.
+macro(embed_shader path)
+  get_filename_component(name ${path} NAME)
   foreach(flavour ${ARGN})
-    set(source ${CMAKE_CURRENT_SOURCE_DIR}/shaders/${name}.comp)
+    set(source ${CMAKE_CURRENT_SOURCE_DIR}/shaders/${path}.comp)
     set(code ${CMAKE_CURRENT_BINARY_DIR}/${name}_${flavour}.inc)
     add_custom_command(OUTPUT ${code} DEPENDS ${source} DEPFILE ${code}.d
-      COMMAND ${Vulkan_GLSLC_EXECUTABLE} --target-env=vulkan1.2 -Werror -mfmt=c
+      COMMAND ${glslc} --target-env=${target_env} -Werror -mfmt=c
         -D${define_${flavour}} -MD -MF ${code}.d -o ${code} ${source}
       VERBATIM)
     list(APPEND codes ${code})
@@ -34,6 +38,7 @@ embed_shader(merge_runs Plain Subgroup)
 embed_shader(attention Plain Subgroup Half)
 embed_shader(merge_attention Plain Half)
 embed_shader(finish Plain)
+include(matrix/shaders.cmake)
 file(CONFIGURE OUTPUT embedded_shaders.inc
   CONTENT "${arrays}constexpr Embedded kEmbedded[] = {\n${entries}};\n")
 

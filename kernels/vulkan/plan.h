@@ -16,7 +16,17 @@
 namespace opcert::kernels::vulkan {
 
 // Each shader is compiled once for each flavour that applies to it.
-enum class Flavour : uint8_t { kPlain, kInteger, kSubgroup, kHalf, kHalfMath };
+enum class Flavour : uint8_t {
+  kPlain,
+  kInteger,
+  kSubgroup,
+  kHalf,
+  kHalfMath,
+  kMatrix,
+  kMatrixBf16
+};
+
+constexpr bool HasMatrices(Flavour flavour) { return flavour >= Flavour::kMatrix; }
 
 using RegionId = int;
 inline constexpr RegionId kNoRegion = -1;

@@ -2,9 +2,8 @@
 #include "kernels/vulkan/ops/ops.h"
 
 namespace opcert::kernels::vulkan {
-namespace {
 
-AttentionParams Geometry(const Problem& p) {
+AttentionParams AttentionGeometry(const Problem& p) {
   const int queries = Index(p.x.shape[2]);
   const int keys = Index(p.key.shape[2]);
   const auto mask_stride = [&](size_t axis) {
@@ -29,11 +28,9 @@ AttentionParams Geometry(const Problem& p) {
           .scale = p.scale};
 }
 
-}  // namespace
-
 void PlanAttention(Planning& planning) {
   Plan& plan = planning.plan;
-  AttentionParams params = Geometry(planning.problem);
+  AttentionParams params = AttentionGeometry(planning.problem);
   const Flavour flavour = planning.FlavourFor(kThreads);
   const bool native = planning.IsNative(flavour);
   const bool vector = native && (params.depth | params.value_size) % 4 == 0;

@@ -17,4 +17,9 @@ struct Jobs {
 
 Jobs DescribeJobs(const Problem& problem);
 
+// Adds a kernel that includes linear.glsl, once the work sizes are set. `depth` is the deepest
+// job's. Unless the kernel writes y `direct`ly, finish.comp follows it.
+void AddJobs(Planning& planning, const Kernel& kernel, int64_t groups, bool direct, int64_t depth,
+             Jobs& all);
+
 }  // namespace opcert::kernels::vulkan

@@ -154,6 +154,32 @@ std::string NameOf(const Shape& shape, const Jobs& all) {
 
 }  // namespace
 
+void AddJobs(Planning& planning, const Kernel& kernel, int64_t groups, bool direct, int64_t depth,
+             Jobs& all) {
+  const Problem& p = planning.problem;
+  Plan& plan = planning.plan;
+  LinearParams& params = all.params;
+  params.x_type = Code(p.x.type);
+  params.w_type = Code(p.w.type);
+  params.x_zero_point = p.x_zero_point ? *p.x_zero_point.As<int32_t>() : 0;
+  params.scales_per_channel = p.w_scale && p.w_scale.shape[0] > 1 ? Index(p.w_scale.Count(1)) : 0;
+  params.block = Index(p.block ? std::min(p.block, depth) : depth);
+  params.jobs = Index(std::ssize(all.jobs));
+  params.split_stride = Index(StoredCount(p.y));
+  params.has_bias = direct && p.bias;
+  params.partial = !direct;
+  params.low = direct ? p.clamp_low : -std::numeric_limits<float>::infinity();
+  params.high = direct ? p.clamp_high : std::numeric_limits<float>::infinity();
+
+  all.taps.resize(all.taps.size() + 3 * kDeepestTile);
+  const RegionId results = ResultRegion(planning, direct, params.splits);
+  plan.Add(kernel, groups, params, results,
+           {plan.Input(planning.problem.x), plan.Input(planning.problem.w),
+            params.has_bias ? plan.Input(planning.problem.bias) : kNoRegion, plan.Table(all.jobs),
+            plan.Table(all.taps), p.w_scale ? plan.Table(WeightScales(p)) : kNoRegion});
+  if (!direct) FinishSums(planning, results, params.splits);
+}
+
 void PlanLinear(Planning& planning) {
   const Problem& p = planning.problem;
   Plan& plan = planning.plan;
@@ -179,27 +205,8 @@ void PlanLinear(Planning& planning) {
                        shape.tile_depth}};
   plan.implementation = NameOf(shape, all);
 
-  const bool direct = native && params.splits == 1;
-  params.x_type = Code(p.x.type);
-  params.w_type = Code(p.w.type);
-  params.x_zero_point = p.x_zero_point ? *p.x_zero_point.As<int32_t>() : 0;
-  params.scales_per_channel = p.w_scale && p.w_scale.shape[0] > 1 ? Index(p.w_scale.Count(1)) : 0;
-  params.block = Index(p.block ? std::min(p.block, extent.depth) : extent.depth);
-  params.jobs = Index(extent.jobs);
-  params.split_stride = Index(StoredCount(p.y));
   params.y_quads = OutputQuads(p, all);
-  params.has_bias = direct && p.bias;
-  params.partial = !direct;
-  params.low = direct ? p.clamp_low : -std::numeric_limits<float>::infinity();
-  params.high = direct ? p.clamp_high : std::numeric_limits<float>::infinity();
-
-  all.taps.resize(all.taps.size() + 3 * kDeepestTile);
-  const RegionId results = ResultRegion(planning, direct, params.splits);
-  plan.Add(kernel, shape.groups, params, results,
-           {plan.Input(planning.problem.x), plan.Input(planning.problem.w),
-            params.has_bias ? plan.Input(planning.problem.bias) : kNoRegion, plan.Table(all.jobs),
-            plan.Table(all.taps), p.w_scale ? plan.Table(WeightScales(p)) : kNoRegion});
-  if (!direct) FinishSums(planning, results, params.splits);
+  AddJobs(planning, kernel, shape.groups, native && params.splits == 1, extent.depth, all);
 }
 
 }  // namespace opcert::kernels::vulkan

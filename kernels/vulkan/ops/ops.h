@@ -33,6 +33,8 @@ void PlanLinear(Planning& planning);
 bool FitsWindowKernel(const Problem& convolution);
 void PlanWindow(Planning& planning);
 void PlanRuns(Planning& planning);
+// Everything but the work sizes.
+AttentionParams AttentionGeometry(const Problem& problem);
 void PlanAttention(Planning& planning);
 void PlanConversion(Planning& planning);
 

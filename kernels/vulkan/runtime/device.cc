@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "kernels/vulkan/runtime/matrices.h"
 #include "kernels/vulkan/shaders/interface.h"
 
 namespace opcert::kernels::vulkan {
@@ -13,30 +14,38 @@ constexpr uint32_t kMostDispatches = 12;
 constexpr uint32_t kCanary = 0x7FC17FC1;
 
 Owned<VkDevice> CreateDevice(const DeviceInfo& info, Flavour flavour) {
+  std::vector<const char*> extensions;
+  // A device that has this extension must have it enabled.
+  if (info.portability_subset) extensions.push_back(kPortabilitySubset);
+  const bool matrices = HasMatrices(flavour);
+  const std::shared_ptr<void> matrix_features =
+      matrices ? EnableMatrixUnits(info.matrices, extensions) : nullptr;
   VkPhysicalDeviceVulkan13Features subgroups{
       .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES,
-      .computeFullSubgroups = VK_TRUE};
+      .pNext = matrix_features.get(),
+      .computeFullSubgroups = VK_TRUE,
+      .maintenance4 = matrices};
   VkPhysicalDeviceVulkan12Features math{
       .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
-      .pNext = flavour == Flavour::kSubgroup ? &subgroups : nullptr,
-      .shaderFloat16 = flavour == Flavour::kHalfMath};
+      .pNext = flavour == Flavour::kSubgroup || matrices ? &subgroups : nullptr,
+      .shaderFloat16 = flavour == Flavour::kHalfMath || matrices,
+      .vulkanMemoryModel = matrices};
   const VkPhysicalDeviceVulkan11Features storage{
       .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES,
       .pNext = &math,
-      .storageBuffer16BitAccess = flavour == Flavour::kHalf || flavour == Flavour::kHalfMath};
+      .storageBuffer16BitAccess =
+          flavour == Flavour::kHalf || flavour == Flavour::kHalfMath || matrices};
   const float priority = 1;
   const VkDeviceQueueCreateInfo queue{.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
                                       .queueFamilyIndex = info.queue_family,
                                       .queueCount = 1,
                                       .pQueuePriorities = &priority};
-  // A device that has this extension must have it enabled.
-  const char* portability = kPortabilitySubset;
   const VkDeviceCreateInfo create{.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
                                   .pNext = &storage,
                                   .queueCreateInfoCount = 1,
                                   .pQueueCreateInfos = &queue,
-                                  .enabledExtensionCount = info.portability_subset ? 1U : 0U,
-                                  .ppEnabledExtensionNames = &portability};
+                                  .enabledExtensionCount = static_cast<uint32_t>(extensions.size()),
+                                  .ppEnabledExtensionNames = extensions.data()};
   VkDevice device = nullptr;
   Check(vkCreateDevice(info.handle, &create, nullptr, &device), "vkCreateDevice");
   return {device, [](VkDevice owned) { vkDestroyDevice(owned, nullptr); }};

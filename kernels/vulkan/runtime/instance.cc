@@ -4,6 +4,8 @@
 #include <cctype>
 #include <utility>
 
+#include "kernels/vulkan/runtime/matrices.h"
+
 namespace opcert::kernels::vulkan {
 namespace {
 
@@ -96,7 +98,15 @@ void FindFlavours(uint32_t api_version, DeviceInfo& info) {
   }
 }
 
-DeviceInfo Describe(VkPhysicalDevice handle) {
+// Their shaders also shuffle and round to f16. Vulkan 1.3 has the memory model that they need.
+void FindMatrices(VkInstance instance, DeviceInfo& info) {
+  const auto has = [&](Flavour flavour) { return std::ranges::count(info.flavours, flavour) > 0; };
+  if (!has(Flavour::kSubgroup) || !has(Flavour::kHalfMath)) return;
+  info.matrices = FindMatrixUnits(instance, info.handle);
+  if (info.matrices.f16.shape) info.flavours.push_back(Flavour::kMatrix);
+}
+
+DeviceInfo Describe(VkInstance instance, VkPhysicalDevice handle) {
   VkPhysicalDeviceProperties properties;
   vkGetPhysicalDeviceProperties(handle, &properties);
   const uint32_t version = properties.apiVersion;
@@ -111,6 +121,7 @@ DeviceInfo Describe(VkPhysicalDevice handle) {
     info.lacks = "Vulkan 1.2";
   } else {
     FindFlavours(version, info);
+    FindMatrices(instance, info);
   }
   return info;
 }
@@ -219,7 +230,8 @@ std::vector<DeviceInfo> Instance::Devices() const {
   Check(vkEnumeratePhysicalDevices(instance_.get(), &count, handles.data()),
         "vkEnumeratePhysicalDevices");
   std::vector<DeviceInfo> devices(count);
-  std::transform(handles.begin(), handles.begin() + count, devices.begin(), Describe);
+  std::transform(handles.begin(), handles.begin() + count, devices.begin(),
+                 [&](VkPhysicalDevice handle) { return Describe(instance_.get(), handle); });
   return devices;
 }
 

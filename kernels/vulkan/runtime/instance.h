@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "kernels/vulkan/matrix/units.h"
 #include "kernels/vulkan/plan.h"
 #include "kernels/vulkan/runtime/api.h"
 #include "kernels/vulkan/runtime/shader_code.h"
@@ -25,7 +26,8 @@ struct DeviceInfo {
   uint32_t queue_family;
   uint32_t timestamp_bits;
   std::string lacks;              // What the plain kernels need and do not find; or empty.
-  std::vector<Flavour> flavours;  // Those that it can run, kInteger apart.
+  std::vector<Flavour> flavours;  // Those that it can run, kInteger and kMatrixBf16 apart.
+  MatrixUnits matrices;
 };
 
 // `wanted` is an index, part of a name, or empty for the most capable kind of device.

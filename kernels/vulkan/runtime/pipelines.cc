@@ -54,7 +54,7 @@ Owned<VkPipeline> Pipelines::Compile(const Kernel& kernel) const {
                 .pName = "main",
                 .pSpecializationInfo = &constants},
       .layout = Layout()};
-  if (kernel.flavour == Flavour::kSubgroup) {
+  if (kernel.flavour == Flavour::kSubgroup || HasMatrices(kernel.flavour)) {
     info.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
   }
   VkPipeline pipeline = nullptr;

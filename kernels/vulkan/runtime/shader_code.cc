@@ -41,7 +41,8 @@ std::vector<uint32_t> ShaderCode(std::string_view shader, Flavour flavour,
                                  const RoundingTies& ties) {
   for (const Embedded& entry : kEmbedded) {
     if (entry.shader != shader || entry.flavour != flavour) continue;
-    const bool half = flavour == Flavour::kHalf || flavour == Flavour::kHalfMath;
+    const bool half =
+        flavour == Flavour::kHalf || flavour == Flavour::kHalfMath || HasMatrices(flavour);
     return WithControls(entry.code, half, half ? ties.to_16 : ties.to_32);
   }
   throw std::logic_error("the shader " + std::string(shader) + " is not built in this flavour");
