@@ -66,7 +66,7 @@ class Session {
       : engine_(variant == kThreads || variant == kWinograd ? cpu::IsaNames().at(0) : variant,
                 variant == kThreads ? ThreadCount() : 1, variant == kWinograd) {
     const std::pair<const char*, std::string> declarations[] = {
-        {"accepts", "strides,far_strides,aliasing"},
+        {"accepts", "strides,far_strides,aliasing,type.*"},
         {"nonfinite", "propagate"},
         {"subnormals", "preserve"},
         {"requantization", "float_even"},

@@ -1,5 +1,6 @@
 #include "kernels/cpu/kernel.h"
 
+#include "kernels/cpu/decode/streamed_product.h"
 #include "kernels/cpu/ops/ops.h"
 
 namespace opcert::kernels::cpu {
@@ -17,9 +18,16 @@ Maker ChooseConvolution(const Problem& p, bool prefers_winograd) {
   return prefers_winograd && fits_winograd ? MakeWinograd : MakeGemmConvolution;
 }
 
-// With so few rows, reading the weights is the cost, so they are best left quantized.
-bool WantsQuantizedGemv(const Problem& p) {
-  return IsFloat(p.x.type) && !IsFloat(p.w.type) && p.y.Count() <= 2 * p.y.shape.back();
+// With few rows, reading the weights is the cost, so they are best left as narrow as they come.
+Maker ChooseProduct(const Problem& p, Maker packed) {
+  constexpr int64_t kCachedWeights = 8 << 20;
+  const int64_t filters = p.y.shape.back();
+  const int64_t rows = p.y.Count() / filters;
+  if (!IsFloat(p.x.type) || p.w.type == Type::kF32 || rows > kMostStreamedRows) return packed;
+  if (!IsFloat(p.w.type)) {
+    return rows <= 2 || p.w.Count() > kCachedWeights ? MakeQuantizedGemv : packed;
+  }
+  return p.w.shape.size() == 2 ? MakeStreamedProduct : packed;
 }
 
 Maker Choose(const Problem& p, bool prefers_winograd) {
@@ -29,9 +37,9 @@ Maker Choose(const Problem& p, bool prefers_winograd) {
     case OpKind::kConvTranspose2d:
       return MakeTransposedConvolution;
     case OpKind::kFullyConnected:
-      return WantsQuantizedGemv(p) ? MakeQuantizedGemv : MakeFullyConnected;
+      return ChooseProduct(p, MakeFullyConnected);
     case OpKind::kMatmul:
-      return WantsQuantizedGemv(p) ? MakeQuantizedGemv : MakeMatmul;
+      return ChooseProduct(p, MakeMatmul);
     case OpKind::kMaxPool2d:
     case OpKind::kAvgPool2d:
       return MakePooling;
@@ -42,7 +50,7 @@ Maker Choose(const Problem& p, bool prefers_winograd) {
     case OpKind::kSoftmax:
       return MakeSoftmax;
     case OpKind::kAttention:
-      return MakeAttention;
+      return p.x.shape[2] == 1 ? MakeOneQueryAttention : MakeAttention;
     case OpKind::kQuantize:
     case OpKind::kDequantize:
       return MakeConversion;

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "kernels/common/problem.h"
+#include "kernels/cpu/decode/microkernels.h"
 #include "kernels/cpu/isa.h"
 #include "kernels/cpu/thread_pool.h"
 #include "kernels/cpu/workspace.h"
@@ -25,12 +26,16 @@ class Kernel;
 
 struct Engine {
   Engine(std::string_view target, int threads, bool prefers_winograd)
-      : isa(LoadIsa(target)), pool(threads), winograd(prefers_winograd) {}
+      : isa(LoadIsa(target)),
+        decode(LoadDecodeIsa(target)),
+        pool(threads),
+        winograd(prefers_winograd) {}
 
   // Packs constant weights. The engine must outlive the kernel.
   std::unique_ptr<Kernel> Create(const Problem& problem);
 
   const Isa isa;
+  const DecodeIsa decode;
   ThreadPool pool;
   const bool winograd;
 };

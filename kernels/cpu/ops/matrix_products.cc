@@ -1,4 +1,5 @@
 // fully_connected and matmul.
+#include "kernels/cpu/decode/streamed_product.h"
 #include "kernels/cpu/gemm_filters.h"
 #include "kernels/cpu/ops/ops.h"
 
@@ -167,6 +168,32 @@ class QuantizedGemv : public Kernel {
   OutputStage output_;
 };
 
+// A few rows times one matrix of 16-bit floats.
+class Streamed : public Kernel {
+ public:
+  Streamed(Engine& engine, const Problem& p)
+      : Kernel(engine), engine_(engine), dots_(p.op != OpKind::kMatmul || p.transpose_w) {
+    traits_.implementation = dots_ ? "streamed_dots" : "streamed_blends";
+  }
+
+ private:
+  void Compute(const Problem& p) override {
+    const auto* x = static_cast<const float*>(ReadRows(p, scratch_));
+    const float* bias = scratch_.Floats(p.bias);
+    const Extent w = FilterExtent(p);
+    scratch_.Write(p.y, Layout::kNchw, [&](void* y) {
+      const StreamedProduct product = {x,          p.w,     p.y.Count() / w.batch,
+                                       w.channels, w.batch, static_cast<float*>(y)};
+      FillWithBias(bias, product.rows, product.filters, product.y);
+      dots_ ? AddDotProducts(engine_, product) : AddBlendedRows(engine_, product);
+      if (p.op != OpKind::kMatmul) isa_.clamp(product.y, p.y.Count(), p.clamp_low, p.clamp_high);
+    });
+  }
+
+  Engine& engine_;
+  const bool dots_;
+};
+
 }  // namespace
 
 std::unique_ptr<Kernel> MakeFullyConnected(Engine& engine, const Problem& /*problem*/) {
@@ -177,6 +204,10 @@ std::unique_ptr<Kernel> MakeFullyConnected(Engine& engine, const Problem& /*prob
 std::unique_ptr<Kernel> MakeMatmul(Engine& engine, const Problem& problem) {
   if (!IsFloat(problem.w.type)) return MakeFullyConnected(engine, problem);
   return std::make_unique<Matmul>(engine, problem);
+}
+
+std::unique_ptr<Kernel> MakeStreamedProduct(Engine& engine, const Problem& problem) {
+  return std::make_unique<Streamed>(engine, problem);
 }
 
 std::unique_ptr<Kernel> MakeQuantizedGemv(Engine& engine, const Problem& problem) {

@@ -9,4 +9,8 @@ namespace opcert::kernels::cpu {
 template <class Op>
 void MakeKernel(Engine& engine, const Op& op) = delete;
 
+RequestKernel MakeKernel(Engine& engine, const BlockProduct& op);
+RequestKernel MakeKernel(Engine& engine, const Fp8Product& prepared);
+RequestKernel MakeKernel(Engine& engine, const PagedDecode& op);
+
 }  // namespace opcert::kernels::cpu
