@@ -48,11 +48,10 @@ Tensor Attention(Graph& g, const Call& call) {
 
 Tensor RopeFromBase(Graph& g, const Call& call) {
   Tensor factors = call.Find("freq_factors") ? g.Dense(call["freq_factors"]) : nullptr;
-  return ggml_rope_ext(g, g.Rows(call.X()), g.Indices(call["positions"]), factors,
-                       static_cast<int>(2 * call.Int("pairs")),
-                       call.Int("interleaved") ? GGML_ROPE_TYPE_NORMAL : GGML_ROPE_TYPE_NEOX, 0,
-                       call.Real("base"), call.Real("freq_scale"), 0, call.Real("attn_factor"), 0,
-                       0);
+  return ggml_rope_ext(
+      g, g.Rows(call.X()), g.Indices(call["positions"]), factors, 2 * Small(call, "pairs"),
+      call.Int("interleaved") ? GGML_ROPE_TYPE_NORMAL : GGML_ROPE_TYPE_NEOX, 0, call.Real("base"),
+      call.Real("freq_scale"), 0, call.Real("attn_factor"), 0, 0);
 }
 
 Tensor CacheAppend(Graph& g, const Call& call) {

@@ -1,6 +1,9 @@
 #include "backends/ports/ggml/device.h"
 
+#include <ggml-alloc.h>
+
 #include <cctype>
+#include <cmath>
 #include <stdexcept>
 #include <utility>
 
@@ -27,6 +30,23 @@ int64_t RepackedRows(ggml_backend_dev_t device, ggml_backend_buffer_type_t type)
     if (TakesWeights(device, type, ggml_mul_mat(context.get(), w, x))) return rows;
   }
   return 0;
+}
+
+// ggml sums in f16 if it was built for Arm's or AVX-512's f16 arithmetic, and names only the first
+// among its features. There, these products overflow.
+bool OverflowsInF16(ggml_backend_t backend) {
+  const std::vector<ggml_fp16_t> values(256, ggml_fp32_to_fp16(300));
+  const ggml_context_ptr context(ggml_init({size_t{1} << 20, nullptr, true}));
+  ggml_tensor* x = ggml_new_tensor_1d(context.get(), GGML_TYPE_F16, std::ssize(values));
+  ggml_tensor* y = ggml_mul_mat(context.get(), x, x);
+  ggml_cgraph* graph = ggml_new_graph(context.get());
+  ggml_build_forward_expand(graph, y);
+  const ggml_backend_buffer_ptr buffer(ggml_backend_alloc_ctx_tensors(context.get(), backend));
+  ggml_backend_tensor_set(x, values.data(), 0, ggml_nbytes(x));
+  ggml_backend_graph_compute(backend, graph);
+  float sum = 0;
+  ggml_backend_tensor_get(y, &sum, 0, sizeof sum);
+  return std::isinf(sum);
 }
 
 }  // namespace
@@ -79,6 +99,7 @@ Device::Device(Variant variant)
       features_.append(features_.empty() ? "" : " ").append(f->name);
     }
   }
+  sums_in_f16_ = IsCpu() && OverflowsInF16(Backend());
 }
 
 bool Device::IsCpu() const {
@@ -92,7 +113,5 @@ bool Device::IsAccelerator() const {
 bool Device::UsesHostMemory() const {
   return ggml_backend_buft_is_host(ggml_backend_dev_buffer_type(variant_.device));
 }
-
-bool Device::SumsInF16() const { return IsCpu() && features_.find("FP16_VA") != std::string::npos; }
 
 }  // namespace opcert::port::ggml

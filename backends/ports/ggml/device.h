@@ -32,7 +32,7 @@ class Device {
   bool IsCpu() const;
   bool IsAccelerator() const;  // It serves products alone, beside a CPU.
   bool UsesHostMemory() const;
-  bool SumsInF16() const;  // The dot products of f16 vectors.
+  bool SumsInF16() const { return sums_in_f16_; }  // The dot products of f16 vectors.
   // As "AVX2 FMA".
   const std::string& Features() const { return features_; }
 
@@ -40,6 +40,7 @@ class Device {
   Variant variant_;
   ggml_backend_ptr backend_;
   std::string features_;
+  bool sums_in_f16_ = false;
 };
 
 }  // namespace opcert::port::ggml

@@ -9,8 +9,6 @@
 namespace opcert::port::ggml {
 namespace {
 
-constexpr size_t kMostTensors = 256;
-
 ggml_type TypeOf(const opcert_tensor& tensor) {
   static const std::map<opcert_type, ggml_type> kTypes = {
       {OPCERT_F32, GGML_TYPE_F32},       {OPCERT_F16, GGML_TYPE_F16},

@@ -23,6 +23,8 @@ struct NeedsRun {};
 
 class Graph {
  public:
+  static constexpr size_t kMostTensors = 256;
+
   Graph(const Device& device, bool running);
 
   // NOLINTNEXTLINE(google-explicit-constructor): every function of ggml takes the context first.

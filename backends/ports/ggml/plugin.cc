@@ -90,7 +90,8 @@ std::vector<Op> OpsOf(const Device& device) {
     });
     return ops;
   }
-  for (const auto family : {AttentionOps}) {
+  for (const auto family :
+       {AttentionOps, ElementwiseOps, GradientOps, MovementOps, RecurrentOps, RowOps, VisionOps}) {
     for (const Op& op : family()) ops.push_back(op);
   }
   return ops;

@@ -16,6 +16,9 @@ void DeclareProduct(const Graph& g, const Call& call, ggml_type weights) {
     call.Declare("operands", weights == GGML_TYPE_BF16 ? "bf16" : "f16");
     call.Declare("accumulator_rounding", "any");
   }
+  // x is rounded to the weights' type.
+  if (weights == GGML_TYPE_F16 && call.X().type != OPCERT_F16) call.Declare("operands", "f16");
+  if (weights == GGML_TYPE_BF16 && call.X().type != OPCERT_BF16) call.Declare("operands", "bf16");
   if (weights == GGML_TYPE_F16 && device.SumsInF16()) call.Declare("accumulator", "f16");
 }
 
@@ -79,8 +82,7 @@ Tensor FullyConnected(Graph& g, const Call& call) {
   Tensor y = AddBias(g, call,
                      IsInteger(call["w"]) ? MultiplyByIntegers(g, call, x, true)
                                           : Multiply(g, call, g.Rows(call["w"]), x));
-  if (call.Word("act") == "relu") return ggml_relu(g, y);
-  return call.Word("act") == "relu6" ? ggml_clamp(g, y, 0, 6) : y;
+  return Activate(g, call, y);
 }
 
 Tensor Matmul(Graph& g, const Call& call) {
@@ -99,6 +101,14 @@ Tensor Matmul(Graph& g, const Call& call) {
 
 Tensor GgufMatmul(Graph& g, const Call& call) {
   return Multiply(g, call, g.Rows(call["w"]), g.Floats(call.X()));
+}
+
+// GPU backends fuse these three nodes.
+Tensor GatedMatmul(Graph& g, const Call& call) {
+  Tensor x = g.Floats(call.X());
+  Tensor gate = Multiply(g, call, g.Rows(call["gate"]), x);
+  Tensor up = Multiply(g, call, g.Rows(call["up"]), x);
+  return (call.Word("act") == "silu" ? ggml_swiglu_split : ggml_geglu_erf_split)(g, gate, up);
 }
 
 Tensor MxWeightMatmul(Graph& g, const Call& call) {
@@ -153,6 +163,7 @@ std::vector<Op> ProductOps() {
            "(wtype in [f32, f16, bf16] or block == 0 and asym == none and reduction % 32 == 0)",
            Matmul},
           {"gguf_matmul", "", GgufMatmul},
+          {"gated_matmul", "act != gelu_tanh", GatedMatmul},
           {"mx_weight_matmul", "wtype == e2m1", MxWeightMatmul},
           {"nvfp4_weight_matmul", "k % 64 == 0", Nvfp4WeightMatmul},
           {"matmul_by_id", "", MatmulById},
