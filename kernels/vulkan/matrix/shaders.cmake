@@ -3,8 +3,10 @@
 set(OPCERT_MATRIX_SDK ${PROJECT_SOURCE_DIR}/build/vulkan-matrices CACHE PATH
   "A prefix with a glslc and Vulkan headers that have cooperative matrices")
 set(headers ${Vulkan_INCLUDE_DIR})
-if(EXISTS ${OPCERT_MATRIX_SDK}/bin/glslc AND EXISTS ${OPCERT_MATRIX_SDK}/include/vulkan)
-  set(glslc ${OPCERT_MATRIX_SDK}/bin/glslc)
+# A glob, so that the next build notices when it is installed.
+file(GLOB newer_glslc CONFIGURE_DEPENDS ${OPCERT_MATRIX_SDK}/bin/glslc)
+if(newer_glslc AND EXISTS ${OPCERT_MATRIX_SDK}/include/vulkan)
+  set(glslc ${newer_glslc})
   set(headers ${OPCERT_MATRIX_SDK}/include)
   set_source_files_properties(runtime/matrices.cc PROPERTIES COMPILE_OPTIONS "-isystem;${headers}")
 endif()
