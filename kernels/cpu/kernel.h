@@ -8,6 +8,7 @@
 #include "kernels/common/problem.h"
 #include "kernels/cpu/decode/microkernels.h"
 #include "kernels/cpu/isa.h"
+#include "kernels/cpu/stream/loops.h"
 #include "kernels/cpu/thread_pool.h"
 #include "kernels/cpu/workspace.h"
 
@@ -28,6 +29,7 @@ struct Engine {
   Engine(std::string_view target, int threads, bool prefers_winograd)
       : isa(LoadIsa(target)),
         decode(LoadDecodeIsa(target)),
+        loops(stream::LoadLoops(target)),
         pool(threads),
         winograd(prefers_winograd) {}
 
@@ -36,6 +38,7 @@ struct Engine {
 
   const Isa isa;
   const DecodeIsa decode;
+  const stream::AllLoops loops;
   ThreadPool pool;
   const bool winograd;
 };
