@@ -70,6 +70,8 @@ class Op {
 
 class Session {
  public:
+  static constexpr bool kCopiesViews = true;
+
   static void ListVariants(opcert_host& host) {
     const Instance instance(WantsValidation());
     const DeviceInfo device = ChooseDevice(instance.Devices(), host.device);
@@ -94,6 +96,9 @@ class Session {
     Declare(host, "division_ulps", "2.5");
     Declare(host, "requantization", "float_even");
     Declare(host, "softmax", "online");
+    Declare(host, "accepts", "type.*");
+    // Only elementwise.comp sees views, and no other flavour changes it.
+    if (flavour_ == Flavour::kPlain) Declare(host, "accepts", "strides,aliasing");
     // A case may have to wait for its shaders to compile.
     const bool software = info_.type == VK_PHYSICAL_DEVICE_TYPE_CPU;
     Declare(host, "time_scale", software ? "20" : "4");

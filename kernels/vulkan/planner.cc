@@ -21,6 +21,7 @@ void PlanOp(Planning& planning) {
     case OpKind::kGroupNorm:
     case OpKind::kLayerNorm:
     case OpKind::kRmsNorm:
+    case OpKind::kAddRmsNorm:
     case OpKind::kSoftmax:
     case OpKind::kQuantParams:
       return PlanRuns(planning);
@@ -29,11 +30,8 @@ void PlanOp(Planning& planning) {
     case OpKind::kQuantize:
     case OpKind::kDequantize:
       return PlanConversion(planning);
-    // In the words for any unknown op, which spares it their sweeps.
-    case OpKind::kAddRmsNorm:
-      throw Unsupported("the op add_rms_norm");
     case OpKind::kBiasGelu:
-      throw Unsupported("the op bias_gelu");
+      return PlanBiasGelu(planning);
   }
 }
 
@@ -49,6 +47,13 @@ void RequireFlavour(const Plan& plan, Flavour wanted) {
 }  // namespace
 
 Plan MakePlan(const Problem& problem, Flavour wanted) {
+  // In the words for any unknown op, which spares the variant their sweeps.
+  if (problem.op == OpKind::kAddRmsNorm && !ServesReductions(wanted)) {
+    throw Unsupported("the op add_rms_norm");
+  }
+  if (problem.op == OpKind::kBiasGelu && wanted != Flavour::kPlain) {
+    throw Unsupported("the op bias_gelu");
+  }
   const bool half = wanted == Flavour::kHalf || wanted == Flavour::kHalfMath;
   if (half && problem.x.type != Type::kF16) throw Unsupported(kRepeat);
   Planning planning{problem, wanted, {}};

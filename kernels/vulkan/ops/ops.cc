@@ -21,6 +21,16 @@ int Index(int64_t value) {
   return static_cast<int>(value);
 }
 
+void RequireIndexable(const Tensor& tensor) {
+  Index(static_cast<int64_t>(tensor.bytes) * 8 / ElementBits(tensor.type));
+}
+
+// Exact for dividends below 2^31: the multiplier is 2^(31 + shift) / size, rounded up.
+Divisor DivisorOf(int64_t size) {
+  const auto shift = static_cast<int>(std::bit_width<uint32_t>(Index(size) - 1));
+  return {Index(size), static_cast<int>(CeilDiv(int64_t{1} << (31 + shift), size)), shift};
+}
+
 void RequireShortLoops(int64_t iterations) {
   if (iterations > kLoopBudget) throw Unsupported("one thread would loop over 60,000 times");
 }

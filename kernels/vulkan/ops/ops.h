@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <optional>
 
 #include "kernels/common/problem.h"
 #include "kernels/common/requests.h"
@@ -37,6 +38,19 @@ void PlanRuns(Planning& planning);
 AttentionParams AttentionGeometry(const Problem& problem);
 void PlanAttention(Planning& planning);
 void PlanConversion(Planning& planning);
+void PlanBiasGelu(Planning& planning);
+
+Plan PlanRequest(const Elementwise& op);
+Plan PlanRequest(const Rope& op);
+Plan PlanRequest(const RopeFromBase& op);
+Plan PlanRequest(const Embedding& op);
+Plan PlanRequest(const CacheAppend& op);
+Plan PlanRequest(const Cumsum& op);
+Plan PlanRequest(const TopK& op);
+// These are empty for a flavour that would not change their shaders.
+std::optional<Plan> PlanRequest(const Reduction& op, Flavour wanted);
+std::optional<Plan> PlanRequest(const ArgExtreme& op, Flavour wanted);
+std::optional<Plan> PlanRequest(const PagedDecode& op, Flavour wanted);
 
 // Where a kernel writes: y itself if `direct`, and otherwise `splits` 32-bit copies of it.
 RegionId ResultRegion(Planning& planning, bool direct, int64_t splits = 1);
@@ -49,10 +63,20 @@ std::vector<WeightScale> WeightScales(const Problem& problem, int64_t at_least =
 
 // Shaders index with 32 bits. Throws Unsupported for a size that leaves them no headroom.
 int Index(int64_t value);
+void RequireIndexable(const Tensor& tensor);
+Divisor DivisorOf(int64_t size);
 void RequireShortLoops(int64_t iterations);
 // Elements in memory, padding lanes included.
 int64_t StoredCount(const Tensor& tensor);
 
+// Such a tensor is worth a pipeline of its own, whose constants fix its types and its op. Smaller
+// ones share a few, which leave those kUnfixed and read them from the parameters.
+inline bool IsLarge(int64_t elements) { return elements >= 1 << 20; }
+inline constexpr int kUnfixed = -1;
+
+inline bool ServesReductions(Flavour flavour) {
+  return flavour == Flavour::kPlain || flavour == Flavour::kSubgroup;
+}
 inline int64_t CeilDiv(int64_t a, int64_t b) { return (a + b - 1) / b; }
 inline int LaneBits(const Tensor& tensor) { return tensor.layout == Layout::kNc4hw4 ? 2 : 0; }
 inline int Code(Type type) { return static_cast<int>(type); }

@@ -62,8 +62,10 @@ ivec4 Max(ivec4 a, ivec4 b) { return max(a, b); }
 
 // In the order of kernels::Type.
 const int kF32 = 0, kF16 = 1, kBf16 = 2, kU8 = 3, kS8 = 4, kS32 = 5, kU4 = 6, kS4 = 7, kBool = 8;
+const int kS64 = 9, kE4m3fn = 10, kE5m2 = 11, kE4m3fnuz = 12, kE5m2fnuz = 13, kE8m0 = 14;
 
 #define kInfinity uintBitsToFloat(0x7F800000u)
+#define kNan uintBitsToFloat(0x7FC00000u)
 
 // Groups come as a grid because one axis may hold only 65,535. The last row may have spare ones.
 int Group() { return int(gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x); }
@@ -97,16 +99,36 @@ vec4 Activate(vec4 value, float low, float high) {
   return mix(Max(value, vec4(low)), vec4(high), greaterThan(value, vec4(high)));
 }
 
-// exp() may err by 3 + 2|x| ulps, so it only gets what is left after a power of two. x <= 0.
-vec4 Exp(vec4 x) {
-  const vec4 bounded = Max(vec4(-88.0), x);
-  const vec4 power = roundEven(bounded * 1.44269504);
-  precise const vec4 rest = (bounded - power * 0.693359375) + power * 2.12194440e-4;
-  return mix(exp(rest) * intBitsToFloat((ivec4(power) + 127) << 23), x, isnan(x));
+// A sum that no compiler regroups.
+vec4 Ordered(vec4 first, vec4 second, vec4 third) {
+  precise const vec4 sum = (first + second) + third;
+  return sum;
 }
 
-// log2 of the elements in a word, two bits for each type.
-int PackingOf(int type) { return (0x2F294 >> (2 * type)) & 3; }
+// The first has few bits, so its product with an exponent is exact.
+const float kLn2High = 0.693359375, kLn2Low = -2.12194440e-4;
+
+// Gives r, where e^x = e^r * 2^power. Adding 1.5 * 2^23 rounds, and leaves the integer in the bits.
+vec4 SplitExponent(vec4 x, out ivec4 power) {
+  precise const vec4 shifted = x * 1.44269504 + 12582912.0;
+  precise const vec4 whole = shifted - 12582912.0;
+  power = floatBitsToInt(shifted) - 0x4B400000;
+  precise const vec4 rest = (x - whole * kLn2High) - whole * kLn2Low;
+  return rest;
+}
+
+// 0 at a power of -127.
+vec4 PowerOfTwo(ivec4 power) { return intBitsToFloat((power + 127) << 23); }
+
+// exp() may err by 3 + 2|x| ulps, so it only gets what is left after a power of two. x <= 0.
+vec4 Exp(vec4 x) {
+  ivec4 power;
+  const vec4 rest = SplitExponent(Max(vec4(-88.0), x), power);
+  return mix(exp(rest) * PowerOfTwo(power), x, isnan(x));
+}
+
+// log2 of the elements in a word, two bits for each type. It is 0 for s64.
+int PackingOf(int type) { return int(0xEAA2F294u >> (2 * type)) & 3; }
 
 // Types are decoded without branches, so that one pipeline serves them all.
 int DecodeInteger(uint word, int index, int type) {

@@ -17,6 +17,12 @@ const int kNativeLoads = 0;       // f32, or f16 in the half flavours.
 const int kDecodedLoads = 1;      // Any type, cut out of 32-bit words.
 const int kQuantizedWeights = 2;  // As above, and weights are scaled as they are read.
 
+// Divides by multiplying. A uniform block aligns a struct to 16 bytes, so these come first in
+// theirs.
+struct Divisor {
+  int size, multiplier, shift, unused;
+};
+
 // A linear op is a list of jobs, each a matrix product. Its rows are output pixels, its columns
 // are output channels, and its reduction follows a stretch of the table of taps.
 struct Job {
@@ -76,27 +82,6 @@ struct WindowParams {
   int lanes_y, lanes_x;
   int zero_point, w_tap, has_bias;
   float low, high;
-};
-
-const int kMoments = 0;
-const int kExponentials = 1;
-const int kRange = 2;
-
-const int kWholeRun = 0;
-const int kSummarizeChunks = 1;
-const int kApplySummary = 2;
-
-const int kValuesPerLane = 16;
-const int kSummariesPerLane = 4;
-
-// A run is the elements that share statistics: some channels, each with all its pixels.
-struct RunParams {
-  int type, stage, lanes;
-  int runs, chunks, size;
-  int groups, channels, pixels, channels_first;
-  int image_stride, channel_stride, lane_bits, pixel_stride;
-  int centred, has_gamma, has_beta;
-  float eps, lowest;
 };
 
 struct AttentionParams {

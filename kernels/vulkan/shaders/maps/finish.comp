@@ -2,6 +2,7 @@
 // The elementwise last step: adds split sums and the bias, activates, requantizes or converts,
 // and narrows. A thread owns one word of y, so no 8-bit or 16-bit storage is needed.
 #include "common.glsl"
+#include "numbers/formats.glsl"
 
 layout(constant_id = 2) const int kStep = kFinishFloats;
 
@@ -10,27 +11,6 @@ TENSOR(2, X)
 TENSOR(3, Bias)
 TABLE(4, vec4, scales)  // WeightScale
 layout(binding = 1, std430) writeonly buffer Words { uint y_words[]; };
-
-// packHalf2x16 does not promise a rounding direction.
-uint RoundToF16(float value) {
-  const uint rest = floatBitsToUint(value) & 0x7FFFFFFFu;
-  const uint rebased = rest - (112u << 23);
-  uint magnitude = min((rebased + 0xFFFu + (rebased >> 13 & 1u)) >> 13, 0x7C00u);
-  if (rest < 113u << 23) magnitude = uint(roundEven(abs(value) * 16777216.0));
-  if (rest > 0x7F800000u) magnitude = 0x7E00u;
-  return floatBitsToUint(value) >> 16 & 0x8000u | magnitude;
-}
-
-uint RoundToBf16(float value) {
-  const uint bits = floatBitsToUint(value);
-  return isnan(value) ? 0x7FC0u : (bits + 0x7FFFu + (bits >> 16 & 1u)) >> 16;
-}
-
-uint Encode(float value) {
-  if (p.y_type == kF32) return floatBitsToUint(value);
-  if (p.y_type == kF16) return RoundToF16(value);
-  return p.y_type == kBf16 ? RoundToBf16(value) : uint(int(value)) & 0xFFu;
-}
 
 // A padding lane counts as the last channel.
 int ChannelOf(int at) {
@@ -67,7 +47,9 @@ void main() {
   if (first >= p.count) return;
   uint bits = 0u;
   for (int i = 0; i < min(1 << packing, p.count - first); ++i) {
-    bits |= Encode(Activate(vec4(Value(first + i)), p.low, p.high).x) << (i * (32 >> packing));
+    const vec4 value = Activate(vec4(Value(first + i)), p.low, p.high);
+    const uint code = p.y_type <= kBf16 ? EncodeFloats(value, p.y_type).x : int(value.x) & 0xFF;
+    bits |= code << (i * (32 >> packing));
   }
   y_words[word] = bits;
 }

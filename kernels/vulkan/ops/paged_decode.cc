@@ -1,0 +1,109 @@
+// Plans paged_decode.comp and merge_decode.comp.
+#include <numeric>
+
+#include "kernels/vulkan/ops/ops.h"
+#include "kernels/vulkan/shaders/decode/interface.h"
+
+namespace opcert::kernels::vulkan {
+namespace {
+
+// For a large cache. The shader's constants say what they mean.
+constexpr int kDecodeThreads = 128;
+constexpr int kKeysPerThread = 1;
+constexpr int kKeyLoads = 8;
+constexpr int kValueLoads = 16;
+// Threads to aim for if every sequence fills its pages, which few do.
+constexpr int kDecodeTarget = 1 << 18;
+
+constexpr int kMergedColumns = 32;
+
+struct Shape {
+  int threads = kFewThreads, head_quads = 1, keys = 1, key_loads = 1, value_loads = 2;
+};
+
+DecodeParams Geometry(const PagedDecode& op) {
+  for (const Tensor* tensor : {&op.q, &op.k_cache, &op.v_cache, &op.page_table}) {
+    RequireIndexable(*tensor);
+  }
+  const int room = Index(op.page_table.shape[1] * op.k_cache.shape[1]);
+  return {
+      .page = DivisorOf(op.k_cache.shape[1]),
+      .type = Code(op.q.type),
+      .cache_type = Code(op.k_cache.type),
+      .seqs = Index(op.q.shape[0]),
+      .heads = Index(op.q.shape[1]),
+      .kv_heads = Index(op.k_cache.shape[2]),
+      .depth = Index(op.q.shape[2]),
+      .value_size = Index(op.v_cache.shape[3]),
+      .pages = Index(op.k_cache.shape[0]),
+      .max_pages = Index(op.page_table.shape[1]),
+      .window = Index(op.window_left < 0 ? room - 1 : std::min<int64_t>(op.window_left, room - 1)),
+      .has_key_scales = static_cast<bool>(op.k_scale),
+      .has_value_scales = static_cast<bool>(op.v_scale),
+      .has_slopes = static_cast<bool>(op.slopes),
+      .has_sinks = static_cast<bool>(op.sinks),
+      .scale = op.scale,
+      .softcap = op.softcap};
+}
+
+// The lengths are known only on the device, so the splits cover the most keys that a query may see.
+// Returns the number of groups.
+int64_t SplitKeys(const Shape& shape, DecodeParams& params) {
+  params.head_tiles = Index(CeilDiv(params.heads / params.kv_heads, int64_t{4} * shape.head_quads));
+  params.columns =
+      Lanes(std::max<int64_t>(CeilDiv(params.value_size, 4), shape.value_loads), shape.threads);
+  params.value_tiles = Index(CeilDiv(params.value_size, int64_t{4} * params.columns));
+  const int64_t groups =
+      int64_t{params.seqs} * params.kv_heads * params.head_tiles * params.value_tiles;
+  const int64_t tile = int64_t{shape.threads} * shape.keys;
+  // What one tile costs in iterations, should the driver unroll nothing.
+  const int64_t iterations = 12 * (params.depth + tile) + 500;
+  RequireShortLoops(iterations);
+  const int64_t tiles = CeilDiv(params.window + 1, tile);
+  const int64_t share = CeilDiv(tiles, CeilDiv(kDecodeTarget, groups * shape.threads));
+  params.split_keys = Index(tile * std::min(std::max<int64_t>(share, 2), kLoopBudget / iterations));
+  params.splits = Index(CeilDiv(params.window + 1, params.split_keys));
+  RequireShortLoops(params.splits);
+  return Index(groups * params.splits);
+}
+
+}  // namespace
+
+std::optional<Plan> PlanRequest(const PagedDecode& op, Flavour wanted) {
+  if (!ServesReductions(wanted)) return std::nullopt;
+  DecodeParams params = Geometry(op);
+  const int per_load = 128 / ElementBits(op.k_cache.type);
+  const bool vector = params.depth % per_load == 0 && params.value_size % 4 == 0;
+  const bool large = vector && IsLarge(op.k_cache.Count());
+  Shape shape;
+  if (large) {
+    shape = {kDecodeThreads, params.heads > 4 * params.kv_heads ? 2 : 1, kKeysPerThread,
+             std::gcd(params.depth / per_load, kKeyLoads), kValueLoads};
+  }
+  const int64_t groups = SplitKeys(shape, params);
+
+  Plan plan;
+  plan.implementation =
+      std::string("paged") + (vector ? "_vec4" : "") + (params.splits > 1 ? "_split" : "");
+  const int64_t rows = int64_t{params.seqs} * params.heads;
+  const RegionId partials =
+      plan.Written(sizeof(float) * Index(rows * params.splits * (params.value_size + 2)));
+  const RegionId lengths = plan.Input(op.lengths);
+  plan.Add({"paged_decode",
+            wanted,
+            {shape.threads, kDecodedLoads, vector, shape.head_quads, shape.keys, shape.key_loads,
+             shape.value_loads, large ? params.cache_type : kUnfixed}},
+           groups, params, partials,
+           {plan.Input(op.q), plan.Input(op.k_cache), plan.Input(op.v_cache),
+            plan.Input(op.page_table), lengths, plan.Input(op.k_scale), plan.Input(op.slopes)});
+
+  const int threads = large ? kThreads : kFewThreads;
+  params.columns = Lanes(params.value_size, kMergedColumns);
+  params.value_tiles = Index(CeilDiv(params.value_size, params.columns));
+  plan.Add({"merge_decode", wanted, {threads}}, rows * params.value_tiles, params,
+           plan.Output(op.y),
+           {partials, lengths, plan.Input(op.v_scale), plan.Input(op.sinks), plan.Output(op.lse)});
+  return plan;
+}
+
+}  // namespace opcert::kernels::vulkan

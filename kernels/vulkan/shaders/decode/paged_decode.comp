@@ -1,0 +1,238 @@
+#version 450
+// Decode attention on a paged cache. A group takes one split of a sequence's keys, for the queries
+// that share a head of keys, so the cache is read once. In each tile a thread first scores whole
+// keys, which needs no sum between threads, and then adds up four columns of some keys' values.
+#include "common.glsl"
+#include "decode/interface.h"
+#include "elements.glsl"
+#include "numbers/functions.glsl"
+#include "reduce.glsl"
+
+layout(constant_id = 2) const bool kVector = false;
+layout(constant_id = 3) const int kHeadQuads = 1;
+layout(constant_id = 4) const int kKeys = 1;        // That a thread scores in a tile.
+layout(constant_id = 5) const int kKeyLoads = 1;    // In flight for each key, of 16 bytes.
+layout(constant_id = 6) const int kValueLoads = 1;  // In flight, of one quad.
+layout(constant_id = 7) const int kCacheType = -1;
+const int kTile = kThreads * kKeys;
+
+PARAMS(DecodeParams)
+ELEMENTS(2, Q)
+ELEMENTS(3, K)
+ELEMENTS(4, V)
+TABLE(5, int, page_table)
+TABLE(6, int, lengths)
+TABLE(7, float, key_scales)
+TABLE(8, float, slopes)
+
+#include "decode/visible.glsl"
+
+// Each vector of these has four heads.
+shared vec4 queries[kStagedFeatures * kHeadQuads];
+shared vec4 weights[kTile * kHeadQuads];
+shared int value_rows[kTile];
+vec4 scores[kKeys][kHeadQuads];
+// Each of these has four columns.
+vec4 sums[kHeadQuads][4];
+
+int seq, kv_head, first_head, end_head;
+
+int CacheType() { return FIXED(kCacheType, p.cache_type); }
+
+// Both fp8 types are read as f16, which leaves e4m3fn this many times too small.
+float CacheGain() { return kVector && CacheType() == kE4m3fn ? 256.0 : 1.0; }
+
+// The quad that starts at the first of these words.
+vec4 Decode(uvec4 words) {
+  if (CacheType() <= kBf16) {
+    return DecodeFloats(CacheType() == kF32 ? words : SplitHalves(words.xy), CacheType());
+  }
+  if (CacheType() == kS8) return DecodeAny(SplitBytes(words.x), kS8);
+  uvec2 halves = uvec2(words.x << 8, words.x) & 0xFF00FF00u;
+  if (CacheType() == kE4m3fn) {
+    const uvec2 sizes = halves >> 1 & 0x3F803F80u;
+    // Only NaN carries into the top bit of the exponent.
+    halves = halves & 0x80008000u | sizes | (sizes + 0x00800080u) & 0x40004000u;
+  }
+  return vec4(unpackHalf2x16(halves.x), unpackHalf2x16(halves.y)).xzyw;
+}
+
+int HeadOf(int h) { return min(first_head + h, end_head - 1); }
+
+int RowOf(int key) {
+  const int slot = Peel(key, p.page);
+  const int page = clamp(READ(page_table, seq * p.max_pages + key), 0, p.pages - 1);
+  return (page * p.page.size + slot) * p.kv_heads + kv_head;
+}
+
+void StageQueries(int first, int count) {
+  barrier();
+  for (int i = Thread(); i < count * kHeadQuads; i += kThreads) {
+    vec4 quad;
+    [[unroll]] for (int j = 0; j < 4; ++j) {
+      const int row = seq * p.heads + HeadOf(i % kHeadQuads * 4 + j);
+      quad[j] = Q(row * p.depth + first + i / kHeadQuads, p.type);
+    }
+    queries[i] = quad;
+  }
+  barrier();
+}
+
+void AddProducts(int feature, float elements[kKeys]) {
+  [[unroll]] for (int h = 0; h < kHeadQuads; ++h) {
+    const vec4 query = queries[feature * kHeadQuads + h];
+    [[unroll]] for (int k = 0; k < kKeys; ++k) scores[k][h] += query * elements[k];
+  }
+}
+
+// Adds the products of `count` features, which lie at `starts` in the keys.
+void Score(int starts[kKeys], int count) {
+  float elements[kKeys];
+  if (!kVector) {
+    for (int feature = 0; feature < count; ++feature) {
+      [[unroll]] for (int k = 0; k < kKeys; ++k) {
+        elements[k] = DecodeAny(uvec4(KBits(starts[k] + feature, CacheType())), CacheType()).x;
+      }
+      AddProducts(feature, elements);
+    }
+    return;
+  }
+  const int packing = PackingOf(CacheType());
+  for (int feature = 0; feature < count; feature += 4 * kKeyLoads << packing) {
+    uvec4 lines[kKeys][kKeyLoads];
+    [[unroll]] for (int k = 0; k < kKeys; ++k) {
+      const int first = (starts[k] + feature) >> (2 + packing);
+      [[unroll]] for (int i = 0; i < kKeyLoads; ++i) lines[k][i] = READ(K_lines, first + i);
+    }
+    [[unroll]] for (int i = 0; i < kKeyLoads; ++i) {
+      [[unroll]] for (int q = 0; q < 1 << packing; ++q) {
+        vec4 quads[kKeys];
+        [[unroll]] for (int k = 0; k < kKeys; ++k) {
+          quads[k] = Decode(lines[k][i]);
+          lines[k][i] = packing == 1 ? lines[k][i].zwxy : lines[k][i].yzwx;
+        }
+        [[unroll]] for (int j = 0; j < 4; ++j) {
+          [[unroll]] for (int k = 0; k < kKeys; ++k) elements[k] = quads[k][j];
+          AddProducts(feature + 4 * ((i << packing) + q) + j, elements);
+        }
+      }
+    }
+  }
+}
+
+vec4 Finished(vec4 products, int h, float scale, int distance) {
+  vec4 score = products * scale;
+  if (p.softcap > 0.0) score = p.softcap * Tanh(score / p.softcap);
+  if (p.has_slopes == 0) return score;
+  [[unroll]] for (int j = 0; j < 4; ++j) {
+    score[j] -= READ(slopes, HeadOf(4 * h + j)) * float(distance);
+  }
+  return score;
+}
+
+uvec4 LoadValues(int row, int column) {
+  const int packing = PackingOf(CacheType());
+  if (!kVector) {
+    const ivec4 at = row + min(column + ivec4(0, 1, 2, 3), p.value_size - 1);
+    return uvec4(VBits(at.x, CacheType()), VBits(at.y, CacheType()), VBits(at.z, CacheType()),
+                 VBits(at.w, CacheType()));
+  }
+  const int at = (row + min(column, p.value_size - 4)) >> 2;
+  if (packing == 0) return READ(V_lines, at);
+  return packing == 1 ? uvec4(READ(V_pairs, at), 0, 0) : uvec4(READ(V_words, at), 0, 0, 0);
+}
+
+void AddValues(int count, int column) {
+  const int slices = kThreads / p.columns;
+  for (int first = Thread() / p.columns * kValueLoads; first < count; first += slices * kValueLoads) {
+    uvec4 loaded[kValueLoads];
+    [[unroll]] for (int i = 0; i < kValueLoads; ++i) {
+      loaded[i] = LoadValues(value_rows[first + i], column);
+    }
+    [[unroll]] for (int i = 0; i < kValueLoads; ++i) {
+      // A spare key has no weight, but the row that it borrows may be infinite.
+      const uvec4 bits = first + i < count ? loaded[i] : uvec4(0);
+      const vec4 value = kVector ? Decode(bits) : DecodeAny(bits, CacheType());
+      [[unroll]] for (int h = 0; h < kHeadQuads; ++h) {
+        const vec4 weight = weights[(first + i) * kHeadQuads + h];
+        [[unroll]] for (int j = 0; j < 4; ++j) sums[h][j] += weight[j] * value;
+      }
+    }
+  }
+}
+
+void main() {
+  seq = Group();
+  const int value_tile = Peel(seq, p.value_tiles);
+  const int head_tile = Peel(seq, p.head_tiles);
+  kv_head = Peel(seq, p.kv_heads);
+  const int split = Peel(seq, p.splits);
+  if (seq >= p.seqs) return;
+  const ivec2 visible = VisibleKeys(seq);
+  const int begin = visible.x + split * p.split_keys;
+  const int end = min(begin + p.split_keys, visible.y);
+  if (begin >= end) return;
+  first_head = kv_head * (p.heads / p.kv_heads) + head_tile * 4 * kHeadQuads;
+  end_head = (kv_head + 1) * (p.heads / p.kv_heads);
+  const int column = 4 * (value_tile * p.columns + (Thread() & (p.columns - 1)));
+  const float scale =
+      p.scale * CacheGain() * (p.has_key_scales != 0 ? READ(key_scales, kv_head) : 1.0);
+
+  vec4 maxima[kHeadQuads], totals[kHeadQuads];
+  [[unroll]] for (int h = 0; h < kHeadQuads; ++h) {
+    maxima[h] = vec4(-kInfinity);
+    totals[h] = sums[h][0] = sums[h][1] = sums[h][2] = sums[h][3] = vec4(0);
+  }
+  for (int tile = begin; tile < end; tile += kTile) {
+    int starts[kKeys];
+    [[unroll]] for (int k = 0; k < kKeys; ++k) {
+      const int row = RowOf(min(tile + k * kThreads + Thread(), end - 1));
+      starts[k] = row * p.depth;
+      value_rows[k * kThreads + Thread()] = row * p.value_size;
+      [[unroll]] for (int h = 0; h < kHeadQuads; ++h) scores[k][h] = vec4(0);
+    }
+    for (int first = 0; first < p.depth; first += kStagedFeatures) {
+      const int count = min(p.depth - first, kStagedFeatures);
+      if (tile == begin || p.depth > kStagedFeatures) StageQueries(first, count);
+      Score(starts, count);
+      [[unroll]] for (int k = 0; k < kKeys; ++k) starts[k] += kStagedFeatures;
+    }
+    [[unroll]] for (int h = 0; h < kHeadQuads; ++h) {
+      vec4 grown = maxima[h];
+      [[unroll]] for (int k = 0; k < kKeys; ++k) {
+        const int key = tile + k * kThreads + Thread();
+        const vec4 score = Finished(scores[k][h], h, scale, visible.y - 1 - key);
+        scores[k][h] = key < end ? score : vec4(-kInfinity);
+        grown = Max(grown, scores[k][h]);
+      }
+      grown = Reduce(kMax, grown, kThreads);
+      const vec4 base = mix(grown, vec4(0), equal(grown, vec4(-kInfinity)));
+      const vec4 rescale = Exp(maxima[h] - base);
+      maxima[h] = grown;
+      totals[h] *= rescale;
+      [[unroll]] for (int j = 0; j < 4; ++j) sums[h][j] *= rescale[j];
+      [[unroll]] for (int k = 0; k < kKeys; ++k) {
+        const vec4 weight = Exp(scores[k][h] - base);
+        weights[(k * kThreads + Thread()) * kHeadQuads + h] = weight;
+        totals[h] += weight;
+      }
+    }
+    barrier();
+    AddValues(min(end - tile, kTile), column);
+    barrier();
+  }
+
+  [[unroll]] for (int h = 0; h < kHeadQuads; ++h) {
+    totals[h] = Reduce(kAdd, totals[h], kThreads);
+    [[unroll]] for (int j = 0; j < 4; ++j) {
+      const vec4 sum = Reduce(kAdd, sums[h][j], kThreads / p.columns, p.columns) * CacheGain();
+      const int head = first_head + 4 * h + j;
+      const int start = ((seq * p.heads + head) * p.splits + split) * (p.value_size + 2);
+      if (head >= end_head || Thread() >= p.columns) continue;
+      for (int i = 0; i < min(4, p.value_size - column); ++i) Store(start + column + i, sum[i]);
+      if (column > 0) continue;
+      Store(start + p.value_size, maxima[h][j]);
+      Store(start + p.value_size + 1, totals[h][j]);
+    }
+  }
+}
