@@ -46,20 +46,6 @@ struct GemmBlock {
   Epilogue epilogue;
 };
 
-// One f32 row times a panel of quantized weights, kGemvVectors vectors wide. With 4 bits, the low
-// nibbles are the left half of the panel.
-inline constexpr int kGemvVectors = 4;
-struct GemvBlock {
-  const float* x;
-  int64_t depth;
-  int64_t block;
-  const uint8_t* panel;
-  const float* factors;  // [block][zero point, scale, offset][panel column].
-  int64_t columns;
-  float* y;
-  Epilogue epilogue;
-};
-
 // Adjacent channels-last output pixels whose windows hold the same real taps. Steps are in
 // elements. `x` needs slack if a pixel is narrower than a vector.
 struct WindowBlock {
@@ -136,8 +122,6 @@ struct Isa {
   using Gemm = void (*)(const GemmBlock&);
   Gemm gemm_f32, gemm_s16;
   Gemm gemm_u8s8;  // Null without an int8 dot-product instruction.
-  void (*gemv_8bit)(const GemvBlock&);
-  void (*gemv_4bit)(const GemvBlock&);
   void (*sparse)(const SparseBlock&);
 
   // Each is indexed by the input: f32, u8, s8.

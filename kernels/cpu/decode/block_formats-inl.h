@@ -10,10 +10,6 @@ namespace opcert::kernels::cpu::HWY_NAMESPACE::decode {
 #define OPCERT_NATIVE_QUADS \
   (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3_DL && (HWY_MAJOR > 1 || HWY_MINOR >= 1))
 
-HWY_INLINE Ints WordAt(const std::byte* block, int word) {
-  return hn::LoadU(S32(), reinterpret_cast<const int32_t*>(block) + word * Width());
-}
-
 // The bits of `mask` in each byte, after a shift to the right.
 HWY_INLINE Ints Field(Ints words, int shift, uint32_t mask) {
   const Ints moved = hn::BitCast(S32(), hn::ShiftRightSame(hn::BitCast(U32(), words), shift));

@@ -1,8 +1,7 @@
 // gguf_matmul. The blocks keep their size, and are only interleaved so that lanes are filters.
-#include <sys/mman.h>
-
 #include <cmath>
 
+#include "kernels/cpu/decode/huge_pages.h"
 #include "kernels/cpu/ops/requests.h"
 
 namespace opcert::kernels::cpu {
@@ -10,14 +9,6 @@ namespace {
 
 // Of quantized activations that meet every panel in turn: a share of a level 2 cache.
 constexpr int64_t kCachedBytes = 256 << 10;
-
-// A stream of weights otherwise waits for the page tables every 4 KB. It is only advice.
-void AskForHugePages(std::byte* memory, int64_t bytes) {
-  constexpr int64_t kHugePage = 2 << 20;
-  const auto skipped = static_cast<int64_t>(-reinterpret_cast<uintptr_t>(memory) % kHugePage);
-  const int64_t length = (bytes - skipped) / kHugePage * kHugePage;
-  if (length > 0) madvise(memory + skipped, length, MADV_HUGEPAGE);
-}
 
 class PanelledBlocks {
  public:
@@ -31,8 +22,7 @@ class PanelledBlocks {
         blocks_(depth_ / layout_.values),
         panel_count_(DivideUp(filters_, lanes_)),
         scratch_(engine.isa) {
-    const int64_t bytes = panel_count_ * blocks_ * lanes_ * layout_.Bytes();
-    AskForHugePages(panels_.Reserve<std::byte>(bytes), bytes);
+    ReserveOnHugePages(panels_, panel_count_ * blocks_ * lanes_ * layout_.Bytes());
     if (op.w.constant) Pack(op.w);
   }
 
@@ -53,6 +43,7 @@ class PanelledBlocks {
     });
     scratch_.Write(op.y, Layout::kNchw, [&](void* result) {
       auto* y = static_cast<float*>(result);
+      std::fill_n(y, op.y.Count(), 0.0F);
       Multiply(quantized, rows, y);
       for (int64_t i = 0; i < rows; ++i) {
         if (!finite[i]) AddNonFiniteTerms(x + i * depth_, y + i * filters_);
@@ -120,6 +111,7 @@ class PanelledBlocks {
       lone[k % layout_.values] = 1;
       Quantize(lone.data(), std::ssize(runs), runs.data());
       for (int64_t panel = 0; panel < panel_count_; ++panel) {
+        std::ranges::fill(weights, 0);
         kernel_.multiply(
             {runs.data(), 1, BlockOf(panel, k / layout_.values), 1, lanes_, weights.data(), 0});
         for (int64_t i = 0; i < ColumnsOf(panel); ++i) y[panel * lanes_ + i] += x[k] * weights[i];

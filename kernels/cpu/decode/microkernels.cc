@@ -24,6 +24,7 @@ HWY_BEFORE_NAMESPACE();
 #include "kernels/cpu/decode/block_formats-inl.h"
 #include "kernels/cpu/decode/element_formats-inl.h"
 
+#include "kernels/cpu/decode/code_product-inl.h"
 #include "kernels/cpu/decode/panel_product-inl.h"
 #include "kernels/cpu/decode/row_products-inl.h"
 
@@ -40,6 +41,8 @@ DecodeIsa MakeDecodeIsa() {
           .e5m2 = KernelsOfRows<StoredE5m2>(),
           .e4m3fnuz = {.widen = WidenRow<StoredFnuz<3, 8>>},
           .e5m2fnuz = {.widen = WidenRow<StoredFnuz<2, 16>>},
+          .codes_4bit = MultiplyCodes<4>,
+          .codes_8bit = MultiplyCodes<8>,
           .q4_0 = KernelOfBlocks<Q40>("panels_q4_0"),
           .q8_0 = KernelOfBlocks<Q80>("panels_q8_0"),
           .q4_k = KernelOfBlocks<Q4K>("panels_q4_k"),

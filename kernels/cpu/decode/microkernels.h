@@ -10,14 +10,15 @@
 
 namespace opcert::kernels::cpu {
 
-// Rows that lie anywhere. Row j starts `offset` bytes after starts[j].
+// Row j starts indices[j] * stride bytes after the origin.
 struct StoredRows {
-  const std::byte* const* starts;
-  int64_t offset = 0;
+  const std::byte* origin;
+  const int64_t* indices;
+  int64_t stride;
 };
 
 // Some rows of f32 and `count` stored rows of `length` elements. Each line that is read from
-// `rows` prefetches the same line of `ahead`, which need not be readable.
+// `rows` prefetches the same line of `ahead`.
 struct RowProduct {
   const float* x;
   int64_t x_rows, x_stride;
@@ -29,11 +30,25 @@ struct RowProduct {
 
 // The fnuz types have `widen` alone.
 struct RowKernels {
-  // y[i][j] = the sum over k of x[i][k] * rows[j][k].
+  // y[i][j] = the sum over k of x[i][k] * rows[j][k]. The count is rounded up to a multiple of 4.
   void (*dot)(const RowProduct&);
   // y[i][k] += the sum over j of x[i][j] * rows[j][k].
   void (*blend)(const RowProduct&);
   void (*widen)(const std::byte* row, int64_t length, float scale, float* y);
+};
+
+// Adds rows of f32 times one panel of integer weights to y. The panel has a filter in each lane,
+// and for each block these vectors: any zero points, `words` of unsigned codes, scales, any
+// offsets. Each block of x is padded with zeros to as many terms, and followed by its sum.
+struct CodeProduct {
+  const float* x;
+  int64_t x_rows;
+  const std::byte* panel;
+  int64_t blocks, words, columns;
+  bool has_zero_points, has_offsets;
+  float zero_point;  // Of every block, if the panel has none.
+  float* y;
+  int64_t y_stride;
 };
 
 // Neighbouring activations as codes times one scale.
@@ -47,8 +62,9 @@ struct QuantizedRun {
   float code_sum;
 };
 
-// Rows of activations times one panel of GGUF weights, which has a filter in each lane. For each
-// block in turn, a panel has the block's 32-bit words as vectors, and then any lone f16 scales.
+// Adds rows of activations times one panel of GGUF weights to y. The panel has a filter in each
+// lane, and for each block in turn the block's 32-bit words as vectors, and then any lone f16
+// scales.
 struct PanelProduct {
   const QuantizedRun* x;
   int64_t x_rows;
@@ -80,6 +96,8 @@ struct DecodeIsa {
 
   int64_t lanes;  // Of f32.
   RowKernels f32, f16, bf16, s8, e4m3fn, e5m2, e4m3fnuz, e5m2fnuz;
+  void (*codes_4bit)(const CodeProduct&);
+  void (*codes_8bit)(const CodeProduct&);
   BlockKernel q4_0, q8_0, q4_k, q6_k;
   // Returns whether x is finite. A run that is not counts as zeros.
   bool (*quantize)(const float* x, int64_t runs, int zero_point, QuantizedRun* y);

@@ -100,10 +100,9 @@ HWY_INLINE Floats AddGroup(const std::byte* block, int group, const QuantizedRun
 
 // Rows of x from `first`. Those past the end repeat the last.
 template <class Format, int kRows>
-HWY_NOINLINE void PanelTile(const PanelProduct& p, int64_t first) {
+OPCERT_IN_ORDER void PanelTile(const PanelProduct& p, int64_t first) {
   constexpr int kRuns = Format::kLayout.values / QuantizedRun::kLength;
   constexpr int kGroups = Format::kLayout.values / Format::kGroup;
-  constexpr int64_t kAhead = 4096;
   const int64_t block_bytes = Format::kLayout.Bytes() * Width();
   const int64_t group_bytes = block_bytes / kGroups;
   const int64_t rows = p.x_rows - first;
@@ -116,7 +115,7 @@ HWY_NOINLINE void PanelTile(const PanelProduct& p, int64_t first) {
   for (int64_t run = 0; run < p.blocks * kRuns; run += kRuns, block += block_bytes) {
     OPCERT_UNROLL for (int group = 0; group < kGroups; ++group) {
       OPCERT_UNROLL for (int64_t at = 0; at < group_bytes; at += kLineBytes) {
-        Prefetch(block, kAhead + group * group_bytes + at);
+        Prefetch(block, kPanelLead + group * group_bytes + at);
       }
       y0 = AddGroup<Format>(block, group, x[0] + run, y0);
       if constexpr (kRows > 1) y1 = AddGroup<Format>(block, group, x[1] + run, y1);
@@ -126,11 +125,7 @@ HWY_NOINLINE void PanelTile(const PanelProduct& p, int64_t first) {
       }
     }
   }
-  float* y = p.y + first * p.y_stride;
-  StoreSome(y0, y, p.columns);
-  if (kRows > 1) StoreSome(y1, y + p.y_stride, p.columns);
-  if (kRows > 2 && rows > 2) StoreSome(y2, y + 2 * p.y_stride, p.columns);
-  if (kRows > 2 && rows > 3) StoreSome(y3, y + 3 * p.y_stride, p.columns);
+  AddToRows<kRows>(y0, y1, y2, y3, p.y + first * p.y_stride, p.y_stride, rows, p.columns);
 }
 
 template <class Format>

@@ -11,15 +11,7 @@ HWY_INLINE Floats Fetch(const std::byte* row, int64_t at, int64_t count) {
 }
 
 HWY_INLINE const std::byte* RowAt(const StoredRows& rows, int64_t j) {
-  return rows.starts[j] + rows.offset;
-}
-
-HWY_INLINE void AddFour(Floats x, Floats w0, Floats w1, Floats w2, Floats w3, Floats& s0,
-                        Floats& s1, Floats& s2, Floats& s3) {
-  s0 = hn::MulAdd(x, w0, s0);
-  s1 = hn::MulAdd(x, w1, s1);
-  s2 = hn::MulAdd(x, w2, s2);
-  s3 = hn::MulAdd(x, w3, s3);
+  return rows.origin + rows.indices[j] * rows.stride;
 }
 
 // The sums of neighbouring lanes: those of `low`, then those of `high`.
@@ -27,72 +19,64 @@ HWY_INLINE Floats AddNeighbours(Floats low, Floats high) {
   return hn::Add(hn::ConcatEven(F32(), high, low), hn::ConcatOdd(F32(), high, low));
 }
 
-HWY_INLINE void StoreTotals(Floats s0, Floats s1, Floats s2, Floats s3, float* y, int64_t count) {
+HWY_INLINE void StoreTotals(Floats s0, Floats s1, Floats s2, Floats s3, float* y) {
   Floats totals = AddNeighbours(AddNeighbours(s0, s1), AddNeighbours(s2, s3));
   OPCERT_UNROLL for (int64_t used = Width(); used > 4; used /= 2) {
     totals = AddNeighbours(totals, totals);
   }
-  StoreSome(totals, y, count);
+  StoreSome(totals, y, 4);
 }
 
-// Rows of x from `first` against stored rows from `j`. Rows past either end repeat the last.
+// Rows of x from `first`, where those past the end repeat the last.
 template <class Format, int kRows>
-HWY_NOINLINE void DotTile(const RowProduct& p, int64_t first, int64_t j) {
+HWY_NOINLINE void DotRows(const RowProduct& p, int64_t first) {
   constexpr int64_t kSize = sizeof(typename Format::Element);
   const int64_t rows = p.x_rows - first;
-  const int64_t count = std::min<int64_t>(p.count - j, 4);
   const float* x[kRows];
   OPCERT_UNROLL for (int r = 0; r < kRows; ++r) {
     x[r] = p.x + (first + std::min<int64_t>(r, rows - 1)) * p.x_stride;
   }
-  const std::byte* w[4];
-  const std::byte* ahead[4];
-  OPCERT_UNROLL for (int c = 0; c < 4; ++c) {
-    w[c] = RowAt(p.rows, j + std::min<int64_t>(c, count - 1));
-    ahead[c] = RowAt(p.ahead, j + std::min<int64_t>(c, count - 1));
-  }
-
-  Floats a0 = Splat(0), a1 = a0, a2 = a0, a3 = a0, b0 = a0, b1 = a0, b2 = a0, b3 = a0;
-  Floats c0 = a0, c1 = a0, c2 = a0, c3 = a0, d0 = a0, d1 = a0, d2 = a0, d3 = a0;
-  const auto step = [&](int64_t k, int64_t n) OPCERT_LAMBDA {
-    const Floats w0 = Fetch<Format>(w[0], k, n), w1 = Fetch<Format>(w[1], k, n);
-    const Floats w2 = Fetch<Format>(w[2], k, n), w3 = Fetch<Format>(w[3], k, n);
-    AddFour(LoadSome(x[0] + k, n), w0, w1, w2, w3, a0, a1, a2, a3);
-    if constexpr (kRows > 1) AddFour(LoadSome(x[1] + k, n), w0, w1, w2, w3, b0, b1, b2, b3);
-    if constexpr (kRows > 2) {
-      AddFour(LoadSome(x[2] + k, n), w0, w1, w2, w3, c0, c1, c2, c3);
-      AddFour(LoadSome(x[3] + k, n), w0, w1, w2, w3, d0, d1, d2, d3);
-    }
-  };
   const int64_t length = p.length;
-  const int64_t line = std::max(Width(), kLineBytes / kSize);
-  int64_t k = 0;
-  while (k + line <= length) {
-    OPCERT_UNROLL for (const std::byte* row : ahead) Prefetch(row, k * kSize);
-    for (const int64_t end = k + line; k < end; k += Width()) step(k, Width());
-  }
-  for (; k < length; k += Width()) step(k, length - k);
+  const int64_t per_line = std::max<int64_t>(1, kLineBytes / kSize / Width());
+  for (int64_t j = 0; j < p.count; j += 4) {
+    const std::byte* w[4];
+    const std::byte* ahead[4];
+    OPCERT_UNROLL for (int c = 0; c < 4; ++c) {
+      w[c] = RowAt(p.rows, j + c);
+      ahead[c] = RowAt(p.ahead, j + c);
+    }
+    Floats a0 = Splat(0), a1 = a0, a2 = a0, a3 = a0, b0 = a0, b1 = a0, b2 = a0, b3 = a0;
+    Floats c0 = a0, c1 = a0, c2 = a0, c3 = a0, d0 = a0, d1 = a0, d2 = a0, d3 = a0;
+    const auto step = [&](int64_t k, int64_t n) OPCERT_LAMBDA {
+      const Floats w0 = Fetch<Format>(w[0], k, n), w1 = Fetch<Format>(w[1], k, n);
+      const Floats w2 = Fetch<Format>(w[2], k, n), w3 = Fetch<Format>(w[3], k, n);
+      AddFour(LoadSome(x[0] + k, n), w0, w1, w2, w3, a0, a1, a2, a3);
+      if constexpr (kRows > 1) AddFour(LoadSome(x[1] + k, n), w0, w1, w2, w3, b0, b1, b2, b3);
+      if constexpr (kRows > 2) {
+        AddFour(LoadSome(x[2] + k, n), w0, w1, w2, w3, c0, c1, c2, c3);
+        AddFour(LoadSome(x[3] + k, n), w0, w1, w2, w3, d0, d1, d2, d3);
+      }
+    };
+    int64_t k = 0;
+    for (; k + per_line * Width() <= length; k += per_line * Width()) {
+      OPCERT_UNROLL for (const std::byte* row : ahead) Prefetch(row, k * kSize);
+      for (int64_t i = 0; i < per_line; ++i) step(k + i * Width(), Width());
+    }
+    for (; k < length; k += Width()) step(k, length - k);
 
-  float* y = p.y + first * p.y_stride + j;
-  const int64_t y_stride = p.y_stride;
-  StoreTotals(a0, a1, a2, a3, y, count);
-  if (kRows > 1) StoreTotals(b0, b1, b2, b3, y + y_stride, count);
-  if (kRows > 2 && rows > 2) StoreTotals(c0, c1, c2, c3, y + 2 * y_stride, count);
-  if (kRows > 2 && rows > 3) StoreTotals(d0, d1, d2, d3, y + 3 * y_stride, count);
+    float* y = p.y + first * p.y_stride + j;
+    StoreTotals(a0, a1, a2, a3, y);
+    if (kRows > 1) StoreTotals(b0, b1, b2, b3, y + p.y_stride);
+    if (kRows > 2 && rows > 2) StoreTotals(c0, c1, c2, c3, y + 2 * p.y_stride);
+    if (kRows > 2 && rows > 3) StoreTotals(d0, d1, d2, d3, y + 3 * p.y_stride);
+  }
 }
 
 template <class Format>
 void Dot(const RowProduct& p) {
-  for (int64_t j = 0; j < p.count; j += 4) {
-    for (int64_t first = 0; first < p.x_rows; first += kTallRows) {
-      first + 1 < p.x_rows ? DotTile<Format, kTallRows>(p, first, j)
-                           : DotTile<Format, 1>(p, first, j);
-    }
+  for (int64_t first = 0; first < p.x_rows; first += kTallRows) {
+    first + 1 < p.x_rows ? DotRows<Format, kTallRows>(p, first) : DotRows<Format, 1>(p, first);
   }
-}
-
-HWY_INLINE void AddTo(float* y, Floats sum, int64_t count) {
-  StoreSome(hn::Add(LoadSome(y, count), sum), y, count);
 }
 
 // Rows of x from `first`, and from column `k` either four whole vectors or at most one.
@@ -106,16 +90,14 @@ HWY_NOINLINE void BlendTile(const RowProduct& p, int64_t first, int64_t k) {
   OPCERT_UNROLL for (int r = 0; r < kRows; ++r) {
     x[r] = p.x + (first + std::min<int64_t>(r, rows - 1)) * p.x_stride;
   }
-  const StoredRows stored = {p.rows.starts, p.rows.offset + k * kSize};
-  const int64_t ahead = p.ahead.offset + k * kSize;
 
   Floats a0 = Splat(0), a1 = a0, a2 = a0, a3 = a0, b0 = a0, b1 = a0, b2 = a0, b3 = a0;
   Floats c0 = a0, c1 = a0, c2 = a0, c3 = a0, d0 = a0, d1 = a0, d2 = a0, d3 = a0;
   for (int64_t j = 0; j < p.count; ++j) {
     OPCERT_UNROLL for (int64_t at = 0; at < (kWide ? 4 : 1) * width * kSize; at += kLineBytes) {
-      Prefetch(p.ahead.starts[j], ahead + at);
+      Prefetch(RowAt(p.ahead, j), k * kSize + at);
     }
-    const std::byte* row = RowAt(stored, j);
+    const std::byte* row = RowAt(p.rows, j) + k * kSize;
     const Floats w0 = Fetch<Format>(row, 0, n);
     const Floats w1 = kWide ? Fetch<Format>(row, width, n) : w0;
     const Floats w2 = kWide ? Fetch<Format>(row, 2 * width, n) : w0;

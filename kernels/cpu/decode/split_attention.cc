@@ -1,6 +1,7 @@
 #include "kernels/cpu/decode/split_attention.h"
 
 #include <cmath>
+#include <numeric>
 
 namespace opcert::kernels::cpu {
 namespace {
@@ -13,39 +14,6 @@ constexpr float kInfinity = __builtin_inff();
 struct Split {
   int64_t sequence;
   KeyRange keys;
-};
-
-// Where a block of keys or of values lies, and what to prefetch while it is read.
-class CachedBlock {
- public:
-  // `memory` has room for Pointers(a).
-  CachedBlock(const SplitAttention& a, const std::byte* cache, int64_t length,
-              const std::byte** memory)
-      : cache_(cache),
-        kv_heads_(a.kv_heads),
-        row_bytes_(length * ElementBits(a.cache_type) / 8),
-        starts_(memory),
-        ahead_(memory + kBlockKeys) {}
-
-  static int64_t Pointers(const SplitAttention& a) { return (1 + a.kv_heads) * kBlockKeys; }
-
-  // The slots of this block, and then of the next.
-  void MoveTo(const int64_t* slots) {
-    for (int64_t j = 0; j < kBlockKeys; ++j) {
-      starts_[j] = cache_ + slots[j] * kv_heads_ * row_bytes_;
-      const std::byte* next = cache_ + slots[kBlockKeys + j] * kv_heads_ * row_bytes_;
-      for (int64_t h = 0; h < kv_heads_; ++h) ahead_[j * kv_heads_ + h] = next + h * row_bytes_;
-    }
-  }
-
-  StoredRows Rows(int64_t head) const { return {starts_, head * row_bytes_}; }
-  // Not the head's own rows but its share of all, so that memory is read in order.
-  StoredRows Ahead(int64_t head) const { return {ahead_ + head * kBlockKeys}; }
-
- private:
-  const std::byte* cache_;
-  int64_t kv_heads_, row_bytes_;
-  const std::byte **starts_, **ahead_;
 };
 
 class Attender {
@@ -70,7 +38,6 @@ class Attender {
     sums_ = scratch.Take<float>(std::ssize(states_) * a.value_size);
     const int64_t threads = engine.pool.Threads();
     scores_ = scratch.Take<float>(threads * group_ * kBlockKeys);
-    pointers_ = scratch.Take<const std::byte*>(threads * 2 * CachedBlock::Pointers(a));
   }
 
   void Run() {
@@ -85,36 +52,49 @@ class Attender {
   }
 
  private:
-  // Of two blocks of keys. Past the sequence's end the last slot repeats, since the table may hold
+  // Of a block of keys. Past the sequence's end the last slot repeats, since the table may hold
   // anything there.
   void FindSlots(int64_t sequence, int64_t first, int64_t* slots) const {
-    const int64_t count = std::min(2 * kBlockKeys, a_.ranges[sequence].end - first);
-    int64_t entry = sequence * a_.max_pages + first / a_.page_size;
-    for (int64_t j = 0, within = first % a_.page_size; j < count; ++entry, within = 0) {
+    const int64_t end = a_.ranges[sequence].end, page_size = a_.page_size;
+    first = std::min(first, end - 1);
+    const int64_t count = std::min(kBlockKeys, end - first);
+    int64_t entry = sequence * a_.max_pages + first / page_size;
+    for (int64_t j = 0, within = first % page_size; j < count; ++entry, within = 0) {
       const int64_t page = a_.page_table ? a_.page_table[entry] : entry;
-      while (j < count && within < a_.page_size) slots[j++] = page * a_.page_size + within++;
+      const int64_t run = std::min(count - j, page_size - within);
+      std::iota(slots + j, slots + j + run, page * page_size + within);
+      j += run;
     }
-    std::fill(slots + count, slots + 2 * kBlockKeys, slots[count - 1]);
+    std::fill(slots + count, slots + kBlockKeys, slots[count - 1]);
+  }
+
+  StoredRows RowsOf(const std::byte* cache, int64_t length, int64_t kv,
+                    const int64_t* slots) const {
+    const int64_t bytes = length * ElementBits(a_.cache_type) / 8;
+    return {cache + kv * bytes, slots, a_.kv_heads * bytes};
   }
 
   void AttendSplit(int64_t split, int part) {
     const auto [sequence, range] = splits_[split];
-    const int64_t pointers = CachedBlock::Pointers(a_);
-    CachedBlock keys(a_, a_.keys, a_.depth, pointers_ + 2 * pointers * part);
-    CachedBlock values(a_, a_.values, a_.value_size, pointers_ + 2 * pointers * part + pointers);
+    int64_t two_blocks[2][kBlockKeys];
+    int64_t *slots = two_blocks[0], *next = two_blocks[1];
+    FindSlots(sequence, range.begin, next);
     float* scores = scores_ + part * group_ * kBlockKeys;
     float* sums = sums_ + split * a_.heads * a_.value_size;
     std::fill_n(sums, a_.heads * a_.value_size, 0.0F);
     for (int64_t first = range.begin; first < range.end; first += kBlockKeys) {
       const int64_t count = std::min(kBlockKeys, range.end - first);
-      int64_t slots[2 * kBlockKeys];
-      FindSlots(sequence, first, slots);
-      keys.MoveTo(slots);
-      values.MoveTo(slots);
+      std::swap(slots, next);
+      FindSlots(sequence, first + kBlockKeys, next);
       for (int64_t kv = 0; kv < a_.kv_heads; ++kv) {
         const int64_t head = kv * group_;
-        kernels_.dot({a_.q + (sequence * a_.heads + head) * a_.depth, group_, a_.depth,
-                      keys.Rows(kv), keys.Ahead(kv), count, a_.depth, scores, kBlockKeys});
+        // The keys prefetch their values, and those the keys that come next.
+        const StoredRows keys = RowsOf(a_.keys, a_.depth, kv, slots);
+        const StoredRows values = RowsOf(a_.values, a_.value_size, kv, slots);
+        const StoredRows next_keys = kv + 1 < a_.kv_heads ? RowsOf(a_.keys, a_.depth, kv + 1, slots)
+                                                          : RowsOf(a_.keys, a_.depth, 0, next);
+        kernels_.dot({a_.q + (sequence * a_.heads + head) * a_.depth, group_, a_.depth, keys,
+                      values, count, a_.depth, scores, kBlockKeys});
         for (int64_t i = 0; i < group_; ++i) {
           const ScoreRow row = {.scores = scores + i * kBlockKeys,
                                 .visible = count,
@@ -124,8 +104,8 @@ class Attender {
                                 .value_size = a_.value_size};
           Weigh(row, sequence, head + i, first, states_[split * a_.heads + head + i]);
         }
-        kernels_.blend({scores, group_, kBlockKeys, values.Rows(kv), values.Ahead(kv), count,
-                        a_.value_size, sums + head * a_.value_size, a_.value_size});
+        kernels_.blend({scores, group_, kBlockKeys, values, next_keys, count, a_.value_size,
+                        sums + head * a_.value_size, a_.value_size});
       }
     }
   }
@@ -174,13 +154,13 @@ class Attender {
     if (total == 0) return;
 
     float shares[kMostSplits];
-    const std::byte* parts[kMostSplits];
+    int64_t parts[kMostSplits];
     for (int64_t i = 0; i < count; ++i) {
       shares[i] = static_cast<float>(factors[i] / total);
-      const float* sums = sums_ + ((first + i) * a_.heads + head) * a_.value_size;
-      parts[i] = reinterpret_cast<const std::byte*>(sums);
+      parts[i] = (first + i) * a_.heads + head;
     }
-    engine_.decode.f32.blend({shares, 1, 0, {parts}, {parts}, count, a_.value_size, y, 0});
+    const StoredRows sums = {reinterpret_cast<const std::byte*>(sums_), parts, 4 * a_.value_size};
+    engine_.decode.f32.blend({shares, 1, 0, sums, sums, count, a_.value_size, y, 0});
     if (!a_.value_scales) return;
     for (int64_t k = 0; k < a_.value_size; ++k) y[k] *= a_.value_scales[head / group_];
   }
@@ -197,7 +177,6 @@ class Attender {
   float* sums_;
   // For each thread.
   float* scores_;
-  const std::byte** pointers_;
 };
 
 }  // namespace

@@ -10,20 +10,27 @@ constexpr int64_t kCachedSums = 64 << 10;
 // The columns of the smallest task: whole tiles on every target.
 constexpr int64_t kColumnStep = 256;
 
-// The starts of a band of rows and of the next, which repeat the last row past the end.
-struct Band {
-  Band(const Tensor& w, int64_t first, int64_t rows, int64_t length)
-      : count(std::min(kBand, rows - first)), element_bytes(ElementBits(w.type) / 8) {
-    for (int64_t j = 0; j < 2 * kBand; ++j) {
-      starts[j] = w.As<std::byte>() + std::min(first + j, rows - 1) * length * element_bytes;
-    }
+// A band of rows and the next, which repeat the last row past the end.
+class Band {
+ public:
+  Band(const Tensor& w, int64_t first)
+      : w_(w),
+        element_bytes_(ElementBits(w.type) / 8),
+        count_(std::min(kBand, w.shape[0] - first)) {
+    for (int64_t j = 0; j < 2 * kBand; ++j) indices_[j] = std::min(first + j, w.shape[0] - 1);
   }
 
-  StoredRows From(int64_t element) const { return {starts, element * element_bytes}; }
-  StoredRows NextFrom(int64_t element) const { return {starts + kBand, element * element_bytes}; }
+  int64_t Count() const { return count_; }
+  StoredRows From(int64_t element, int64_t row = 0) const {
+    return {w_.As<std::byte>() + element * element_bytes_, indices_ + row,
+            w_.shape[1] * element_bytes_};
+  }
+  StoredRows NextFrom(int64_t element) const { return From(element, kBand); }
 
-  int64_t count, element_bytes;
-  const std::byte* starts[2 * kBand];
+ private:
+  const Tensor& w_;
+  int64_t element_bytes_, count_;
+  int64_t indices_[2 * kBand];
 };
 
 }  // namespace
@@ -34,12 +41,12 @@ void AddDotProducts(Engine& engine, const StreamedProduct& p, const BlockScales&
   const auto multiply = [&](int64_t begin, int64_t end, int) {
     float sums[kMostStreamedRows * kBand];
     for (int64_t first = begin * kBand; first < end * kBand; first += kBand) {
-      const Band band(p.w, first, p.filters, p.depth);
+      const Band band(p.w, first);
       for (int64_t k = 0; k < p.depth; k += stretch) {
-        dot({p.x + k, p.rows, p.depth, band.From(k), band.NextFrom(k), band.count,
+        dot({p.x + k, p.rows, p.depth, band.From(k), band.NextFrom(k), band.Count(),
              std::min(stretch, p.depth - k), sums, kBand});
         float scale = scales.At(first, k);
-        for (int64_t j = 0; j < band.count; ++j) {
+        for (int64_t j = 0; j < band.Count(); ++j) {
           if (scales.filters % kBand != 0) scale = scales.At(first + j, k);
           for (int64_t i = 0; i < p.rows; ++i) {
             p.y[i * p.filters + first + j] += sums[i * kBand + j] * scale;
@@ -58,8 +65,8 @@ void AddBlendedRows(Engine& engine, const StreamedProduct& p) {
     const int64_t last = std::min(end * kColumnStep, p.filters);
     for (int64_t column = begin * kColumnStep; column < last; column += stretch) {
       for (int64_t k = 0; k < p.depth; k += kBand) {
-        const Band band(p.w, k, p.depth, p.filters);
-        blend({p.x + k, p.rows, p.depth, band.From(column), band.NextFrom(column), band.count,
+        const Band band(p.w, k);
+        blend({p.x + k, p.rows, p.depth, band.From(column), band.NextFrom(column), band.Count(),
                std::min(stretch, last - column), p.y + column, p.filters});
       }
     }

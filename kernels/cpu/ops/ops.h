@@ -24,4 +24,7 @@ std::unique_ptr<Kernel> MakeQuantParams(Engine& engine, const Problem& problem);
 std::unique_ptr<Kernel> MakeAddRmsNorm(Engine& engine, const Problem& problem);
 std::unique_ptr<Kernel> MakeBiasGelu(Engine& engine, const Problem& problem);
 
+// The x of fully_connected or matmul, as row-major rows of the reduction's length.
+const void* ReadRows(const Problem& p, Workspace& memory);
+
 }  // namespace opcert::kernels::cpu

@@ -119,43 +119,6 @@ void Gemm(const GemmBlock& g) {
   }
 }
 
-// Weights stay quantized in memory, and each block's scale and offset apply to its partial sum.
-template <int kBits>
-void Gemv(const GemvBlock& g) {
-  constexpr int64_t kWidth = kGemvVectors * kLanes;
-  constexpr int kLoads = kGemvVectors * kBits / 8;
-  Floats totals[kGemvVectors];
-  OPCERT_UNROLL for (Floats& total : totals) total = Splat(0);
-  const uint8_t* panel = g.panel;
-  const float* factors = g.factors;
-  for (int64_t start = 0; start < g.depth; start += g.block, factors += 3 * kWidth) {
-    Floats sums[kGemvVectors];
-    OPCERT_UNROLL for (Floats& sum : sums) sum = Splat(0);
-    float x_sum = 0;
-    const int64_t end = std::min(start + g.block, g.depth);
-    for (int64_t k = start; k < end; ++k, panel += kLoads * kLanes) {
-      x_sum += g.x[k];
-      OPCERT_UNROLL for (int v = 0; v < kGemvVectors; ++v) {
-        Ints q = LoadBytes(panel + v % kLoads * kLanes);
-        if (kBits == 4) q = v < kLoads ? hn::And(q, hn::Set(S32(), 15)) : hn::ShiftRight<4>(q);
-        const Floats centred = hn::Sub(hn::ConvertTo(F32(), q), LoadAll(factors + v * kLanes));
-        sums[v] = hn::MulAdd(Splat(g.x[k]), centred, sums[v]);
-      }
-    }
-    OPCERT_UNROLL for (int v = 0; v < kGemvVectors; ++v) {
-      const Floats offset = hn::Mul(Splat(x_sum), LoadAll(factors + 2 * kWidth + v * kLanes));
-      totals[v] =
-          hn::Add(totals[v], hn::MulAdd(sums[v], LoadAll(factors + kWidth + v * kLanes), offset));
-    }
-  }
-  OPCERT_UNROLL for (int v = 0; v < kGemvVectors; ++v) {
-    if (v * kLanes >= g.columns) break;
-    const Floats bias = LoadAll(static_cast<const float*>(g.epilogue.bias) + v * kLanes);
-    StoreSome(Activate(hn::Add(totals[v], bias), g.epilogue), g.y + v * kLanes,
-              g.columns - v * kLanes);
-  }
-}
-
 inline void AddGemm(Isa& isa) {
   isa.panel_columns = kTileVectors * kLanes;
   isa.gemm_f32 = Gemm<FloatProduct>;
@@ -163,8 +126,6 @@ inline void AddGemm(Isa& isa) {
 #ifdef OPCERT_HAS_QUAD_DOT
   isa.gemm_u8s8 = Gemm<QuadProduct>;
 #endif
-  isa.gemv_8bit = Gemv<8>;
-  isa.gemv_4bit = Gemv<4>;
 }
 
 }  // namespace opcert::kernels::cpu::HWY_NAMESPACE
