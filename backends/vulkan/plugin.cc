@@ -106,6 +106,9 @@ class Session {
   }
 
   std::unique_ptr<Op> Create(const Problem& problem, const opcert_call& call) {
+    if (HasMatrices(flavour_) && !HasMatrixPlan(problem.op)) {
+      throw Unsupported(std::string("the op ") + call.op);
+    }
     Plan plan = HasMatrices(flavour_) ? MakeMatrixPlan(problem, info_.matrices)
                                       : MakePlan(problem, flavour_);
     return std::make_unique<Op>(device_, std::move(plan), *call.host);

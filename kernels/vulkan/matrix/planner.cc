@@ -3,12 +3,9 @@
 namespace opcert::kernels::vulkan {
 
 Plan MakeMatrixPlan(const Problem& problem, const MatrixUnits& units) {
-  const bool attention = problem.op == OpKind::kAttention;
-  const bool product = problem.op == OpKind::kMatmul || problem.op == OpKind::kFullyConnected;
   const bool half = problem.x.type == Type::kF16;
-  if (!(attention || product) || !(half || problem.x.type == Type::kBf16)) {
-    throw Unsupported("this variant has only matrix products and attention, in 16-bit floats");
-  }
+  if (!half && problem.x.type != Type::kBf16)
+    throw Unsupported("this variant has only 16-bit floats");
   const MatrixUnit& unit = half ? units.f16 : units.bf16;
   if (!unit.shape) throw Unsupported("the device or the build has no matrices of bf16");
 
@@ -17,7 +14,7 @@ Plan MakeMatrixPlan(const Problem& problem, const MatrixUnits& units) {
   const char* type = half ? "f16" : "bf16";
   // Vulkan leaves the sums' rounding to the device, and tensor cores truncate.
   declarations.emplace_back("accumulator_rounding", "truncate");
-  if (attention) {
+  if (problem.op == OpKind::kAttention) {
     PlanMatrixAttention(planning, unit, units);
     declarations.emplace_back("intermediates.probabilities", type);
     declarations.emplace_back("math", "fast");

@@ -9,7 +9,11 @@ namespace opcert::kernels::vulkan {
 // Groups that keep a large GPU busy. With fewer, tiles shrink and a reduction is shared out.
 inline constexpr int64_t kBusyGroups = 256;
 
-// Throws Unsupported for another op, or for a type that the device has no matrices of.
+inline bool HasMatrixPlan(OpKind op) {
+  return op == OpKind::kMatmul || op == OpKind::kFullyConnected || op == OpKind::kAttention;
+}
+
+// For one of those ops. Throws Unsupported for a type that the device has no matrices of.
 Plan MakeMatrixPlan(const Problem& problem, const MatrixUnits& units);
 
 // The flavour that `planning` wants is that of the unit's type.

@@ -47,6 +47,8 @@ Plan PlanRequest(const Embedding& op);
 Plan PlanRequest(const CacheAppend& op);
 Plan PlanRequest(const Cumsum& op);
 Plan PlanRequest(const TopK& op);
+Plan PlanRequest(const BlockProduct& op);
+Plan PlanRequest(const Fp8Product& op);
 // These are empty for a flavour that would not change their shaders.
 std::optional<Plan> PlanRequest(const Reduction& op, Flavour wanted);
 std::optional<Plan> PlanRequest(const ArgExtreme& op, Flavour wanted);

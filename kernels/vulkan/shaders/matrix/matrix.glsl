@@ -13,7 +13,7 @@
 #endif
 
 #define SUBGROUP
-#include "../common.glsl"
+#include "common.glsl"
 
 // The device multiplies kM x kK by kK x kN, in a subgroup of kLanes threads.
 layout(constant_id = 4) const int kM = 16;
