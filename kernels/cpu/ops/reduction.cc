@@ -38,7 +38,8 @@ class Folder {
   // Sets the total of each run.
   void Pass(Fold fold, const Bundle& bundle) {
     std::fill_n(totals.begin(), bundle.Columns(), stream::Identity<Total>(fold));
-    ForEachTile(bundle, [&](const T* x, const Patch&, const Grid& grid, int64_t) {
+    bundle.ForEachTile(loops_.lanes, [&](const Patch& patch, Grid grid, int64_t) {
+      const T* x = x_.ReadRows(patch, grid.pitch);
       loops_.Of<T>().folds[fold](x, grid, pivots.data(), totals.data());
     });
     for (int64_t half = bundle.Columns() / 2; half >= bundle.runs; half /= 2) {

@@ -20,7 +20,7 @@ struct Table {
   std::array<T, static_cast<size_t>(kLast) + 1> entries{};
 };
 
-// Rows that are `pitch` apart, which is a whole number of vectors.
+// Rows that are `pitch` apart, and have room for whole vectors.
 struct Grid {
   int64_t rows, columns, pitch;
 };

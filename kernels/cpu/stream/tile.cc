@@ -120,6 +120,15 @@ const T* Tile<T>::Read(const Patch& patch, int64_t pitch) {
 }
 
 template <class T>
+const T* Tile<T>::ReadRows(const Patch& patch, int64_t& pitch) {
+  if (!InPlace({patch.first, 1, patch.columns, 0, patch.column_stride}, pitch)) {
+    return Read(patch, pitch);
+  }
+  pitch = patch.row_stride;
+  return tensor_.As<T>() + patch.first;
+}
+
+template <class T>
 void Tile<T>::ReadInto(const Patch& patch, int64_t pitch, T* to) const {
   const Type type = tensor_.type;
   const int64_t count = patch.rows * pitch;

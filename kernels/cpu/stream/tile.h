@@ -42,6 +42,8 @@ class Tile {
   // The same patch twice in a row is loaded once.
   const T* Read(const Patch& patch, int64_t pitch);
   void ReadInto(const Patch& patch, int64_t pitch, T* to) const;
+  // Like Read, but rows of whole vectors stay where they lie, and the pitch becomes their stride.
+  const T* ReadRows(const Patch& patch, int64_t& pitch);
   // Null unless the patch lies in the tensor as it would in the tile.
   T* InPlace(const Patch& patch, int64_t pitch) const;
 

@@ -2,8 +2,9 @@
 
 namespace opcert::kernels::cpu::stream::HWY_NAMESPACE {
 
-// So many terms meet in f32 before they move to f64, so a sum's depth does not grow with length.
-constexpr int64_t kFoldBlock = 16;
+// So many terms meet in f32, in four chains, before they move to f64. A sum's depth thus does not
+// grow with its length.
+constexpr int64_t kFoldBlock = 64;
 
 template <Fold kFold, class V>
 HWY_INLINE V MergeLanes(V a, V b) {
@@ -28,10 +29,17 @@ void FoldFloats(const float* x, const Grid& given, const float* pivots, double* 
     const int64_t end = std::min(first + kFoldBlock, grid.rows);
     for (int64_t j = 0; j < grid.columns; j += Lanes()) {
       const Floats pivot = Read(pivots + j);
-      Floats partial = identity;
-      for (int64_t row = first; row < end; ++row) {
-        partial = Include<kFold>(partial, Read(x + row * grid.pitch + j), pivot);
+      Floats a = identity, b = identity, c = identity, d = identity;
+      int64_t row = first;
+      for (; row + 4 <= end; row += 4) {
+        const float* terms = x + row * grid.pitch + j;
+        a = Include<kFold>(a, Read(terms), pivot);
+        b = Include<kFold>(b, Read(terms + grid.pitch), pivot);
+        c = Include<kFold>(c, Read(terms + 2 * grid.pitch), pivot);
+        d = Include<kFold>(d, Read(terms + 3 * grid.pitch), pivot);
       }
+      for (; row < end; ++row) a = Include<kFold>(a, Read(x + row * grid.pitch + j), pivot);
+      Floats partial = MergeLanes<kFold>(MergeLanes<kFold>(a, b), MergeLanes<kFold>(c, d));
       if (grid.columns - j < Lanes()) {
         partial = hn::IfThenElse(hn::FirstN(F32(), grid.columns - j), partial, identity);
       }

@@ -5,12 +5,15 @@ namespace opcert::kernels::cpu::stream::HWY_NAMESPACE {
 // Each vector is summed on its own, in doubling steps, so only one addition waits for the last.
 inline void ScanFloats(const float* x, int64_t count, float* carry, float* y) {
   const auto last = hn::Set(S32(), static_cast<int32_t>(Lanes() - 1));
+  const auto lane = hn::Iota(S32(), 0);
   Floats before = Splat(*carry);
   for (int64_t i = 0; i < count; i += Lanes()) {
     Floats sums = Read(x + i);
-    for (int32_t step = 1; step < Lanes(); step *= 2) {
-      const auto sources = hn::IndicesFromVec(F32(), hn::And(hn::Iota(S32(), -step), last));
-      const Floats earlier = hn::TableLookupLanes(sums, sources);
+#pragma GCC unroll 6
+    for (int32_t step = 1; step < kMostLanes; step *= 2) {
+      if (step >= Lanes()) break;
+      const auto sources = hn::And(hn::Sub(lane, hn::Set(S32(), step)), last);
+      const Floats earlier = hn::TableLookupLanes(sums, hn::IndicesFromVec(F32(), sources));
       sums = hn::Add(sums, hn::IfThenZeroElse(hn::FirstN(F32(), step), earlier));
     }
     Write(hn::Add(before, sums), y + i);
