@@ -14,17 +14,17 @@
 HWY_BEFORE_NAMESPACE();
 
 #include "kernels/cpu/simd/vector-inl.h"
+#include "kernels/cpu/stream/simd/lanes-inl.h"
+#include "kernels/cpu/stream/simd/math-inl.h"
 
 #include "kernels/cpu/simd/convert-inl.h"
+#include "kernels/cpu/simd/fused-inl.h"
 #include "kernels/cpu/simd/gemm-inl.h"
 #include "kernels/cpu/simd/normalize-inl.h"
 #include "kernels/cpu/simd/softmax-inl.h"
 #include "kernels/cpu/simd/sparse-inl.h"
 #include "kernels/cpu/simd/window-inl.h"
 #include "kernels/cpu/simd/winograd-inl.h"
-
-// It uses softmax's exponential.
-#include "kernels/cpu/simd/fused-inl.h"
 
 namespace opcert::kernels::cpu::HWY_NAMESPACE {
 

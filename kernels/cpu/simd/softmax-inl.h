@@ -4,25 +4,7 @@
 
 namespace opcert::kernels::cpu::HWY_NAMESPACE {
 
-// e^x for x <= 0, to about one ulp. Keeps NaN and subnormal results, and gives exactly 1 at 0.
-HWY_INLINE Floats Exp(Floats x) {
-  // Lanes that underflow compute e^0 instead, since underflow is slow on many processors.
-  const auto vanishes = hn::Lt(x, Splat(-104));
-  x = hn::IfThenZeroElse(vanishes, x);
-  // x = n ln 2 + r. Adding 1.5 * 2^23 rounds to n, and leaves it in the low bits.
-  const Floats shifted = hn::MulAdd(x, Splat(1.44269504F), Splat(0x1.8p23F));
-  const Floats n = hn::Sub(shifted, Splat(0x1.8p23F));
-  // ln 2 in two parts, the first so short that its product is exact even without FMA.
-  const Floats r = hn::MulAdd(n, Splat(2.12194440e-4F), hn::MulAdd(n, Splat(-0.693359375F), x));
-  Floats series = Splat(1.0F / 5040);
-  OPCERT_UNROLL for (const float term :
-                     {1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1.0F, 1.0F}) {
-    series = hn::MulAdd(series, r, Splat(term));
-  }
-  // 2^n may be subnormal, so it is applied as 2^(n + 64) and 2^-64.
-  const Floats power = FromBits(hn::ShiftLeft<23>(hn::Add(Bits(shifted), Word(127 + 64))));
-  return hn::IfThenZeroElse(vanishes, hn::Mul(hn::Mul(series, power), Splat(0x1p-64F)));
-}
+using stream::HWY_NAMESPACE::Decay;
 
 HWY_INLINE float LargestLane(Floats values) { return hn::GetLane(hn::MaxOfLanes(F32(), values)); }
 
@@ -33,7 +15,7 @@ HWY_INLINE double Exponentiate(const float* x, int64_t count, float maximum, flo
     Floats sum = Splat(0);
     ForEachVector(std::min(kSumBlock * kLanes, count - start), [&](int64_t i, int64_t n) HWY_ATTR {
       const Floats lowered = hn::Sub(LoadSome(x + start + i, n), Splat(maximum));
-      const Floats weights = Exp(KeepFirst(lowered, n, -kInfinity));
+      const Floats weights = Decay(KeepFirst(lowered, n, -kInfinity));
       sum = hn::Add(sum, weights);
       StoreSome(weights, y + start + i, n);
     });
@@ -64,7 +46,7 @@ inline void SoftmaxColumns(const float* x, int64_t rows, int64_t stride, int64_t
   for (int64_t start = 0; start < end; start += kSumBlock * stride) {
     Floats sum = Splat(0);
     for (int64_t at = start; at < std::min(end, start + kSumBlock * stride); at += stride) {
-      const Floats weights = Exp(hn::Sub(LoadSome(x + at, columns), most));
+      const Floats weights = Decay(hn::Sub(LoadSome(x + at, columns), most));
       sum = hn::Add(sum, weights);
       StoreSome(weights, y + at, columns);
     }
@@ -91,7 +73,7 @@ inline void SoftmaxStep(const ScoreRow& given, RunningSoftmax& running) {
   });
   const float maximum = LargestLane(most);
   if (maximum != running.maximum && running.total != 0) {
-    const Floats factor = Exp(Splat(running.maximum - maximum));
+    const Floats factor = Decay(Splat(running.maximum - maximum));
     Scale(row.sums, row.value_size, factor);
     running.total *= hn::GetLane(factor);
   }
