@@ -23,10 +23,10 @@ Maker ChooseProduct(const Problem& p, Maker packed) {
   constexpr int64_t kCachedWeights = 8 << 20;
   const int64_t filters = p.y.shape.back();
   const int64_t rows = p.y.Count() / filters;
-  if (!IsFloat(p.x.type) || p.w.type == Type::kF32 || rows > kMostStreamedRows) return packed;
-  if (!IsFloat(p.w.type)) {
-    return rows <= 2 || p.w.Count() > kCachedWeights ? MakeQuantizedGemv : packed;
-  }
+  const bool quantized = !IsFloat(p.w.type);
+  const int64_t few = p.w.Count() > kCachedWeights ? kMostStreamedRows : quantized ? 4 : 8;
+  if (!IsFloat(p.x.type) || p.w.type == Type::kF32 || rows > few) return packed;
+  if (quantized) return MakeQuantizedGemv;
   return p.w.shape.size() == 2 ? MakeStreamedProduct : packed;
 }
 

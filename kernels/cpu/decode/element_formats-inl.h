@@ -40,24 +40,4 @@ struct StoredE4m3fn {
   }
 };
 
-// No infinity, and NaN in place of -0.
-template <int kFractionBits, int kBias>
-struct StoredFnuz {
-  using Element = uint8_t;
-  static HWY_INLINE Floats Widen(hn::Vec<Narrow<uint8_t>> bytes) {
-    const S32 d;
-    const Ints bits = hn::PromoteTo(d, bytes);
-    const Ints size = hn::And(bits, hn::Set(d, 0x7F));
-    const Ints normal =
-        hn::Add(hn::ShiftLeft<23 - kFractionBits>(size), hn::Set(d, (127 - kBias) << 23));
-    const Floats subnormal =
-        hn::Mul(hn::ConvertTo(F32(), size), Splat(1.0F / (1 << (kBias - 1 + kFractionBits))));
-    const Ints number = hn::IfThenElse(hn::Lt(size, hn::Set(d, 1 << kFractionBits)),
-                                       hn::BitCast(d, subnormal), normal);
-    const Ints sign = hn::ShiftLeft<24>(hn::Xor(bits, size));
-    return hn::BitCast(F32(), hn::IfThenElse(hn::Eq(bits, hn::Set(d, 0x80)), hn::Set(d, 0x7FC00000),
-                                             hn::Or(number, sign)));
-  }
-};
-
 }  // namespace opcert::kernels::cpu::HWY_NAMESPACE::decode

@@ -20,10 +20,11 @@ BlockScales ScalesOf(const Fp8Product& op) {
 
 void AddWidenedTiles(Engine& engine, const StreamedProduct& p, const BlockScales& scales,
                      Workspace& scratch) {
-  const auto widen = engine.decode.RowsOf(p.w.type).widen;
+  const auto widen = engine.loops.floats.loads[p.w.type];
   const int64_t most_filters = std::min(kTileFilters, p.filters);
   const int64_t most_depth = std::min(kTileDepth, p.depth);
-  auto* tiles = scratch.Take<float>(engine.pool.Threads() * most_filters * most_depth);
+  const int64_t stride = RoundUp(most_depth, engine.loops.lanes);
+  auto* tiles = scratch.Take<float>(engine.pool.Threads() * most_filters * stride);
   std::vector<PackedMatrices> packed;
   packed.reserve(engine.pool.Threads());
   // They take their memory here, since a task must not throw.
@@ -31,20 +32,21 @@ void AddWidenedTiles(Engine& engine, const StreamedProduct& p, const BlockScales
     packed.emplace_back(engine.isa).Reset(1, most_depth, most_filters);
   }
   const auto multiply = [&](int64_t begin, int64_t end, int part) {
-    float* tile = tiles + part * most_filters * most_depth;
+    float* tile = tiles + part * most_filters * stride;
     for (int64_t first = begin * kTileFilters; first < end * kTileFilters; first += kTileFilters) {
       const int64_t filters = std::min(kTileFilters, p.filters - first);
       for (int64_t start = 0; start < p.depth; start += kTileDepth) {
         const int64_t depth = std::min(kTileDepth, p.depth - start);
         for (int64_t j = 0; j < filters; ++j) {
-          const auto* row = p.w.As<std::byte>() + (first + j) * p.depth + start;
+          float* row = tile + j * stride;
+          widen(p.w.As<std::byte>() + (first + j) * p.depth + start, depth, row);
           for (int64_t k = 0; k < depth; k += kScaleBlock) {
-            widen(row + k, std::min(kScaleBlock, depth - k), scales.At(first + j, start + k),
-                  tile + j * depth + k);
+            engine.isa.normalize_run(row + k, std::min(kScaleBlock, depth - k), 0,
+                                     scales.At(first + j, start + k), 0, nullptr, nullptr, row + k);
           }
         }
         packed[part].Reset(1, depth, filters);
-        packed[part].Pack(0, tile, depth, true);
+        packed[part].Pack(0, tile, stride, true);
         Multiply({.kernel = engine.isa.gemm_f32,
                   .a = {p.x + start, p.rows, 4 * p.depth},
                   .b = packed[part],
@@ -60,8 +62,8 @@ void AddWidenedTiles(Engine& engine, const StreamedProduct& p, const BlockScales
 }  // namespace
 
 RequestKernel MakeKernel(Engine& engine, const Fp8Product& prepared) {
-  const bool streams =
-      prepared.x.shape[0] <= kMostStreamedRows && engine.decode.RowsOf(prepared.w.type).dot;
+  const bool fnuz = prepared.w.type == Type::kE4m3fnuz || prepared.w.type == Type::kE5m2fnuz;
+  const bool streams = prepared.x.shape[0] <= kMostStreamedRows && !fnuz;
   const auto scratch = std::make_shared<Workspace>(engine.isa);
   return RequestKernel::Of<Fp8Product>(
       {{"implementation", streams ? "streamed_fp8" : "gemm_widened_fp8"}},

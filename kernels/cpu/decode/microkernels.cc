@@ -39,8 +39,6 @@ DecodeIsa MakeDecodeIsa() {
           .s8 = KernelsOfRows<StoredS8>(),
           .e4m3fn = KernelsOfRows<StoredE4m3fn>(),
           .e5m2 = KernelsOfRows<StoredE5m2>(),
-          .e4m3fnuz = {.widen = WidenRow<StoredFnuz<3, 8>>},
-          .e5m2fnuz = {.widen = WidenRow<StoredFnuz<2, 16>>},
           .codes_4bit = MultiplyCodes<4>,
           .codes_8bit = MultiplyCodes<8>,
           .q4_0 = KernelOfBlocks<Q40>("panels_q4_0"),
@@ -68,13 +66,12 @@ DecodeIsa LoadDecodeIsa(std::string_view target) {
 }
 
 const RowKernels& DecodeIsa::RowsOf(Type type) const {
-  using enum Type;
-  const std::pair<Type, const RowKernels*> table[] = {
-      {kF32, &f32},       {kF16, &f16},   {kBf16, &bf16},         {kS8, &s8},
-      {kE4m3fn, &e4m3fn}, {kE5m2, &e5m2}, {kE4m3fnuz, &e4m3fnuz}, {kE5m2fnuz, &e5m2fnuz}};
-  for (const auto& [stored, kernels] : table) {
-    if (stored == type) return *kernels;
-  }
+  if (type == Type::kF32) return f32;
+  if (type == Type::kF16) return f16;
+  if (type == Type::kBf16) return bf16;
+  if (type == Type::kS8) return s8;
+  if (type == Type::kE4m3fn) return e4m3fn;
+  if (type == Type::kE5m2) return e5m2;
   throw Unsupported("weights or keys of this type");
 }
 

@@ -28,13 +28,11 @@ struct RowProduct {
   int64_t y_stride;
 };
 
-// The fnuz types have `widen` alone.
 struct RowKernels {
   // y[i][j] = the sum over k of x[i][k] * rows[j][k]. The count is rounded up to a multiple of 4.
   void (*dot)(const RowProduct&);
   // y[i][k] += the sum over j of x[i][j] * rows[j][k].
   void (*blend)(const RowProduct&);
-  void (*widen)(const std::byte* row, int64_t length, float scale, float* y);
 };
 
 // Adds rows of f32 times one panel of integer weights to y. The panel has a filter in each lane,
@@ -95,7 +93,7 @@ struct DecodeIsa {
   const BlockKernel& BlocksOf(Type type) const;
 
   int64_t lanes;  // Of f32.
-  RowKernels f32, f16, bf16, s8, e4m3fn, e5m2, e4m3fnuz, e5m2fnuz;
+  RowKernels f32, f16, bf16, s8, e4m3fn, e5m2;
   void (*codes_4bit)(const CodeProduct&);
   void (*codes_8bit)(const CodeProduct&);
   BlockKernel q4_0, q8_0, q4_k, q6_k;

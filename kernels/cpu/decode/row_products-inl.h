@@ -143,15 +143,8 @@ void Blend(const RowProduct& p) {
 }
 
 template <class Format>
-void WidenRow(const std::byte* row, int64_t length, float scale, float* y) {
-  for (int64_t k = 0; k < length; k += Width()) {
-    StoreSome(hn::Mul(Fetch<Format>(row, k, length - k), Splat(scale)), y + k, length - k);
-  }
-}
-
-template <class Format>
 RowKernels KernelsOfRows() {
-  return {Dot<Format>, Blend<Format>, WidenRow<Format>};
+  return {Dot<Format>, Blend<Format>};
 }
 
 }  // namespace opcert::kernels::cpu::HWY_NAMESPACE::decode

@@ -114,9 +114,11 @@ class Attender {
   void Weigh(ScoreRow row, int64_t sequence, int64_t head, int64_t first,
              RunningSoftmax& state) const {
     if (a_.softcap > 0) {
-      for (int64_t j = 0; j < row.count; ++j) {
-        row.scores[j] = std::tanh(row.scores[j] * row.scale / a_.softcap);
-      }
+      float capped[kBlockKeys] = {};
+      std::copy_n(row.scores, row.count, capped);
+      for (float& score : capped) score = score * row.scale / a_.softcap;
+      engine_.loops.floats.maps[Elementwise::Function::kTanh](capped, capped, capped, row.count,
+                                                              row.scores);
       row.scale = a_.softcap;
     }
     float penalties[kBlockKeys];

@@ -5,8 +5,8 @@
 
 namespace opcert::kernels::cpu {
 
-// With more rows than this, it pays to widen the weights and pack them.
-inline constexpr int64_t kMostStreamedRows = 8;
+// With more rows than this, it pays to widen and pack even weights that fit in no cache.
+inline constexpr int64_t kMostStreamedRows = 32;
 
 // One scale for each block of a matrix [filter][depth].
 struct BlockScales {
