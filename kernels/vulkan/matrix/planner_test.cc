@@ -29,9 +29,9 @@ TEST(MatrixPlanner, KeepsToTheThreadsAndSharedMemoryOfTheDevice) {
   const auto kernel = [&](int lanes, int shared_bytes) {
     return MakeMatrixPlan(problem, {kUnit, {}, lanes, shared_bytes}).implementation;
   };
-  EXPECT_EQ(kernel(32, 48 << 10), "matrix_product128x256_vec8");
-  EXPECT_EQ(kernel(64, 64 << 10), "matrix_product128x128_vec8");
-  EXPECT_EQ(kernel(32, 32 << 10), "matrix_product64x64_vec8");
+  EXPECT_EQ(kernel(32, 48 << 10), "matrix_product128x256");
+  EXPECT_EQ(kernel(64, 64 << 10), "matrix_product128x128");
+  EXPECT_EQ(kernel(32, 32 << 10), "matrix_product64x64");
 }
 
 TEST(MatrixPlanner, RefusesATypeThatTheDeviceLacks) {

@@ -1,27 +1,12 @@
 // Plans matrix_product.comp or group_product.comp for the jobs of matmul or fully_connected.
+#include "kernels/vulkan/matrix/operands.h"
 #include "kernels/vulkan/matrix/planner.h"
-#include "kernels/vulkan/ops/jobs.h"
 
 namespace opcert::kernels::vulkan {
 namespace {
 
 // The most tiles of the depth that one group takes, which keeps it inside the loop budget.
 constexpr int64_t kLongestShare = 512;
-constexpr int64_t kLongestGatheredShare = 256;
-
-// How eight values of an operand are one aligned vector, if they are.
-int FetchOf(const Jobs& all, int Job::*start, int Tap::*offset, int line_stride, int lines) {
-  const int depth = all.jobs[0].depth;
-  const int64_t tap_stride = depth > 1 ? all.taps[1].*offset : 0;
-  for (int k = 0; k < depth; ++k) {
-    if (all.taps[k].*offset != k * tap_stride) return kGather;
-  }
-  for (const Job& job : all.jobs) {
-    if (job.*start % 8 != 0) return kGather;
-  }
-  if (tap_stride == 1 && (line_stride | depth) % 8 == 0) return kTapQuads;
-  return line_stride == 1 && (tap_stride | lines) % 8 == 0 ? kLineQuads : kGather;
-}
 
 // Whether the rows of y are whole, aligned vectors of `width` values.
 bool HasOutputVectors(const Jobs& all, int width) {
@@ -73,23 +58,14 @@ struct Choice {
   int64_t splits;
 };
 
-Choice Choose(const Planning& planning, const Jobs& all, const MatrixUnit& unit,
-              const MatrixUnits& units) {
-  const Problem& p = planning.problem;
-  const LinearParams& params = all.params;
-  const Job& job = all.jobs[0];
-  const int loads = IsFloat(p.w.type) ? kDecodedLoads : kQuantizedWeights;
-  int fetch_x = FetchOf(all, &Job::x, &Tap::x, params.x_image, params.images);
-  int fetch_w = FetchOf(all, &Job::w, &Tap::w, params.w_column, job.columns);
-  const bool vector = p.w.type == p.x.type && fetch_x != kGather && fetch_w != kGather;
-  if (!vector) fetch_x = fetch_w = kGather;
-
-  if (vector && unit.whole_groups && HasOutputVectors(all, 8) && job.depth > 1) {
+Choice Choose(const Planning& planning, const Jobs& all, int fetch_x, int fetch_w,
+              const MatrixUnit& unit, const MatrixUnits& units) {
+  if (unit.whole_groups && HasOutputVectors(all, 8)) {
     for (const MatrixShape tile : kGroupTiles) {
       if (!Suits(all, tile)) continue;
       return {{"group_product",
                planning.wanted,
-               {kGroupThreads, loads, fetch_x, fetch_w, tile.rows, tile.columns, tile.depth,
+               {kGroupThreads, kDecodedLoads, fetch_x, fetch_w, tile.rows, tile.columns, tile.depth,
                 units.lanes, 4}},
               tile,
               1};
@@ -97,22 +73,21 @@ Choice Choose(const Planning& planning, const Jobs& all, const MatrixUnit& unit,
   }
 
   const auto large = std::ranges::find_if(kLargeTilings, [&](const Tiling& tiling) {
-    return vector && tiling.Subgroups() * units.lanes <= kThreads &&
+    return tiling.Subgroups() * units.lanes <= kThreads &&
            tiling.SharedBytes(unit.shape) <= units.shared_bytes &&
            Suits(all, tiling.Tile(unit.shape));
   });
   const Tiling tiling = large == kLargeTilings.end() ? kSmallTiling : *large;
   const MatrixShape tile = tiling.Tile(unit.shape);
-  const int64_t passes = CeilDiv(job.depth, tile.depth);
+  const int64_t passes = CeilDiv(all.jobs[0].depth, tile.depth);
   const int64_t idle = large == kLargeTilings.end() ? kBusyGroups / Tiles(all, tile) : 1;
   return {{"matrix_product",
            planning.wanted,
-           {tiling.Subgroups() * units.lanes, loads, fetch_x, fetch_w, unit.shape.rows,
+           {tiling.Subgroups() * units.lanes, kDecodedLoads, fetch_x, fetch_w, unit.shape.rows,
             unit.shape.columns, unit.shape.depth, units.lanes, tiling.grid_rows, tiling.block_rows,
             tiling.block_columns, tiling.steps, tiling.stages}},
           tile,
-          std::max(std::min(idle, passes / 8),
-                   CeilDiv(passes, vector ? kLongestShare : kLongestGatheredShare))};
+          std::max(std::min(idle, passes / 8), CeilDiv(passes, kLongestShare))};
 }
 
 }  // namespace
@@ -121,8 +96,11 @@ void PlanMatrixProduct(Planning& planning, const MatrixUnit& unit, const MatrixU
   const Problem& p = planning.problem;
   Jobs all = DescribeJobs(p);
   LinearParams& params = all.params;
-  const auto [kernel, tile, splits] = Choose(planning, all, unit, units);
   const int depth = all.jobs[0].depth;
+  DescribeOperands(p, depth, all);
+  const Operand x = AlignInputs(planning, all);
+  const Operand w = AlignWeights(planning, all);
+  const auto [kernel, tile, splits] = Choose(planning, all, x.fetch, w.fetch, unit, units);
   params.row_tiles = Index(CeilDiv(params.images, tile.rows));
   params.column_tiles = Index(CeilDiv(all.jobs[0].columns, tile.columns));
   params.split_depth = Index(CeilDiv(depth, splits * tile.depth) * tile.depth);
@@ -130,10 +108,10 @@ void PlanMatrixProduct(Planning& planning, const MatrixUnit& unit, const MatrixU
   params.y_quads = HasOutputVectors(all, 4) ? kColumnQuads : kNoQuads;
 
   const bool direct = params.splits == 1;
-  planning.plan.implementation =
-      std::string(kernel.shader) + std::to_string(tile.rows) + "x" + std::to_string(tile.columns) +
-      (kernel.constants[2] == kGather ? "" : "_vec8") + (direct ? "" : "_split");
-  AddJobs(planning, kernel, Tiles(all, tile) * params.splits, direct, depth, all);
+  planning.plan.implementation = std::string(kernel.shader) + std::to_string(tile.rows) + "x" +
+                                 std::to_string(tile.columns) +
+                                 (x.copied || w.copied ? "_copied" : "") + (direct ? "" : "_split");
+  AddJobs(planning, kernel, Tiles(all, tile) * params.splits, direct, all, x.region, w.region);
 }
 
 }  // namespace opcert::kernels::vulkan

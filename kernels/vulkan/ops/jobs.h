@@ -17,9 +17,11 @@ struct Jobs {
 
 Jobs DescribeJobs(const Problem& problem);
 
-// Adds a kernel that includes linear.glsl, once the work sizes are set. `depth` is the deepest
-// job's. Unless the kernel writes y `direct`ly, finish.comp follows it.
-void AddJobs(Planning& planning, const Kernel& kernel, int64_t groups, bool direct, int64_t depth,
-             Jobs& all);
+// Sets the operands' types and scales, and pads the taps. `depth` is the deepest job's.
+void DescribeOperands(const Problem& problem, int64_t depth, Jobs& all);
+// Adds a kernel that includes linear.glsl, once those and the work sizes are set. Unless the kernel
+// writes y `direct`ly, finish.comp follows it.
+void AddJobs(Planning& planning, const Kernel& kernel, int64_t groups, bool direct, Jobs& all,
+             RegionId x, RegionId w);
 
 }  // namespace opcert::kernels::vulkan

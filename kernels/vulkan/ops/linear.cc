@@ -154,16 +154,21 @@ std::string NameOf(const Shape& shape, const Jobs& all) {
 
 }  // namespace
 
-void AddJobs(Planning& planning, const Kernel& kernel, int64_t groups, bool direct, int64_t depth,
-             Jobs& all) {
-  const Problem& p = planning.problem;
-  Plan& plan = planning.plan;
+void DescribeOperands(const Problem& p, int64_t depth, Jobs& all) {
   LinearParams& params = all.params;
   params.x_type = Code(p.x.type);
   params.w_type = Code(p.w.type);
   params.x_zero_point = p.x_zero_point ? *p.x_zero_point.As<int32_t>() : 0;
   params.scales_per_channel = p.w_scale && p.w_scale.shape[0] > 1 ? Index(p.w_scale.Count(1)) : 0;
   params.block = Index(p.block ? std::min(p.block, depth) : depth);
+  all.taps.resize(all.taps.size() + 3 * kDeepestTile);
+}
+
+void AddJobs(Planning& planning, const Kernel& kernel, int64_t groups, bool direct, Jobs& all,
+             RegionId x, RegionId w) {
+  const Problem& p = planning.problem;
+  Plan& plan = planning.plan;
+  LinearParams& params = all.params;
   params.jobs = Index(std::ssize(all.jobs));
   params.split_stride = Index(StoredCount(p.y));
   params.has_bias = direct && p.bias;
@@ -171,12 +176,11 @@ void AddJobs(Planning& planning, const Kernel& kernel, int64_t groups, bool dire
   params.low = direct ? p.clamp_low : -std::numeric_limits<float>::infinity();
   params.high = direct ? p.clamp_high : std::numeric_limits<float>::infinity();
 
-  all.taps.resize(all.taps.size() + 3 * kDeepestTile);
   const RegionId results = ResultRegion(planning, direct, params.splits);
-  plan.Add(kernel, groups, params, results,
-           {plan.Input(planning.problem.x), plan.Input(planning.problem.w),
-            params.has_bias ? plan.Input(planning.problem.bias) : kNoRegion, plan.Table(all.jobs),
-            plan.Table(all.taps), p.w_scale ? plan.Table(WeightScales(p)) : kNoRegion});
+  plan.Add(
+      kernel, groups, params, results,
+      {x, w, params.has_bias ? plan.Input(planning.problem.bias) : kNoRegion, plan.Table(all.jobs),
+       plan.Table(all.taps), p.w_scale ? plan.Table(WeightScales(p)) : kNoRegion});
   if (!direct) FinishSums(planning, results, params.splits);
 }
 
@@ -206,7 +210,9 @@ void PlanLinear(Planning& planning) {
   plan.implementation = NameOf(shape, all);
 
   params.y_quads = OutputQuads(p, all);
-  AddJobs(planning, kernel, shape.groups, native && params.splits == 1, extent.depth, all);
+  DescribeOperands(p, extent.depth, all);
+  const RegionId x = plan.Input(p.x);
+  AddJobs(planning, kernel, shape.groups, native && params.splits == 1, all, x, plan.Input(p.w));
 }
 
 }  // namespace opcert::kernels::vulkan

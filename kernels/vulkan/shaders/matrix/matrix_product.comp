@@ -46,19 +46,6 @@ ivec2 Place(int octet, int run, bool along_k) {
 
 int Slot(int octet, int run) { return octet + int(uint(octet) / uint(run)); }
 
-uvec4 Gather(bool weights, int line, int k) {
-  uvec4 octet = uvec4(0);
-  // A loop, because a software device compiles each load to a great deal of code.
-  [[dont_unroll]] for (int at = k; at < k + 8; at += 4) {
-    vec4 quad = vec4(0);
-    if (at < k_end) {
-      quad = weights ? Weights(line, TapAt(at), at) : Inputs(Anchor(line), TapAt(at), at);
-    }
-    octet = uvec4(octet.zw, NarrowQuad(quad));
-  }
-  return octet;
-}
-
 // `first` is the row and the column of the block in the tile.
 void Multiply(int stage, ivec2 first, inout Sums sums[kBlockRows][kBlockColumns]) {
   [[unroll]] for (int k = 0; k < kDepth; k += kK) {
@@ -113,8 +100,7 @@ void main() {
   const ivec2 block = ivec2(gl_SubgroupID % uint(kGridRows), gl_SubgroupID / uint(kGridRows)) *
                       ivec2(kBlockRows * kM, kBlockColumns * kN);
 
-  // Without a gather, the taps are evenly spaced. A line past the end repeats an earlier one,
-  // since its results are dropped.
+  // A line past the end repeats an earlier one, since its results are dropped.
   const ivec2 tap_stride = TapAt(1).xy;
   int x_starts[kXFetches], w_starts[kWFetches];
   uvec4 inputs[kXFetches], weights[kWFetches];
@@ -143,11 +129,8 @@ void main() {
       const int octet = f * kThreads + thread;
       if (kXOctets % kThreads != 0 && octet >= kXOctets) continue;
       tiles[stage + Slot(octet, kXRun)] = inputs[f];
-      const ivec2 place = Place(octet, kXRun, kXAlongK) + ivec2(first_row, k);
       inputs[f] = uvec4(0);
-      if (kFetchX == kGather) {
-        inputs[f] = Gather(false, place.x, place.y);
-      } else if (place.y < k_end) {
+      if (k + Place(octet, kXRun, kXAlongK).y < k_end) {
         inputs[f] = READ(x_octets, x_starts[f] + (k >> 3) * tap_stride.x);
       }
     }
@@ -155,11 +138,8 @@ void main() {
       const int octet = f * kThreads + thread;
       if (kWOctets % kThreads != 0 && octet >= kWOctets) continue;
       tiles[stage + kWStart + Slot(octet, kWRun)] = weights[f];
-      const ivec2 place = Place(octet, kWRun, kWAlongK) + ivec2(first_column, k);
       weights[f] = uvec4(0);
-      if (kFetchW == kGather) {
-        weights[f] = Gather(true, place.x, place.y);
-      } else if (place.y < k_end) {
+      if (k + Place(octet, kWRun, kWAlongK).y < k_end) {
         weights[f] = READ(w_octets, w_starts[f] + (k >> 3) * tap_stride.y);
       }
     }
