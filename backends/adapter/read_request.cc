@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <map>
+#include <string>
 #include <string_view>
 
 #include "backends/adapter/read_problem.h"
@@ -74,6 +75,13 @@ Tensor Out(const opcert_call& call, int index = 0) { return ReadTensor(*call.out
 
 int64_t Int(const opcert_call& call, const char* name) { return opcert_int(&call, name, 0); }
 
+int64_t Within(const opcert_call& call, const char* name, int64_t low, int64_t high) {
+  const int64_t value = Int(call, name);
+  if (value >= low && value <= high) return value;
+  throw InvalidCall(std::string(name) + "=" + std::to_string(value) + " is not from " +
+                    std::to_string(low) + " to " + std::to_string(high));
+}
+
 bool Flag(const opcert_call& call, const char* name) { return Int(call, name) != 0; }
 
 float Real(const opcert_call& call, const char* name) {
@@ -118,7 +126,7 @@ Request ReadReduction(const opcert_call& call) {
                    In(call, "x"),
                    Out(call),
                    RunsOf(call),
-                   Int(call, "correction"),
+                   Within(call, "correction", 0, std::min<int64_t>(1, RunsOf(call).length - 1)),
                    Real(call, "eps")};
 }
 
@@ -134,21 +142,34 @@ Request ReadArgExtreme(const opcert_call& call) {
 }
 
 Request ReadTopK(const opcert_call& call) {
-  return kernels::TopK{In(call, "x"),        Out(call),           Out(call, 1),
-                       RunsOf(call),         Int(call, "k"),      Flag(call, "largest"),
-                       Flag(call, "sorted"), Flag(call, "stable")};
+  return kernels::TopK{In(call, "x"),
+                       Out(call),
+                       Out(call, 1),
+                       RunsOf(call),
+                       Within(call, "k", 1, RunsOf(call).length),
+                       Flag(call, "largest"),
+                       Flag(call, "sorted"),
+                       Flag(call, "stable")};
 }
 
 Request ReadRope(const opcert_call& call) {
+  if (2 * In(call, "cos").shape.back() > In(call, "x").shape.back()) {
+    throw InvalidCall("the pairs do not fit a head");
+  }
   return kernels::Rope{In(call, "x"),         In(call, "cos"), In(call, "sin"),
                        In(call, "positions"), Out(call),       Flag(call, "interleaved")};
 }
 
 Request ReadRopeFromBase(const opcert_call& call) {
-  return kernels::RopeFromBase{
-      In(call, "x"),      In(call, "positions"),    In(call, "freq_factors"),
-      Out(call),          Int(call, "pairs"),       Flag(call, "interleaved"),
-      Real(call, "base"), Real(call, "freq_scale"), Real(call, "attn_factor")};
+  return kernels::RopeFromBase{In(call, "x"),
+                               In(call, "positions"),
+                               In(call, "freq_factors"),
+                               Out(call),
+                               Within(call, "pairs", 1, In(call, "x").shape.back() / 2),
+                               Flag(call, "interleaved"),
+                               Real(call, "base"),
+                               Real(call, "freq_scale"),
+                               Real(call, "attn_factor")};
 }
 
 Request ReadEmbedding(const opcert_call& call) {
@@ -168,7 +189,7 @@ Request ReadPagedDecode(const opcert_call& call) {
                           In(call, "v_scale"),   In(call, "slopes"),
                           In(call, "sinks"),     Out(call),
                           Out(call, 1),          Real(call, "scale"),
-                          Real(call, "softcap"), Int(call, "window_left")};
+                          Real(call, "softcap"), Within(call, "window_left", -1, INT32_MAX)};
   if (op.scale == 0) op.scale = static_cast<float>(1 / std::sqrt(op.q.shape.back()));
   return op;
 }
