@@ -14,7 +14,7 @@ HWY_NOINLINE void CodeTile(const CodeProduct& p, int64_t first) {
   const int64_t step = 4 * Width();
   const std::byte* panel = p.panel;
   const auto next_factors = [&]() OPCERT_LAMBDA {
-    Prefetch(panel, kPanelLead);
+    PrefetchPanel(panel);
     panel += step;
     return LoadAll(reinterpret_cast<const float*>(panel - step));
   };
@@ -26,7 +26,7 @@ HWY_NOINLINE void CodeTile(const CodeProduct& p, int64_t first) {
     // One for each row, or for a lone row one for each of four terms in turn.
     Floats s0 = Splat(0), s1 = s0, s2 = s0, s3 = s0;
     for (const int64_t end = k + kCodes * p.words; k < end; k += kCodes, panel += step) {
-      Prefetch(panel, kPanelLead);
+      PrefetchPanel(panel);
       const Ints low = WordAt(panel, 0);
       const Ints high = hn::ShiftRight<16>(low);
       OPCERT_UNROLL for (int i = 0; i < kCodes; ++i) {

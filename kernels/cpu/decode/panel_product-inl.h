@@ -115,7 +115,7 @@ OPCERT_IN_ORDER void PanelTile(const PanelProduct& p, int64_t first) {
   for (int64_t run = 0; run < p.blocks * kRuns; run += kRuns, block += block_bytes) {
     OPCERT_UNROLL for (int group = 0; group < kGroups; ++group) {
       OPCERT_UNROLL for (int64_t at = 0; at < group_bytes; at += kLineBytes) {
-        Prefetch(block, kPanelLead + group * group_bytes + at);
+        PrefetchPanel(block + group * group_bytes + at);
       }
       y0 = AddGroup<Format>(block, group, x[0] + run, y0);
       if constexpr (kRows > 1) y1 = AddGroup<Format>(block, group, x[1] + run, y1);

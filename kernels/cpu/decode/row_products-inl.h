@@ -59,7 +59,7 @@ HWY_NOINLINE void DotRows(const RowProduct& p, int64_t first) {
     };
     int64_t k = 0;
     for (; k + per_line * Width() <= length; k += per_line * Width()) {
-      OPCERT_UNROLL for (const std::byte* row : ahead) Prefetch(row, k * kSize);
+      OPCERT_UNROLL for (const std::byte* row : ahead) PrefetchRow(row, k * kSize);
       for (int64_t i = 0; i < per_line; ++i) step(k + i * Width(), Width());
     }
     for (; k < length; k += Width()) step(k, length - k);
@@ -95,7 +95,7 @@ HWY_NOINLINE void BlendTile(const RowProduct& p, int64_t first, int64_t k) {
   Floats c0 = a0, c1 = a0, c2 = a0, c3 = a0, d0 = a0, d1 = a0, d2 = a0, d3 = a0;
   for (int64_t j = 0; j < p.count; ++j) {
     OPCERT_UNROLL for (int64_t at = 0; at < (kWide ? 4 : 1) * width * kSize; at += kLineBytes) {
-      Prefetch(RowAt(p.ahead, j), k * kSize + at);
+      PrefetchRow(RowAt(p.ahead, j), k * kSize + at);
     }
     const std::byte* row = RowAt(p.rows, j) + k * kSize;
     const Floats w0 = Fetch<Format>(row, 0, n);

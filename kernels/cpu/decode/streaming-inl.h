@@ -16,15 +16,15 @@ namespace opcert::kernels::cpu::HWY_NAMESPACE::decode {
 // The rows of x in the taller of the two tiles that each product has.
 constexpr int kTallRows = kHas32Registers ? 4 : 2;
 constexpr int64_t kLineBytes = 64;
-// How far ahead a panel is prefetched, in bytes.
-constexpr int64_t kPanelLead = 4096;
 
 HWY_INLINE int64_t Width() { return static_cast<int64_t>(hn::Lanes(F32())); }
 
-// Into the level 2 cache, which can wait for more lines at once than the first. Any address will
-// do.
-HWY_INLINE void Prefetch(const std::byte* start, int64_t offset) {
-  __builtin_prefetch(start + offset, 0, 2);
+// A panel is one stream, and is fetched a page ahead. Any address will do.
+HWY_INLINE void PrefetchPanel(const std::byte* at) { __builtin_prefetch(at + 4096); }
+
+// Rows are fetched too early for the level 1 cache to hold them.
+HWY_INLINE void PrefetchRow(const std::byte* row, int64_t offset) {
+  __builtin_prefetch(row + offset, 0, 2);
 }
 
 HWY_INLINE Ints WordAt(const std::byte* block, int word) {
