@@ -28,3 +28,5 @@ cmake_path(GET libggml PARENT_PATH ggml_libraries)
 set_target_properties(opcert_ggml_plugin PROPERTIES INSTALL_RPATH ${ggml_libraries})
 set_source_files_properties(device.cc PROPERTIES
   COMPILE_DEFINITIONS GGML_MODULES="${OPCERT_GGML}/bin")
+
+opcert_test(ggml_findings_test SOURCES findings_test.cc LINK opcert_ggml)

@@ -21,6 +21,16 @@ std::string Lowercase(std::string text) {
   return text;
 }
 
+ggml_backend_ptr Start(ggml_backend_dev_t device) {
+  ggml_backend_ptr backend(device ? ggml_backend_dev_init(device, nullptr) : nullptr);
+  if (!backend) throw std::runtime_error("ggml cannot start the device");
+  if (const auto set_threads =
+          Extension<ggml_backend_set_n_threads_t>(device, "ggml_backend_set_n_threads")) {
+    set_threads(backend.get(), 1);
+  }
+  return backend;
+}
+
 // The fewest rows of Q4_0 weights that the buffer type takes, or 0 if this CPU cannot use it.
 int64_t RepackedRows(ggml_backend_dev_t device, ggml_backend_buffer_type_t type) {
   for (int64_t rows = 2; rows <= 256; rows *= 2) {
@@ -86,13 +96,8 @@ std::vector<Variant> Variants() {
   return variants;
 }
 
-Device::Device(Variant variant)
-    : variant_(std::move(variant)), backend_(ggml_backend_dev_init(variant_.device, nullptr)) {
-  if (!backend_) throw std::runtime_error("ggml cannot start the device " + variant_.name);
-  if (const auto set_threads =
-          Extension<ggml_backend_set_n_threads_t>(variant_.device, "ggml_backend_set_n_threads")) {
-    set_threads(Backend(), 1);
-  }
+Device::Device(Variant variant) : variant_(std::move(variant)), backend_(Start(variant_.device)) {
+  if (IsAccelerator()) cpu_ = Start(ggml_backend_dev_by_type(GGML_BACKEND_DEVICE_TYPE_CPU));
   if (const auto features =
           Extension<ggml_backend_get_features_t>(variant_.device, "ggml_backend_get_features")) {
     for (auto* f = features(ggml_backend_dev_backend_reg(variant_.device)); f->name; ++f) {
@@ -100,6 +105,10 @@ Device::Device(Variant variant)
     }
   }
   sums_in_f16_ = IsCpu() && OverflowsInF16(Backend());
+}
+
+ggml_backend_t Device::BackendFor(ggml_tensor* node) const {
+  return cpu_ && node->op != GGML_OP_MUL_MAT ? cpu_.get() : Backend();
 }
 
 bool Device::IsCpu() const {

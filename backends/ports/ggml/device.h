@@ -29,6 +29,7 @@ class Device {
 
   const Variant& Kind() const { return variant_; }
   ggml_backend_t Backend() const { return backend_.get(); }
+  ggml_backend_t BackendFor(ggml_tensor* node) const;
   bool IsCpu() const;
   bool IsAccelerator() const;  // It serves products alone, beside a CPU.
   bool UsesHostMemory() const;
@@ -39,6 +40,7 @@ class Device {
  private:
   Variant variant_;
   ggml_backend_ptr backend_;
+  ggml_backend_ptr cpu_;  // Beside an accelerator.
   std::string features_;
   bool sums_in_f16_ = false;
 };

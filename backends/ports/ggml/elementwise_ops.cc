@@ -5,9 +5,8 @@ namespace opcert::port::ggml {
 
 Tensor Activate(Graph& g, const Call& call, Tensor y) {
   const std::string_view act = call.Word("act");
-  if (act != "relu" && act != "relu6") return y;
-  if (!ggml_is_contiguous(y)) y = ggml_cont(g, y);
-  return act == "relu" ? ggml_relu(g, y) : ggml_clamp(g, y, 0, 6);
+  if (act == "relu") return ggml_relu(g, y);
+  return act == "relu6" ? ggml_clamp(g, y, 0, 6) : y;
 }
 
 namespace {

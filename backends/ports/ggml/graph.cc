@@ -42,7 +42,8 @@ Graph::Graph(const Device& device, bool running)
       context_(ggml_init({kMostTensors * ggml_tensor_overhead() +
                               2 * ggml_graph_overhead_custom(kMostTensors, true),
                           nullptr, true})),
-      graph_(ggml_new_graph_custom(*this, kMostTensors, false)) {}
+      graph_(ggml_new_graph_custom(*this, kMostTensors, false)),
+      one_node_(ggml_new_graph_custom(*this, 1, false)) {}
 
 Tensor Graph::Describe(const opcert_tensor& tensor) {
   Support(tensor.layout != OPCERT_NC4HW4, "ggml has no blocked layout");
@@ -160,7 +161,7 @@ void Graph::Finish(const Call& call) {
     Tensor node = ggml_graph_node(graph_, i);
     if (IsBookkeeping(node)) continue;
     std::string kernel = ggml_op_desc(node);
-    if (!ggml_backend_supports_op(device_.Backend(), node)) {
+    if (!ggml_backend_supports_op(device_.BackendFor(node), node)) {
       throw Refusal(OPCERT_UNSUPPORTED, "the device does not take this " + kernel);
     }
     if (node->op == GGML_OP_MUL_MAT || node->op == GGML_OP_MUL_MAT_ID) {
@@ -223,12 +224,26 @@ void Graph::Download(const Call& call) {
   }
 }
 
+void Graph::Compute() {
+  const auto compute = [](ggml_backend_t backend, ggml_cgraph* graph) {
+    const ggml_status status = ggml_backend_graph_compute(backend, graph);
+    if (status != GGML_STATUS_SUCCESS) throw std::runtime_error(ggml_status_to_string(status));
+  };
+  if (!device_.IsAccelerator()) return compute(device_.Backend(), graph_);
+  // Not by ggml's scheduler, which would move the tensors into memory of its own.
+  for (int i = 0; i < ggml_graph_n_nodes(graph_); ++i) {
+    Tensor node = ggml_graph_node(graph_, i);
+    ggml_graph_clear(one_node_);
+    ggml_graph_add_node(one_node_, node);
+    compute(device_.BackendFor(node), one_node_);
+  }
+}
+
 void Graph::Run(const Call& call) {
   device_.UsesHostMemory() ? PointAtHostMemory(call) : Upload(call);
   const auto start = std::chrono::steady_clock::now();
-  const ggml_status status = ggml_backend_graph_compute(device_.Backend(), graph_);
+  Compute();
   const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
-  if (status != GGML_STATUS_SUCCESS) throw std::runtime_error(ggml_status_to_string(status));
   std::array<char, 32> seconds{};
   std::snprintf(seconds.data(), seconds.size(), "%.9f", time.count());
   call.Declare("device_seconds", seconds.data());

@@ -74,12 +74,14 @@ class Graph {
   void Repack(const Call& call, Tensor product);
   void PointAtHostMemory(const Call& call);
   void Upload(const Call& call);
+  void Compute();
   void Download(const Call& call);
 
   const Device& device_;
   bool running_;
   ggml_context_ptr context_;
   ggml_cgraph* graph_;
+  ggml_cgraph* one_node_;
   std::vector<ggml_backend_buffer_ptr> buffers_;
   std::vector<Input> inputs_;
   std::vector<Result> results_;

@@ -97,6 +97,12 @@ std::vector<Op> OpsOf(const Device& device) {
   return ops;
 }
 
+// The products that a variant does not leave to the plain CPU.
+std::string OwnProducts(const Variant& variant) {
+  if (variant.name == "blas") return "min(m, n, k) >= 32";
+  return variant.repackers.empty() ? "" : "n % " + std::to_string(variant.repacked_rows) + " == 0";
+}
+
 opcert_status Open(opcert_host* host, const char* name, void** opened) {
   return Guarded(host, [&] {
     QuietenGgml();
@@ -112,16 +118,17 @@ opcert_status Open(opcert_host* host, const char* name, void** opened) {
     declare("device", ggml_backend_dev_description(variant->device));
     declare("info.features", device.Features());
     declare("accepts", "type.*,strides");
-    if (!device.IsCpu()) declare("math", "fast");
+    if (!device.UsesHostMemory()) {
+      declare("math", "fast");
+      declare("time_scale", "100");  // Kernels are compiled when they are first used.
+    }
     for (const Op& op : OpsOf(device)) {
       session->ops.emplace(op.name, op);
       declare(std::string("where.") + op.name, op.where);
+      declare(std::string("where.") + op.name, OwnProducts(*variant));
     }
-    // These variants differ from the plain CPU only on such products.
-    if (!variant->repackers.empty()) {
-      declare("where", "n % " + std::to_string(variant->repacked_rows) + " == 0");
-    }
-    if (variant->name == "blas") declare("where", "type == f32 and min(m, n, k) >= 32");
+    // Its products are large, and all of one kernel.
+    if (device.IsAccelerator()) declare("sweep_percent", "10");
     *opened = session.release();
   });
 }

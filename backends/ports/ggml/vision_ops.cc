@@ -25,8 +25,7 @@ Tensor BiasAndActivation(Graph& g, const Call& call, Tensor y, int channel_axis)
     Sizes sizes = {1, 1, 1, 1};
     sizes[channel_axis] = opcert_count(&call["bias"]);
     y = ggml_add(
-        g, ggml_is_contiguous(y) ? y : ggml_cont(g, y),
-        ggml_reshape_4d(g, g.Floats(call["bias"]), sizes[0], sizes[1], sizes[2], sizes[3]));
+        g, y, ggml_reshape_4d(g, g.Floats(call["bias"]), sizes[0], sizes[1], sizes[2], sizes[3]));
   }
   return Activate(g, call, y);
 }
@@ -47,7 +46,7 @@ Tensor Conv2d(Graph& g, const Call& call) {
   Tensor y = (depthwise ? ggml_conv_2d_dw_direct : ggml_conv_2d_direct)(
       g, w, x, Small(call, "stride", 1), Small(call, "stride", 0), Small(call, "pad", 1),
       Small(call, "pad", 0), Small(call, "dilation", 1), Small(call, "dilation", 0));
-  return BiasAndActivation(g, call, y, 2);
+  return BiasAndActivation(g, call, ggml_is_permuted(y) ? ggml_cont(g, y) : y, 2);
 }
 
 Tensor ConvTranspose2d(Graph& g, const Call& call) {
