@@ -68,7 +68,12 @@ void Run(Engine& engine, const Rope& op, int64_t block, Rotator& rotator) {
           const int64_t count = std::min(block, tokens - first);
           for (int64_t i = 0; i < count; ++i) {
             const int64_t row = positions[batch * tokens + first + i] * pairs;
+            const int64_t later =
+                positions[batch * tokens + std::min(first + i + 8, tokens - 1)] * pairs;
             const auto load = [&](const Tensor& table, float* to) {
+              // The rows may be anywhere in the table, so the processor cannot foresee them.
+              for (int64_t j = 0; j < pairs; j += 16)
+                __builtin_prefetch(stream::Address(table, later + j));
               stream::Load(engine, table.type, stream::Address(table, row), pairs, to + i * pairs);
             };
             load(op.cos, rotator.Cos(part));
