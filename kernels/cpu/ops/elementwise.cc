@@ -134,8 +134,8 @@ RequestKernel MakeKernel(Engine& engine, const Elementwise& op) {
   if (integers && op.function != Function::kCast && !engine.loops.integers.maps[op.function]) {
     throw Unsupported("this op on integers");
   }
-  Declarations declarations = {{"implementation", integers ? "map_s64" : "map_f32"},
-                               {"overflow", "saturate"}};
+  Declarations declarations = {{"implementation", integers ? "map_s64" : "map_f32"}};
+  if (op.function == Function::kCast) declarations.emplace_back("overflow", "saturate");
   return RequestKernel::Of<Elementwise>(std::move(declarations), [&engine](const Elementwise& op) {
     if (op.function == Function::kLeakyRelu) return RunLeakyRelu(engine, op);
     Run(engine, op);
