@@ -74,7 +74,9 @@ std::optional<Plan> PlanRequest(const PagedDecode& op, Flavour wanted) {
   DecodeParams params = Geometry(op);
   const int per_load = 128 / ElementBits(op.k_cache.type);
   const bool vector = params.depth % per_load == 0 && params.value_size % 4 == 0;
-  const bool large = vector && IsLarge(op.k_cache.Count());
+  // Unrolled, this pipeline takes far longer to compile than others do.
+  const int64_t most_keys = int64_t{params.seqs} * (params.window + 1);
+  const bool large = vector && IsLarge(most_keys * op.k_cache.Count(2) / 4);
   Shape shape;
   if (large) {
     shape = {kDecodeThreads, params.heads > 4 * params.kv_heads ? 2 : 1, kKeysPerThread,

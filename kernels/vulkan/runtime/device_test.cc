@@ -73,6 +73,19 @@ TEST_F(DeviceTest, OnlyACheckedShaderReportsAReadPastAnInput) {
   EXPECT_THAT([&] { Run(Copying(), true); }, ThrowsMessage<CanaryHit>(HasSubstr("read outside")));
 }
 
+TEST_F(DeviceTest, ACheckedShaderReportsAVectorThatEndsPastAnInput) {
+  int32_t id = 1;
+  Request request = Embedding{
+      .table = {.shape = {2, kCount / 2}, .data = x_.data(), .bytes = kCount * sizeof(float)},
+      .ids = {.type = Type::kS32, .shape = {1}, .data = &id, .bytes = sizeof id},
+      .y = {.shape = {1, kCount / 2}, .data = y_.data(), .bytes = kCount / 2 * sizeof(float)}};
+  Run(MakePlan(request, Flavour::kPlain).value_or(Plan()), true);
+  EXPECT_EQ(y_.front(), x_[kCount / 2]);
+  std::get<Embedding>(request).table.bytes -= sizeof(float);
+  EXPECT_THAT([&] { Run(MakePlan(request, Flavour::kPlain).value_or(Plan()), true); },
+              ThrowsMessage<CanaryHit>(HasSubstr("read outside")));
+}
+
 TEST_F(DeviceTest, RefusesWhatPassesTheLimitsOfAnAllocationOrADispatch) {
   info_.limits.maxComputeWorkGroupCount[0] = info_.limits.maxComputeWorkGroupCount[1] = 1;
   EXPECT_THAT([&] { Run(Copying()); }, ThrowsMessage<Unsupported>(HasSubstr("cannot dispatch")));
