@@ -6,7 +6,7 @@
 #include <array>
 #include <charconv>
 
-#include "kernels/opencl/device.h"
+#include "kernels/opencl/runtime/device.h"
 
 namespace opcert::opencl {
 

@@ -2,7 +2,8 @@
 #include "backends/adapter/plugin.h"
 
 #include "backends/opencl/declare.h"
-#include "kernels/opencl/executor.h"
+#include "kernels/opencl/planners.h"
+#include "kernels/opencl/runtime/executor.h"
 
 namespace opcert::opencl {
 namespace {
@@ -10,21 +11,34 @@ namespace {
 using kernels::Problem;
 using kernels::opencl::Checked;
 using kernels::opencl::Device;
+using kernels::opencl::DeviceTraits;
 using kernels::opencl::Executor;
 using kernels::opencl::Job;
+using kernels::opencl::Plan;
 using kernels::opencl::Variant;
 
+// Plans for its op when it is made, which refuses what the device cannot run, and again in each
+// run.
 struct Kernel {
   Executor& executor;
+  const DeviceTraits& device;
+  Variant variant;
   Job job;
 
   void Run(const Problem& problem, const opcert_call& call) {
-    DeclareSeconds(*call.host, executor.Run(job, problem, static_cast<uint8_t>(call.poison)));
+    Run(MakePlan(problem, device, variant), call);
+  }
+
+  void Run(Plan plan, const opcert_call& call) {
+    job.plan = std::move(plan);
+    DeclareSeconds(*call.host, executor.Run(job, static_cast<uint8_t>(call.poison)));
   }
 };
 
 class Session {
  public:
+  static constexpr bool kCopiesViews = true;
+
   static void ListVariants(opcert_host& host) {
     const bool images =
         Checked([&] { return Device::Choose(host.device).getInfo<CL_DEVICE_IMAGE_SUPPORT>(); });
@@ -47,6 +61,8 @@ class Session {
     host.declare(&host, "engine_version", device_.version.c_str());
     host.declare(&host, "nonfinite", "propagate");
     host.declare(&host, "requantization", "float_even");
+    host.declare(&host, "overflow", "saturate");
+    if (variant_ == Variant::kBuffer) host.declare(&host, "accepts", "strides,aliasing,type.*");
     if (!device_.exact_division) {
       host.declare(&host, "division_ulps", "2.5");
       host.declare(&host, "quantize_ties", "any");
@@ -54,19 +70,34 @@ class Session {
   }
 
   std::unique_ptr<Kernel> Create(const Problem& problem, const opcert_call& call) {
-    auto kernel =
-        std::make_unique<Kernel>(Kernel{executor_, {MakePlan(problem, device_.traits, variant_)}});
-    const kernels::opencl::Plan& plan = kernel->job.plan;
+    if (problem.op >= kernels::OpKind::kAddRmsNorm) RequireBuffers(call);
+    return std::make_unique<Kernel>(Declared(MakePlan(problem, device_.traits, variant_), call));
+  }
+
+  adapter::RequestKernel Prepare(const kernels::Request& request, const opcert_call& call) {
+    RequireBuffers(call);
+    return [kernel = Declared(MakePlan(request, device_.traits), call)](
+               const kernels::Request& bound, const opcert_call& running) mutable {
+      kernel.Run(MakePlan(bound, kernel.device), running);
+    };
+  }
+
+ private:
+  // In the words for any unknown op, which spares the variant its sweeps.
+  void RequireBuffers(const opcert_call& call) const {
+    if (variant_ != Variant::kBuffer) throw kernels::Unsupported(std::string("the op ") + call.op);
+  }
+
+  Kernel Declared(Plan plan, const opcert_call& call) {
     opcert_host* host = call.host;
     host->declare(host, "implementation", plan.implementation.c_str());
     // A reshape may change either, so both are always stated.
     host->declare(host, "sum_depth",
                   plan.sum_depth ? std::to_string(plan.sum_depth).c_str() : "any");
     host->declare(host, "softmax", plan.online_softmax ? "online" : "plain");
-    return kernel;
+    return {executor_, device_.traits, variant_, {std::move(plan)}};
   }
 
- private:
   Device device_;
   Executor executor_;
   Variant variant_;

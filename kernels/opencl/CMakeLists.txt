@@ -6,13 +6,13 @@ if(NOT OpenCL_FOUND OR NOT OPCERT_OPENCL_BINDINGS)
 endif()
 
 # The device compiles the programs at run time, so their text goes into the library.
-file(GLOB programs CONFIGURE_DEPENDS programs/*.cl)
+file(GLOB programs CONFIGURE_DEPENDS */*.cl */arguments.h)
 set(entries "")
-foreach(path IN LISTS programs ITEMS ${CMAKE_CURRENT_SOURCE_DIR}/arguments.h)
+foreach(path IN LISTS programs)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
-  get_filename_component(name ${path} NAME)
+  file(RELATIVE_PATH name ${CMAKE_CURRENT_SOURCE_DIR} ${path})
   file(READ ${path} text)
-  string(APPEND entries "{\"${name}\", R\"opencl(#line 1 \"${name}\"\n${text})opencl\"},\n")
+  string(APPEND entries "{\"${name}\", R\"opencl(${text})opencl\"},\n")
 endforeach()
 file(CONFIGURE OUTPUT embedded/programs.inc CONTENT "@entries@" @ONLY)
 
