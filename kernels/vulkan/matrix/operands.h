@@ -1,7 +1,7 @@
 // The products read their operands as aligned vectors of eight. Any other operand is copied first.
 #pragma once
 
-#include "kernels/vulkan/ops/jobs.h"
+#include "kernels/vulkan/ops/linear/jobs.h"
 
 namespace opcert::kernels::vulkan {
 

@@ -2,7 +2,7 @@
 // Copies each job's x or w into lines of whole octets, in the operands' type, with zeros at their
 // ends. Weights are dequantized on the way. One thread for each octet.
 #include "operand.glsl"
-#include "linear.glsl"
+#include "linear/linear.glsl"
 
 layout(constant_id = 4) const bool kWeights = false;
 

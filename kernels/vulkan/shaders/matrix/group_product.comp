@@ -3,7 +3,7 @@
 // stages the operands. Their rows must be whole, aligned octets.
 #extension GL_NV_cooperative_matrix2 : require
 #include "matrix.glsl"
-#include "linear.glsl"
+#include "linear/linear.glsl"
 
 // The sizes of a tile are kM, kN and kK.
 layout(constant_id = 8) const int kUnrolled = 1;

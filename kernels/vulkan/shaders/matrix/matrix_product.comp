@@ -3,7 +3,7 @@
 // subgroups a block of kBlockRows x kBlockColumns matrices. Operands pass through shared memory,
 // and lie there the way that they lie in their tensor.
 #include "matrix.glsl"
-#include "linear.glsl"
+#include "linear/linear.glsl"
 
 layout(constant_id = 8) const int kGridRows = 2;  // Of subgroups.
 layout(constant_id = 9) const int kBlockRows = 2;

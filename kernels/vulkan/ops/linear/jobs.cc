@@ -1,4 +1,4 @@
-#include "kernels/vulkan/ops/jobs.h"
+#include "kernels/vulkan/ops/linear/jobs.h"
 
 #include <utility>
 

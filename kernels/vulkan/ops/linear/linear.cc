@@ -1,7 +1,7 @@
 // Plans gemm.comp or direct.comp for the jobs of a linear op.
 #include <limits>
 
-#include "kernels/vulkan/ops/jobs.h"
+#include "kernels/vulkan/ops/linear/jobs.h"
 
 namespace opcert::kernels::vulkan {
 namespace {
