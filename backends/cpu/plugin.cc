@@ -4,6 +4,7 @@
 #include <fstream>
 #include <string>
 
+#include "kernels/cpu/amx.h"
 #include "kernels/cpu/request_kernel.h"
 
 namespace opcert {
@@ -60,6 +61,7 @@ class Session {
     for (const std::string& name : cpu::IsaNames()) host.add_variant(&host, name.c_str(), nullptr);
     host.add_variant(&host, kThreads.data(), nullptr);
     host.add_variant(&host, kWinograd.data(), nullptr);
+    if (cpu::HasAmx()) host.add_variant(&host, cpu::kAmx.data(), nullptr);
   }
 
   Session(opcert_host& host, std::string_view variant)

@@ -19,17 +19,6 @@ struct Tasks {
   int64_t panels, rows, count;
 };
 
-void FindRows(const RowGrid& a, int64_t first, int64_t count, int64_t offset,
-              const uint8_t** rows) {
-  const auto* origin = static_cast<const uint8_t*>(a.origin) + offset;
-  int64_t line = first / a.width;
-  int64_t column = first % a.width;
-  for (int64_t i = 0; i < count; ++line, column = 0) {
-    const uint8_t* start = origin + line / a.height * a.image_step + line % a.height * a.row_step;
-    for (; column < a.width && i < count; ++column) rows[i++] = start + column * a.step;
-  }
-}
-
 void RunTasks(const Gemm& g, const Tasks& tasks, int64_t begin, int64_t end) {
   const uint8_t* rows[kMostRows];
   GemmBlock block{.rows = rows,
@@ -42,7 +31,7 @@ void RunTasks(const Gemm& g, const Tasks& tasks, int64_t begin, int64_t end) {
     const int64_t group = task / tasks.panels % g.groups;
     const int64_t first = task / tasks.panels / g.groups * tasks.rows;
     block.row_count = std::min(tasks.rows, g.a.count - first);
-    FindRows(g.a, first, block.row_count, group * g.group_step, rows);
+    g.a.Find(first, block.row_count, group * g.group_step, rows);
     for (int64_t panel = task % tasks.panels; panel < tasks.panels && task < end; ++panel, ++task) {
       const int64_t column = panel * g.b.PanelColumns();
       const int64_t channel = group * g.b.Columns() + column;
@@ -57,21 +46,36 @@ void RunTasks(const Gemm& g, const Tasks& tasks, int64_t begin, int64_t end) {
 
 }  // namespace
 
-void PackedMatrices::Reset(int64_t matrices, int64_t depth, int64_t columns) {
+void RowGrid::Find(int64_t first, int64_t wanted, int64_t offset, const uint8_t** rows) const {
+  const RowGrid a = *this;  // A copy, which the stores cannot alias.
+  int64_t line = first / a.width;
+  int64_t column = first % a.width;
+  for (int64_t i = 0; i < wanted; ++line, column = 0) {
+    const uint8_t* start = static_cast<const uint8_t*>(a.origin) + offset +
+                           line / a.height * a.image_step + line % a.height * a.row_step;
+    for (; column < a.width && i < wanted; ++column) rows[i++] = start + column * a.step;
+  }
+}
+
+void PackedMatrices::Reset(int64_t matrices, int64_t depth, int64_t columns,
+                           const PanelShape& shape) {
   depth_ = depth;
   columns_ = columns;
-  padded_columns_ = RoundUp(columns, isa_.lanes);
-  words_.Reserve<uint32_t>(matrices * depth * padded_columns_);
+  padded_depth_ = RoundUp(depth, shape.depth_step);
+  padded_columns_ = RoundUp(columns, shape.column_step);
+  panel_columns_ = shape.columns;
+  words_.Reserve<uint32_t>(matrices * padded_depth_ * padded_columns_);
 }
 
 void PackedMatrices::Pack(int64_t matrix, const void* words, int64_t stride, bool transposed) {
   const auto* source = static_cast<const uint32_t*>(words);
-  for (int64_t column = 0; column < columns_; column += isa_.panel_columns) {
+  for (int64_t column = 0; column < columns_; column += panel_columns_) {
     uint32_t* panel = Panel(matrix, column);
     const int64_t width = Width(column);
     const int64_t used = std::min(width, columns_ - column);
     // Spare lanes are never stored, but stray subnormals in them would be slow.
     if (used < width) std::fill_n(panel, depth_ * width, 0);
+    std::fill(panel + depth_ * width, panel + padded_depth_ * width, 0);
     if (transposed) {
       isa_.transpose(source + column * stride, used, depth_, stride, panel, width);
       continue;

@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "kernels/cpu/amx.h"
+
 namespace opcert::kernels::cpu {
 
 // Pads each run to whole words with zeros, which cancel whatever follows the run in the input.
@@ -21,10 +23,10 @@ const void* GemmFilters::IntegerWords(const Problem& p, int64_t runs, int64_t ru
   signed_input_ = p.x.type == Type::kS8;
   zero_point_ = *p.x_zero_point.As<int32_t>();
   const int16_t* filters = CentredFilters(isa_, p, memory);
-  const bool quads = isa_.gemm_u8s8 && std::all_of(filters, filters + p.w.Count(), [](int16_t w) {
-                       return w == static_cast<int8_t>(w);
-                     });
-  kind_ = quads ? Arithmetic::kQuads : Arithmetic::kPairs;
+  const bool quads = (isa_.amx || isa_.gemm_u8s8) &&
+                     std::all_of(filters, filters + p.w.Count(),
+                                 [](int16_t w) { return w == static_cast<int8_t>(w); });
+  kind_ = !quads ? Arithmetic::kPairs : isa_.amx ? Arithmetic::kAmx : Arithmetic::kQuads;
   in_place_ = quads && !signed_input_ && run % 4 == 0;
   if (!quads) return WordsOf<int16_t>(filters, runs, run, memory);
   for (int64_t f = 0; f < extent_.batch; ++f) {
@@ -47,7 +49,11 @@ void GemmFilters::Pack(const Problem& p, int64_t runs, Workspace& memory) {
       IsFloat(p.x.type) ? FloatFilters(isa_, p, memory) : IntegerWords(p, runs, run, memory));
   const int64_t depth = runs * DivideUp(run * InputSize(), 4);
   const int64_t columns = extent_.batch / groups_;
-  matrices_.Reset(groups_, depth, columns);
+  if (kind_ == Arithmetic::kAmx) {
+    matrices_.Reset(groups_, depth, columns, kAmxPanels);
+  } else {
+    matrices_.Reset(groups_, depth, columns);
+  }
   for (int64_t g = 0; g < groups_; ++g) matrices_.Pack(g, words + g * columns * depth, depth, true);
 }
 
@@ -63,23 +69,23 @@ void GemmFilters::ConvertInput(const void* x, int64_t count, void* to) const {
 }
 
 int GemmFilters::PaddingByte() const {
-  return kind_ == Arithmetic::kQuads ? zero_point_ + (signed_input_ ? 128 : 0) : 0;
+  return kind_ >= Arithmetic::kQuads ? zero_point_ + (signed_input_ ? 128 : 0) : 0;
 }
 
 void GemmFilters::Apply(const RowGrid& rows, std::span<const int64_t> taps, void* y,
-                        ThreadPool& pool) const {
+                        ThreadPool& pool) {
   const Isa::Gemm integer = kind_ == Arithmetic::kPairs ? isa_.gemm_s16 : isa_.gemm_u8s8;
-  Multiply({.kernel = IsInteger() ? integer : isa_.gemm_f32,
-            .a = rows,
-            .taps = taps,
-            .b = matrices_,
-            .groups = groups_,
-            .group_step = extent_.channels * InputSize(),
-            .y = y,
-            .y_stride = extent_.batch,
-            .y_size = IsInteger() ? 1 : 4,
-            .epilogue = output_.Get()},
-           pool);
+  const Gemm gemm = {.kernel = IsInteger() ? integer : isa_.gemm_f32,
+                     .a = rows,
+                     .taps = taps,
+                     .b = matrices_,
+                     .groups = groups_,
+                     .group_step = extent_.channels * InputSize(),
+                     .y = y,
+                     .y_stride = extent_.batch,
+                     .y_size = IsInteger() ? 1 : 4,
+                     .epilogue = output_.Get()};
+  kind_ == Arithmetic::kAmx ? MultiplyOnAmx(gemm, pool, row_copies_) : Multiply(gemm, pool);
 }
 
 }  // namespace opcert::kernels::cpu

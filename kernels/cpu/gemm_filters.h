@@ -11,6 +11,7 @@ enum class Arithmetic : uint8_t {
   kDequantized,  // Weight-only, expanded to f32.
   kPairs,        // Both operands as s16, less their zero points.
   kQuads,        // u8 times s8, with the input's zero point folded into the bias.
+  kAmx,          // The same, on AMX tiles.
 };
 
 class GemmFilters {
@@ -30,7 +31,7 @@ class GemmFilters {
   int PaddingByte() const;
 
   // y is channels-last.
-  void Apply(const RowGrid& rows, std::span<const int64_t> taps, void* y, ThreadPool& pool) const;
+  void Apply(const RowGrid& rows, std::span<const int64_t> taps, void* y, ThreadPool& pool);
 
  private:
   bool IsInteger() const { return kind_ >= Arithmetic::kPairs; }
@@ -41,6 +42,7 @@ class GemmFilters {
   const Isa& isa_;
   PackedMatrices matrices_;
   OutputStage output_;
+  Buffer row_copies_;
   Arithmetic kind_ = Arithmetic::kFloat;
   Extent extent_{};
   int64_t groups_ = 1;

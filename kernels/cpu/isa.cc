@@ -2,8 +2,11 @@
 #include "kernels/cpu/isa.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 #include <type_traits>
+
+#include "kernels/cpu/amx.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/isa.cc"
@@ -55,8 +58,9 @@ HWY_EXPORT(FillIsa);
 }  // namespace
 
 Isa LoadIsa(std::string_view name) {
-  const TargetScope scope(name);
-  Isa isa{};
+  Isa isa{.amx = name == kAmx};
+  if (isa.amx) EnableAmx();
+  const TargetScope scope(isa.amx ? IsaNames().at(0) : name);
   isa.name = TargetName(HWY_DYNAMIC_DISPATCH(FillIsa)(isa));
   return isa;
 }

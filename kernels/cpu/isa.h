@@ -54,8 +54,7 @@ struct WindowBlock {
   int64_t pixels, channels;
   int64_t rows, columns;
   int64_t pixel_step, row_step, column_step;
-  const void*
-      weights;  // [row][column][channel], with slack: f32, or s16 in the low half of a word.
+  const void* weights;  // [row][column][channel], with slack: f32 or s16.
   int64_t weight_row_step;
   float scale;  // Of an average.
   int32_t x_zero_point;
@@ -122,6 +121,7 @@ struct Isa {
   using Gemm = void (*)(const GemmBlock&);
   Gemm gemm_f32, gemm_s16;
   Gemm gemm_u8s8;  // Null without an int8 dot-product instruction.
+  bool amx;        // Products of u8 and s8 go to MultiplyOnAmx.
   void (*sparse)(const SparseBlock&);
 
   // Each is indexed by the input: f32, u8, s8.
@@ -167,6 +167,10 @@ struct Isa {
                     int64_t y_stride);
 };
 
+// The best target, with AMX for int8 products.
+inline constexpr std::string_view kAmx = "amx";
+
+// One of IsaNames(), or kAmx if HasAmx().
 Isa LoadIsa(std::string_view name);
 
 }  // namespace opcert::kernels::cpu

@@ -28,8 +28,8 @@ class Kernel;
 struct Engine {
   Engine(std::string_view target, int threads, bool prefers_winograd)
       : isa(LoadIsa(target)),
-        decode(LoadDecodeIsa(target)),
-        loops(stream::LoadLoops(target)),
+        decode(LoadDecodeIsa(isa.name)),
+        loops(stream::LoadLoops(isa.name)),
         pool(threads),
         winograd(prefers_winograd) {}
 

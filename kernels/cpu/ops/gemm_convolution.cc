@@ -11,7 +11,8 @@ namespace {
 constexpr const char* kNames[][2] = {{"conv_gemm_f32", "conv_gemm_f32_staged"},
                                      {"conv_gemm_dequantized", "conv_gemm_dequantized"},
                                      {"conv_gemm_s16", "conv_gemm_s16"},
-                                     {"conv_gemm_u8s8", "conv_gemm_u8s8_staged"}};
+                                     {"conv_gemm_u8s8", "conv_gemm_u8s8_staged"},
+                                     {"conv_gemm_amx", "conv_gemm_amx_staged"}};
 
 class GemmConvolution : public Kernel {
  public:
@@ -52,13 +53,14 @@ class GemmConvolution : public Kernel {
         taps_.push_back(i * rows.dilation * line + j * columns.dilation * pixel);
       }
     }
-    const RowGrid windows = {.origin = x,
-                             .count = p.x.shape[0] * rows.output * columns.output,
-                             .step = columns.stride * pixel,
-                             .width = columns.output,
-                             .row_step = rows.stride * line,
-                             .height = rows.output,
-                             .image_step = rows.input * line};
+    RowGrid windows = {.origin = x,
+                       .count = p.x.shape[0] * rows.output * columns.output,
+                       .step = columns.stride * pixel,
+                       .width = columns.output,
+                       .row_step = rows.stride * line,
+                       .height = rows.output,
+                       .image_step = rows.input * line};
+    windows.JoinLines();
     scratch_.Write(p.y, Layout::kNhwc, [&](void* y) { filters_.Apply(windows, taps_, y, pool_); });
   }
 

@@ -16,7 +16,8 @@ class FullyConnected : public Kernel {
  private:
   void Pack(const Problem& p, Workspace& memory) override {
     filters_.Pack(p, 1, memory);
-    constexpr const char* kNames[] = {"gemm_f32", "gemm_dequantized", "gemm_s16", "gemm_u8s8"};
+    constexpr const char* kNames[] = {"gemm_f32", "gemm_dequantized", "gemm_s16", "gemm_u8s8",
+                                      "gemm_amx"};
     traits_.implementation = kNames[static_cast<int>(filters_.Kind())];
   }
 

@@ -95,8 +95,9 @@ class WindowKernel : public Kernel {
         block.columns = across.real;
         block.scale = 1 / static_cast<float>(down.counted * across.counted);
         if (block.weights) {
-          block.weights = static_cast<const int32_t*>(block.weights) +
-                          (down.first * columns_.taps + across.first) * block.channels;
+          block.weights =
+              static_cast<const uint8_t*>(block.weights) +
+              (down.first * columns_.taps + across.first) * block.channels * (size_ == 4 ? 4 : 2);
         }
       }
       kernel(block);
@@ -117,18 +118,18 @@ class Depthwise : public WindowKernel {
  private:
   void Pack(const Problem& p, Workspace& memory) override {
     const int64_t taps = rows_.taps * columns_.taps;
-    const void* words = IsFloat(p.x.type) ? FloatFilters(isa_, p, memory) : nullptr;
-    if (!words) {
-      const int16_t* centred = CentredFilters(isa_, p, memory);
-      auto* halves = memory.Take<uint32_t>(p.w.Count());
-      std::transform(centred, centred + p.w.Count(), halves,
-                     [](int16_t w) { return static_cast<uint16_t>(w); });
-      words = halves;
+    if (IsFloat(p.x.type)) {
+      isa_.transpose(FloatFilters(isa_, p, memory), block_.channels, taps, taps,
+                     weights_.Reserve<float>(p.w.Count()), block_.channels);
+    } else {
+      const int16_t* filters = CentredFilters(isa_, p, memory);
+      auto* weights = weights_.Reserve<int16_t>(p.w.Count());
+      for (int64_t c = 0; c < block_.channels; ++c) {
+        for (int64_t tap = 0; tap < taps; ++tap) weights[tap * block_.channels + c] = *filters++;
+      }
     }
-    void* weights = weights_.Reserve<uint32_t>(p.w.Count());
-    isa_.transpose(words, block_.channels, taps, taps, weights, block_.channels);
     output_.Read(p, block_.channels, memory);
-    block_.weights = weights;
+    block_.weights = weights_.As<void>();
     block_.epilogue = output_.Get();
   }
 

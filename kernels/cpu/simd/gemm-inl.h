@@ -11,15 +11,10 @@ struct FloatProduct {
   using Word = float;
   using Output = float;
 
-  static HWY_INLINE Floats Start(const GemmBlock& g, const float* y, int64_t column, int64_t n) {
-    if (g.accumulate) return LoadSome(y, n);
-    const auto* bias = static_cast<const float*>(g.epilogue.bias);
-    return bias ? LoadAll(bias + column) : Splat(0);
-  }
   static HWY_INLINE Floats Step(Floats a, Floats b, Floats sum) { return hn::MulAdd(a, b, sum); }
-  static HWY_INLINE void Finish(Floats sum, const Epilogue& epilogue, float* y, int64_t /*column*/,
-                                int64_t n) {
-    StoreSome(Activate(sum, epilogue), y, n);
+  static HWY_INLINE void Finish(Floats sum, const Epilogue& /*epilogue*/, float* y,
+                                int64_t /*column*/, int64_t n) {
+    StoreSome(sum, y, n);
   }
 };
 
@@ -27,10 +22,6 @@ struct PairProduct {
   using Word = int32_t;
   using Output = uint8_t;
 
-  static HWY_INLINE Ints Start(const GemmBlock& g, const uint8_t* /*y*/, int64_t column,
-                               int64_t /*n*/) {
-    return LoadAll(static_cast<const int32_t*>(g.epilogue.bias) + column);
-  }
   static HWY_INLINE Ints Step(Ints a, Ints b, Ints sum) { return DotPairs(a, b, sum); }
   static HWY_INLINE void Finish(Ints sum, const Epilogue& epilogue, uint8_t* y, int64_t column,
                                 int64_t n) {
@@ -50,25 +41,49 @@ struct QuadProduct : PairProduct {
 };
 #endif
 
+// The address need not exist, so it is not formed as a pointer.
+HWY_INLINE void PrefetchAt(const void* base, uintptr_t bytes) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(base) + bytes));
+}
+
+// body(row, vector, its place in y, its lanes). The partial vectors come last, to share one branch.
+template <class Output, int kRows, int kVectors, class Body>
+HWY_INLINE void ForEachSum(const GemmBlock& g, int64_t first, Body body) {
+  constexpr int kLast = kVectors - 1;
+  const int64_t stride = g.y_stride;
+  Output* const y = static_cast<Output*>(g.y) + first * stride;
+  const int64_t lanes = g.columns - kLast * kLanes;
+  OPCERT_UNROLL for (int r = 0; r < kRows; ++r) {
+    OPCERT_UNROLL for (int v = 0; v < kLast; ++v) body(r, v, y + r * stride + v * kLanes, kLanes);
+  }
+  OPCERT_UNROLL for (int r = 0; r < kRows; ++r)
+      body(r, kLast, y + r * stride + kLast * kLanes, lanes);
+}
+
 // The rows from `first` on, of which there must be at least kRows.
 template <class Product, int kRows, int kVectors>
-OPCERT_TILE void GemmTile(const GemmBlock& g, int64_t first) {
+HWY_INLINE void MultiplyTile(const GemmBlock& g, int64_t first) {
   using Word = typename Product::Word;
   const hn::Rebind<Word, F32> d;
-  const int64_t y_stride = g.y_stride;
-  auto* const y = static_cast<typename Product::Output*>(g.y) + first * y_stride;
-  const int64_t last = g.columns - (kVectors - 1) * kLanes;
+  constexpr bool kFloat = std::is_same_v<Word, float>;
 
-  const uint8_t* rows[kRows];
   hn::Vec<decltype(d)> sums[kRows][kVectors];
-  OPCERT_UNROLL for (int r = 0; r < kRows; ++r) {
-    rows[r] = g.rows[first + r];
-    OPCERT_UNROLL for (int v = 0; v < kVectors; ++v) {
-      sums[r][v] = Product::Start(g, y + r * y_stride + v * kLanes, v * kLanes,
-                                  v + 1 < kVectors ? kLanes : last);
+  const auto* bias = static_cast<const Word*>(g.epilogue.bias);
+  OPCERT_UNROLL for (int v = 0; v < kVectors; ++v) {
+    const auto start = bias ? LoadAll(bias + v * kLanes) : hn::Zero(d);
+    OPCERT_UNROLL for (int r = 0; r < kRows; ++r) sums[r][v] = start;
+  }
+  if constexpr (kFloat) {
+    if (g.accumulate) {
+      ForEachSum<float, kRows, kVectors>(g, first,
+                                         [&](int r, int v, float* y, int64_t n)
+                                             OPCERT_INLINE_LAMBDA { sums[r][v] = LoadSome(y, n); });
     }
   }
 
+  const uint8_t* rows[kRows];
+  OPCERT_UNROLL for (int r = 0; r < kRows; ++r) rows[r] = g.rows[first + r];
   const auto* panel = static_cast<const Word*>(g.panel);
   int64_t tap = 0;
   do {
@@ -77,6 +92,10 @@ OPCERT_TILE void GemmTile(const GemmBlock& g, int64_t first) {
     do {
       hn::Vec<decltype(d)> b[kVectors];
       OPCERT_UNROLL for (int v = 0; v < kVectors; ++v) b[v] = hn::Load(d, panel + v * kLanes);
+      if constexpr (kRows > 1 && kVectors * kLanes == 64) {
+        // So wide a panel comes from level 2, faster than the processor fetches ahead.
+        OPCERT_UNROLL for (int v = 0; v < kVectors; ++v) PrefetchAt(panel, 2048 + 64 * v);
+      }
       panel += kVectors * kLanes;
       OPCERT_UNROLL for (int r = 0; r < kRows; ++r) {
         Word word;
@@ -90,13 +109,32 @@ OPCERT_TILE void GemmTile(const GemmBlock& g, int64_t first) {
     } while (at != end);
   } while (++tap != g.tap_count);
 
+  // Otherwise the addresses in y are worked out before the loop, and crowd its registers.
+  std::atomic_signal_fence(std::memory_order_seq_cst);
   const Epilogue epilogue = g.epilogue;  // A copy, which the stores cannot alias.
-  OPCERT_UNROLL for (int r = 0; r < kRows; ++r) {
-    OPCERT_UNROLL for (int v = 0; v < kVectors; ++v) {
-      Product::Finish(sums[r][v], epilogue, y + r * y_stride + v * kLanes, v * kLanes,
-                      v + 1 < kVectors ? kLanes : last);
+  if constexpr (kFloat) {
+    if (epilogue.low != -kInfinity || epilogue.high != kInfinity) {
+      OPCERT_UNROLL for (int r = 0; r < kRows; ++r) {
+        OPCERT_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] =
+            Activate(sums[r][v], epilogue);
+      }
     }
   }
+  using Output = typename Product::Output;
+  ForEachSum<Output, kRows, kVectors>(g, first,
+                                      [&](int r, int v, Output* y, int64_t n) OPCERT_INLINE_LAMBDA {
+                                        Product::Finish(sums[r][v], epilogue, y, v * kLanes, n);
+                                      });
+}
+
+// GCC 12 keeps integer sums in place only with OPCERT_TILE, and float sums only without it.
+template <class Product, int kRows, int kVectors>
+OPCERT_TILE void GemmTile(const GemmBlock& g, int64_t first, int32_t /*word*/) {
+  MultiplyTile<Product, kRows, kVectors>(g, first);
+}
+template <class Product, int kRows, int kVectors>
+HWY_NOINLINE void GemmTile(const GemmBlock& g, int64_t first, float /*word*/) {
+  MultiplyTile<Product, kRows, kVectors>(g, first);
 }
 
 template <class Product, int kVectors = kTileVectors>
@@ -104,17 +142,18 @@ void Gemm(const GemmBlock& g) {
   if constexpr (kVectors > 1) {
     if (g.columns <= (kVectors - 1) * kLanes) return Gemm<Product, kVectors - 1>(g);
   }
+  constexpr typename Product::Word kWord = 0;
   for (int64_t row = 0; row < g.row_count;) {
     const int64_t left = g.row_count - row;
     // Eight rows are two tiles of four, not six and two single rows.
     if (left >= kTileRows && left != 8) {
-      GemmTile<Product, kTileRows, kVectors>(g, row);
+      GemmTile<Product, kTileRows, kVectors>(g, row, kWord);
       row += kTileRows;
     } else if (left >= 4) {
-      GemmTile<Product, 4, kVectors>(g, row);
+      GemmTile<Product, 4, kVectors>(g, row, kWord);
       row += 4;
     } else {
-      GemmTile<Product, 1, kVectors>(g, row++);
+      GemmTile<Product, 1, kVectors>(g, row++, kWord);
     }
   }
 }

@@ -5,6 +5,10 @@
 #undef OPCERT_UNROLL
 #define OPCERT_UNROLL _Pragma("GCC unroll 16")
 
+// For a lambda that uses a register tile.
+#undef OPCERT_INLINE_LAMBDA
+#define OPCERT_INLINE_LAMBDA HWY_ATTR __attribute__((always_inline))
+
 // For a function that holds a large tile. With that pass, GCC 12 keeps part of it on the stack.
 #undef OPCERT_TILE
 #if HWY_COMPILER_GCC_ACTUAL

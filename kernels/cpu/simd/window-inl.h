@@ -24,24 +24,20 @@ struct FloatSum {
   }
 };
 
-template <class Byte, bool kWeighted>
-struct IntegerSum {
+template <class Byte>
+struct ByteAverage {
   using Input = Byte;
   static constexpr int64_t kStep = kLanes;
 
-  static HWY_INLINE Ints Start(const WindowBlock& w, int64_t c) {
-    return kWeighted ? LoadAll(static_cast<const int32_t*>(w.epilogue.bias) + c) : hn::Zero(S32());
+  static HWY_INLINE Ints Start(const WindowBlock& w, int64_t /*c*/) {
+    return hn::Set(S32(), static_cast<int32_t>(-w.rows * w.columns * w.x_zero_point));
   }
-  static HWY_INLINE Ints Weight(const WindowBlock& w, int64_t i) {
-    return kWeighted ? LoadAll(static_cast<const int32_t*>(w.weights) + i) : hn::Zero(S32());
+  static HWY_INLINE Ints Weight(const WindowBlock& /*w*/, int64_t /*i*/) { return hn::Zero(S32()); }
+  static HWY_INLINE Ints Step(const WindowBlock& /*w*/, const Byte* x, Ints /*weight*/, Ints sum) {
+    return hn::Add(LoadBytes(x), sum);
   }
-  static HWY_INLINE Ints Step(const WindowBlock& w, const Byte* x, Ints weight, Ints sum) {
-    const Ints centred = hn::Sub(LoadBytes(x), hn::Set(S32(), w.x_zero_point));
-    return kWeighted ? DotPairs(centred, weight, sum) : hn::Add(centred, sum);
-  }
-  static HWY_INLINE void Finish(const WindowBlock& w, Ints sum, int64_t c, Byte* y, int64_t n) {
-    const Floats multiplier = kWeighted ? LoadAll(w.epilogue.multiplier + c) : Splat(w.scale);
-    StoreBytes(Requantize(sum, multiplier, w.epilogue), reinterpret_cast<uint8_t*>(y), n);
+  static HWY_INLINE void Finish(const WindowBlock& w, Ints sum, int64_t /*c*/, Byte* y, int64_t n) {
+    StoreBytes(Requantize(sum, Splat(w.scale), w.epilogue), reinterpret_cast<uint8_t*>(y), n);
   }
 };
 
@@ -72,75 +68,163 @@ struct Maximum {
   }
 };
 
-template <class Reduction, int kPixels, int kVectors>
-HWY_INLINE void WindowTile(const WindowBlock& w, int64_t pixel, int64_t c) {
-  using Input = typename Reduction::Input;
-  constexpr int64_t kStep = Reduction::kStep;
-  decltype(Reduction::Start(w, c)) sums[kPixels][kVectors];
-  OPCERT_UNROLL for (int v = 0; v < kVectors; ++v) {
-    const auto start = Reduction::Start(w, c + v * kStep);
-    OPCERT_UNROLL for (int p = 0; p < kPixels; ++p) sums[p][v] = start;
-  }
-  const Input* corner = static_cast<const Input*>(w.x) + pixel * w.pixel_step + c;
+// body(offset into x, offset into the weights), for each tap.
+template <class Body>
+HWY_INLINE void ForEachTap(const WindowBlock& w, Body body) {
   int64_t row = 0;
   do {
     int64_t at = row * w.row_step;
-    int64_t tap = row * w.weight_row_step + c;
+    int64_t tap = row * w.weight_row_step;
     int64_t columns = w.columns;
     do {
+      body(at, tap);
+      at += w.column_step;
+      tap += w.channels;
+    } while (--columns != 0);
+  } while (++row != w.rows);
+}
+
+template <class Reduction>
+struct ReductionTiles {
+  static constexpr int64_t kStep = Reduction::kStep;
+  static constexpr int kSums = 8;
+
+  template <int kPixels, int kVectors>
+  static HWY_INLINE void Tile(const WindowBlock& w, int64_t pixel, int64_t c) {
+    using Input = typename Reduction::Input;
+    decltype(Reduction::Start(w, c)) sums[kPixels][kVectors];
+    OPCERT_UNROLL for (int v = 0; v < kVectors; ++v) {
+      const auto start = Reduction::Start(w, c + v * kStep);
+      OPCERT_UNROLL for (int p = 0; p < kPixels; ++p) sums[p][v] = start;
+    }
+    const Input* corner = static_cast<const Input*>(w.x) + pixel * w.pixel_step + c;
+    ForEachTap(w, [&](int64_t at, int64_t tap) OPCERT_INLINE_LAMBDA {
       OPCERT_UNROLL for (int v = 0; v < kVectors; ++v) {
-        const auto weight = Reduction::Weight(w, tap + v * kStep);
+        const auto weight = Reduction::Weight(w, tap + c + v * kStep);
         OPCERT_UNROLL for (int p = 0; p < kPixels; ++p) {
           const Input* x = corner + p * w.pixel_step + at + v * kStep;
           sums[p][v] = Reduction::Step(w, x, weight, sums[p][v]);
         }
       }
-      at += w.column_step;
-      tap += w.channels;
-    } while (--columns != 0);
-  } while (++row != w.rows);
-  OPCERT_UNROLL for (int p = 0; p < kPixels; ++p) {
-    Input* y = static_cast<Input*>(w.y) + (pixel + p) * w.channels + c;
-    OPCERT_UNROLL for (int v = 0; v < kVectors; ++v) {
-      Reduction::Finish(w, sums[p][v], c + v * kStep, y + v * kStep,
-                        kVectors > 1 ? kStep : w.channels);
+    });
+    OPCERT_UNROLL for (int p = 0; p < kPixels; ++p) {
+      Input* y = static_cast<Input*>(w.y) + (pixel + p) * w.channels + c;
+      OPCERT_UNROLL for (int v = 0; v < kVectors; ++v) {
+        Reduction::Finish(w, sums[p][v], c + v * kStep, y + v * kStep,
+                          kVectors > 1 ? kStep : w.channels);
+      }
     }
   }
-}
+};
 
-template <class Reduction, int kPixels, int kVectors>
+// Depthwise int8. Bytes are widened only to s16, so a word holds an even channel and an odd one.
+// Their products are summed together, and the even ones alone too, to part them at the end.
+template <class Byte>
+struct ByteDepthwiseTiles {
+  static constexpr int64_t kStep = 2 * kLanes;
+  static constexpr int kSums = kHas32Registers ? 8 : 4;
+
+  template <int kPixels, int kVectors>
+  static HWY_INLINE void Tile(const WindowBlock& w, int64_t pixel, int64_t c) {
+    const hn::Repartition<int16_t, S32> s16;
+    const hn::Rebind<Byte, decltype(s16)> bytes;
+    Ints both[kPixels][kVectors];
+    Ints even[kPixels][kVectors];
+    const int64_t n = kVectors > 1 ? kStep : w.channels;
+    const int64_t upper = n > kLanes ? kLanes : 0;  // Slack is only one vector.
+    const int16_t* weights = static_cast<const int16_t*>(w.weights) + c;
+    const Ints low_half = hn::Set(S32(), 0xFFFF);
+    OPCERT_UNROLL for (int v = 0; v < kVectors; ++v) {
+      const int32_t* bias = static_cast<const int32_t*>(w.epilogue.bias) + c + v * kStep;
+      even[0][v] = hn::ConcatEven(S32(), LoadAll(bias + upper), LoadAll(bias));
+      both[0][v] = hn::Add(even[0][v], hn::ConcatOdd(S32(), LoadAll(bias + upper), LoadAll(bias)));
+    }
+    // The zero point's share is the same for every pixel.
+    if (w.x_zero_point != 0) {
+      const Ints shift = hn::BitCast(S32(), hn::Set(s16, static_cast<int16_t>(-w.x_zero_point)));
+      ForEachTap(w, [&](int64_t /*at*/, int64_t tap) OPCERT_INLINE_LAMBDA {
+        OPCERT_UNROLL for (int v = 0; v < kVectors; ++v) {
+          const Ints pair = hn::BitCast(S32(), hn::LoadU(s16, weights + tap + v * kStep));
+          both[0][v] = DotPairs(shift, pair, both[0][v]);
+          even[0][v] = DotPairs(hn::And(shift, low_half), pair, even[0][v]);
+        }
+      });
+    }
+    OPCERT_UNROLL for (int p = 1; p < kPixels; ++p) {
+      OPCERT_UNROLL for (int v = 0; v < kVectors; ++v) {
+        both[p][v] = both[0][v];
+        even[p][v] = even[0][v];
+      }
+    }
+    const Byte* corner = static_cast<const Byte*>(w.x) + pixel * w.pixel_step + c;
+    ForEachTap(w, [&](int64_t at, int64_t tap) OPCERT_INLINE_LAMBDA {
+      OPCERT_UNROLL for (int v = 0; v < kVectors; ++v) {
+        const Ints pair = hn::BitCast(S32(), hn::LoadU(s16, weights + tap + v * kStep));
+        const Ints first = hn::And(pair, low_half);
+        OPCERT_UNROLL for (int p = 0; p < kPixels; ++p) {
+          const auto x = hn::LoadU(bytes, corner + p * w.pixel_step + at + v * kStep);
+          const Ints wide = hn::BitCast(S32(), hn::PromoteTo(s16, x));
+          both[p][v] = DotPairs(wide, pair, both[p][v]);
+          even[p][v] = DotPairs(wide, first, even[p][v]);
+        }
+      }
+    });
+    OPCERT_UNROLL for (int v = 0; v < kVectors; ++v) {
+      const float* multiplier = w.epilogue.multiplier + c + v * kStep;
+      const Floats evens = hn::ConcatEven(F32(), LoadAll(multiplier + upper), LoadAll(multiplier));
+      const Floats odds = hn::ConcatOdd(F32(), LoadAll(multiplier + upper), LoadAll(multiplier));
+      OPCERT_UNROLL for (int p = 0; p < kPixels; ++p) {
+        StoreAlternately(Requantize(even[p][v], evens, w.epilogue),
+                         Requantize(hn::Sub(both[p][v], even[p][v]), odds, w.epilogue),
+                         static_cast<uint8_t*>(w.y) + (pixel + p) * w.channels + c + v * kStep, n);
+      }
+    }
+  }
+
+  // The low byte of each lane.
+  static HWY_INLINE void StoreAlternately(Ints even, Ints odd, uint8_t* y, int64_t n) {
+    const hn::Repartition<uint16_t, S32> u16;
+    const hn::Rebind<uint8_t, decltype(u16)> u8;
+    const Ints words = hn::Or(hn::And(even, hn::Set(S32(), 0xFF)), hn::ShiftLeft<16>(odd));
+    StoreSome(hn::TruncateTo(u8, hn::BitCast(u16, words)), u8, y, n);
+  }
+};
+
+template <class Tiles, int kPixels, int kVectors>
 HWY_INLINE void WindowPixels(const WindowBlock& w, int64_t pixel) {
-  constexpr int64_t kStep = Reduction::kStep;
+  constexpr int64_t kStep = Tiles::kStep;
   int64_t c = 0;
-  for (; c + kVectors * kStep <= w.channels; c += kVectors * kStep) {
-    WindowTile<Reduction, kPixels, kVectors>(w, pixel, c);
+  if constexpr (kVectors > 1) {
+    for (; c + kVectors * kStep <= w.channels; c += kVectors * kStep) {
+      Tiles::template Tile<kPixels, kVectors>(w, pixel, c);
+    }
   }
   // The last vector steps back to overlap the one before it, rather than read past the end.
   for (; c < w.channels; c += kStep) {
-    WindowTile<Reduction, kPixels, 1>(w, pixel,
-                                      std::max<int64_t>(0, std::min(c, w.channels - kStep)));
+    Tiles::template Tile<kPixels, 1>(w, pixel,
+                                     std::max<int64_t>(0, std::min(c, w.channels - kStep)));
   }
 }
 
-template <class Reduction>
+template <class Tiles>
 void Window(const WindowBlock& block) {
   const WindowBlock w = block;  // A copy, which the stores cannot alias.
   int64_t pixel = 0;
-  for (; pixel + 4 <= w.pixels; pixel += 4) WindowPixels<Reduction, 4, 2>(w, pixel);
-  for (; pixel < w.pixels; ++pixel) WindowPixels<Reduction, 1, 4>(w, pixel);
+  for (; pixel + 4 <= w.pixels; pixel += 4) WindowPixels<Tiles, 4, Tiles::kSums / 4>(w, pixel);
+  for (; pixel < w.pixels; ++pixel) WindowPixels<Tiles, 1, 4>(w, pixel);
 }
 
 template <class Byte>
 void AddByteWindows(Isa& isa, int index) {
-  isa.depthwise[index] = Window<IntegerSum<Byte, true>>;
-  isa.average[index] = Window<IntegerSum<Byte, false>>;
-  isa.maximum[index] = Window<Maximum<Byte>>;
+  isa.depthwise[index] = Window<ByteDepthwiseTiles<Byte>>;
+  isa.average[index] = Window<ReductionTiles<ByteAverage<Byte>>>;
+  isa.maximum[index] = Window<ReductionTiles<Maximum<Byte>>>;
 }
 
 inline void AddWindows(Isa& isa) {
-  isa.depthwise[0] = Window<FloatSum<true>>;
-  isa.average[0] = Window<FloatSum<false>>;
-  isa.maximum[0] = Window<Maximum<float>>;
+  isa.depthwise[0] = Window<ReductionTiles<FloatSum<true>>>;
+  isa.average[0] = Window<ReductionTiles<FloatSum<false>>>;
+  isa.maximum[0] = Window<ReductionTiles<Maximum<float>>>;
   AddByteWindows<uint8_t>(isa, 1);
   AddByteWindows<int8_t>(isa, 2);
 }
