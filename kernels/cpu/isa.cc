@@ -32,7 +32,7 @@ HWY_BEFORE_NAMESPACE();
 namespace opcert::kernels::cpu::HWY_NAMESPACE {
 
 int64_t FillIsa(Isa& isa) {
-  isa.lanes = kLanes;
+  isa.lanes = Lanes();
   AddConversions(isa);
   AddFused(isa);
   AddGemm(isa);

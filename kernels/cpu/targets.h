@@ -13,6 +13,9 @@
 
 namespace opcert::kernels::cpu {
 
+// Buffers have slack for no more, so an SVE with longer vectors is not used.
+inline constexpr int kMostVectorBytes = 64;
+
 // The targets that were compiled and that this machine runs, best first.
 std::vector<std::string> IsaNames();
 std::string TargetName(int64_t target);

@@ -52,37 +52,11 @@ void Once(benchmark::internal::Benchmark* benchmark) {
   benchmark->Iterations(1)->Unit(benchmark::kSecond);
 }
 
-void Float32(benchmark::State& state) {
-  AgainstPeers(state, Layers({"conv2d", "depthwise", "fully_connected", "pooling"}),
-               {"onednn:native", "xnnpack"});
-}
-BENCHMARK(Float32)->Apply(Once);
-
-void Transformer(benchmark::State& state) {
-  AgainstPeers(
-      state,
-      Layers({"matmul", "softmax", "layer_norm", "rms_norm", "attention", "conv_transpose2d"}),
-      {"onednn:native", "xnnpack"});
-}
-BENCHMARK(Transformer)->Apply(Once);
-
-// For the ops that neither peer has: our best target against our narrowest.
+// For the ops that no peer of `ci/bench peers` has: our best target against our narrowest.
 void Vectorization(benchmark::State& state) {
   AgainstPeers(state, Layers({"group_norm", "rms_norm", "attention"}), {"cpu:ssse3"});
 }
 BENCHMARK(Vectorization)->Apply(Once);
-
-void Int8(benchmark::State& state) {
-  std::vector<Case> layers = Layers({"conv2d", "depthwise", "fully_connected", "pooling"});
-  for (Case& layer : layers) {
-    // Weights of 7 bits, which oneDNN needs without VNNI.
-    const bool weighted = layer.params.FindKey("wtype");
-    layer = ParseCase(CaseLine(layer) + " type=u8 xzero=0" +
-                      (weighted ? " wtype=s8 per_channel=1 wmax=63 yzero=0" : ""));
-  }
-  AgainstPeers(state, layers, {"onednn:avx2", "onednn:native"});
-}
-BENCHMARK(Int8)->Apply(Once);
 
 void Sparse(benchmark::State& state) {
   const Variant cpu = BestVariant("cpu");

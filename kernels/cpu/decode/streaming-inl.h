@@ -1,8 +1,5 @@
 // What the microkernels of decoding share.
 
-#undef OPCERT_LAMBDA
-#define OPCERT_LAMBDA HWY_ATTR __attribute__((always_inline))
-
 // For a long unrolled loop. With that pass, GCC 12 puts all its prefetches first, where they stall.
 #undef OPCERT_IN_ORDER
 #if HWY_COMPILER_GCC_ACTUAL

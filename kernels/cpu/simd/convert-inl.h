@@ -91,7 +91,7 @@ HWY_INLINE void ForEachAffine(int64_t count, const Affine affine, Body body) {
 inline void Quantize(const float* x, int64_t count, const Affine& affine, uint8_t* y) {
   const Ints low = hn::Set(S32(), affine.is_signed ? -128 : 0);
   const Ints high = hn::Set(S32(), affine.is_signed ? 127 : 255);
-  ForEachAffine(count, affine, [=](int64_t i, int64_t n, Floats scale, Ints zero_point) HWY_ATTR {
+  ForEachAffine(count, affine, [&](int64_t i, int64_t n, Floats scale, Ints zero_point) HWY_ATTR {
     const Floats steps = hn::Div(LoadSome(x + i, n), scale);
     const Ints whole = hn::NearestInt(AtMost(AtLeast(steps, Splat(-512)), Splat(512)));
     StoreBytes(hn::Min(hn::Max(hn::Add(whole, zero_point), low), high), y + i, n);
@@ -101,7 +101,7 @@ inline void Quantize(const float* x, int64_t count, const Affine& affine, uint8_
 inline void Dequantize(const uint8_t* x, int64_t count, const Affine& affine, float* y) {
   const Ints sign = hn::Set(S32(), affine.is_signed ? 128 : 0);
   const Floats offset = Splat(affine.offset);
-  ForEachAffine(count, affine, [=](int64_t i, int64_t n, Floats scale, Ints zero_point) HWY_ATTR {
+  ForEachAffine(count, affine, [&](int64_t i, int64_t n, Floats scale, Ints zero_point) HWY_ATTR {
     const Ints centred = hn::Sub(hn::Xor(LoadBytes(x + i, n), sign), hn::Add(zero_point, sign));
     StoreSome(hn::MulAdd(hn::ConvertTo(F32(), centred), scale, offset), y + i, n);
   });
@@ -113,7 +113,7 @@ inline void Centre(const uint8_t* x, int64_t count, bool is_signed, int32_t zero
   const hn::Rebind<uint8_t, decltype(s16)> u8;
   const auto sign = hn::Set(s16, static_cast<int16_t>(is_signed ? 128 : 0));
   const auto centre = hn::Add(sign, hn::Set(s16, static_cast<int16_t>(zero_point)));
-  ForEachVector<2 * kLanes>(count, [&](int64_t i, int64_t n) HWY_ATTR {
+  ForEachVector<2>(count, [&](int64_t i, int64_t n) HWY_ATTR {
     const auto values = hn::PromoteTo(s16, LoadSome(u8, x + i, n));
     StoreSome(hn::Sub(hn::Xor(values, sign), centre), s16, y + i, n);
   });
@@ -121,7 +121,7 @@ inline void Centre(const uint8_t* x, int64_t count, bool is_signed, int32_t zero
 
 inline void FlipSigns(const uint8_t* x, int64_t count, uint8_t* y) {
   const hn::Repartition<uint8_t, F32> u8;
-  ForEachVector<4 * kLanes>(count, [&](int64_t i, int64_t n) HWY_ATTR {
+  ForEachVector<4>(count, [&](int64_t i, int64_t n) HWY_ATTR {
     StoreSome(hn::Xor(LoadSome(u8, x + i, n), hn::Set(u8, 128)), u8, y + i, n);
   });
 }
@@ -146,7 +146,7 @@ inline void Range(const float* x, int64_t count, float& low, float& high) {
 
 HWY_INLINE void Transpose4x4(const float* x, int64_t x_stride, float* y, int64_t y_stride) {
   const hn::FixedTag<float, 4> four;
-  hn::Vec<decltype(four)> rows[4];
+  OPCERT_VECTORS(hn::Vec<decltype(four)>, rows, 4);
   OPCERT_UNROLL for (int i = 0; i < 4; ++i) rows[i] = hn::LoadU(four, x + i * x_stride);
   const auto left_even = hn::InterleaveLower(four, rows[0], rows[2]);
   const auto left_odd = hn::InterleaveLower(four, rows[1], rows[3]);

@@ -4,7 +4,7 @@ namespace opcert::kernels::cpu::HWY_NAMESPACE {
 
 inline double AddAndSquare(const float* x, const float* residual, int64_t count, float* sum) {
   WideSum total;
-  ForEachVector<kSumBlock * kLanes>(count, [&](int64_t start, int64_t length) HWY_ATTR {
+  ForEachVector<kSumBlock>(count, [&](int64_t start, int64_t length) HWY_ATTR {
     Floats squares = Splat(0);
     ForEachVector(length, [&](int64_t i, int64_t n) HWY_ATTR {
       const Floats both = hn::Add(LoadSome(x + start + i, n), LoadSome(residual + start + i, n));

@@ -53,12 +53,12 @@ HWY_INLINE void ForEachSum(const GemmBlock& g, int64_t first, Body body) {
   constexpr int kLast = kVectors - 1;
   const int64_t stride = g.y_stride;
   Output* const y = static_cast<Output*>(g.y) + first * stride;
-  const int64_t lanes = g.columns - kLast * kLanes;
+  const int64_t lanes = g.columns - kLast * Lanes();
   OPCERT_UNROLL for (int r = 0; r < kRows; ++r) {
-    OPCERT_UNROLL for (int v = 0; v < kLast; ++v) body(r, v, y + r * stride + v * kLanes, kLanes);
+    OPCERT_UNROLL for (int v = 0; v < kLast; ++v) body(r, v, y + r * stride + v * Lanes(), Lanes());
   }
   OPCERT_UNROLL for (int r = 0; r < kRows; ++r)
-      body(r, kLast, y + r * stride + kLast * kLanes, lanes);
+      body(r, kLast, y + r * stride + kLast * Lanes(), lanes);
 }
 
 // The rows from `first` on, of which there must be at least kRows.
@@ -68,17 +68,18 @@ HWY_INLINE void MultiplyTile(const GemmBlock& g, int64_t first) {
   const hn::Rebind<Word, F32> d;
   constexpr bool kFloat = std::is_same_v<Word, float>;
 
-  hn::Vec<decltype(d)> sums[kRows][kVectors];
+  using V = hn::Vec<decltype(d)>;
+  OPCERT_VECTOR_GRID(V, sums, kRows, kVectors);
   const auto* bias = static_cast<const Word*>(g.epilogue.bias);
   OPCERT_UNROLL for (int v = 0; v < kVectors; ++v) {
-    const auto start = bias ? LoadAll(bias + v * kLanes) : hn::Zero(d);
+    const auto start = bias ? LoadAll(bias + v * Lanes()) : hn::Zero(d);
     OPCERT_UNROLL for (int r = 0; r < kRows; ++r) sums[r][v] = start;
   }
   if constexpr (kFloat) {
     if (g.accumulate) {
       ForEachSum<float, kRows, kVectors>(g, first,
                                          [&](int r, int v, float* y, int64_t n)
-                                             OPCERT_INLINE_LAMBDA { sums[r][v] = LoadSome(y, n); });
+                                             OPCERT_LAMBDA { sums[r][v] = LoadSome(y, n); });
     }
   }
 
@@ -90,13 +91,13 @@ HWY_INLINE void MultiplyTile(const GemmBlock& g, int64_t first) {
     int64_t at = g.taps[tap];
     const int64_t end = at + 4 * g.run;
     do {
-      hn::Vec<decltype(d)> b[kVectors];
-      OPCERT_UNROLL for (int v = 0; v < kVectors; ++v) b[v] = hn::Load(d, panel + v * kLanes);
-      if constexpr (kRows > 1 && kVectors * kLanes == 64) {
+      OPCERT_VECTORS(V, b, kVectors);
+      OPCERT_UNROLL for (int v = 0; v < kVectors; ++v) b[v] = hn::Load(d, panel + v * Lanes());
+      if (kRows > 1 && kVectors * Lanes() == 64) {
         // So wide a panel comes from level 2, faster than the processor fetches ahead.
         OPCERT_UNROLL for (int v = 0; v < kVectors; ++v) PrefetchAt(panel, 2048 + 64 * v);
       }
-      panel += kVectors * kLanes;
+      panel += kVectors * Lanes();
       OPCERT_UNROLL for (int r = 0; r < kRows; ++r) {
         Word word;
         std::memcpy(&word, rows[r] + at, sizeof word);
@@ -122,8 +123,8 @@ HWY_INLINE void MultiplyTile(const GemmBlock& g, int64_t first) {
   }
   using Output = typename Product::Output;
   ForEachSum<Output, kRows, kVectors>(g, first,
-                                      [&](int r, int v, Output* y, int64_t n) OPCERT_INLINE_LAMBDA {
-                                        Product::Finish(sums[r][v], epilogue, y, v * kLanes, n);
+                                      [&](int r, int v, Output* y, int64_t n) OPCERT_LAMBDA {
+                                        Product::Finish(sums[r][v], epilogue, y, v * Lanes(), n);
                                       });
 }
 
@@ -140,7 +141,7 @@ HWY_NOINLINE void GemmTile(const GemmBlock& g, int64_t first, float /*word*/) {
 template <class Product, int kVectors = kTileVectors>
 void Gemm(const GemmBlock& g) {
   if constexpr (kVectors > 1) {
-    if (g.columns <= (kVectors - 1) * kLanes) return Gemm<Product, kVectors - 1>(g);
+    if (g.columns <= (kVectors - 1) * Lanes()) return Gemm<Product, kVectors - 1>(g);
   }
   constexpr typename Product::Word kWord = 0;
   for (int64_t row = 0; row < g.row_count;) {
@@ -159,7 +160,7 @@ void Gemm(const GemmBlock& g) {
 }
 
 inline void AddGemm(Isa& isa) {
-  isa.panel_columns = kTileVectors * kLanes;
+  isa.panel_columns = kTileVectors * Lanes();
   isa.gemm_f32 = Gemm<FloatProduct>;
   isa.gemm_s16 = Gemm<PairProduct>;
 #ifdef OPCERT_HAS_QUAD_DOT

@@ -5,7 +5,7 @@ namespace opcert::kernels::cpu::HWY_NAMESPACE {
 inline Sums SumRun(const float* x, int64_t count, float pivot) {
   WideSum first;
   WideSum second;
-  ForEachVector<kSumBlock * kLanes>(count, [&](int64_t start, int64_t length) HWY_ATTR {
+  ForEachVector<kSumBlock>(count, [&](int64_t start, int64_t length) HWY_ATTR {
     Floats sum = Splat(0);
     Floats squares = sum;
     ForEachVector(length, [&](int64_t i, int64_t n) HWY_ATTR {
@@ -17,12 +17,6 @@ inline Sums SumRun(const float* x, int64_t count, float pivot) {
     second.Add(squares);
   });
   return {first.Total(), second.Total()};
-}
-
-HWY_INLINE void AddWide(Floats terms, double* totals) {
-  WideSum sum(totals);
-  sum.Add(terms);
-  sum.Store(totals);
 }
 
 inline void SumColumns(const float* x, int64_t rows, int64_t columns, const float* pivots,

@@ -11,9 +11,9 @@ HWY_INLINE float LargestLane(Floats values) { return hn::GetLane(hn::MaxOfLanes(
 // y = e^(x - maximum). Returns the sum.
 HWY_INLINE double Exponentiate(const float* x, int64_t count, float maximum, float* y) {
   WideSum total;
-  for (int64_t start = 0; start < count; start += kSumBlock * kLanes) {
+  for (int64_t start = 0; start < count; start += kSumBlock * Lanes()) {
     Floats sum = Splat(0);
-    ForEachVector(std::min(kSumBlock * kLanes, count - start), [&](int64_t i, int64_t n) HWY_ATTR {
+    ForEachVector(std::min(kSumBlock * Lanes(), count - start), [&](int64_t i, int64_t n) HWY_ATTR {
       const Floats lowered = hn::Sub(LoadSome(x + start + i, n), Splat(maximum));
       const Floats weights = Decay(KeepFirst(lowered, n, -kInfinity));
       sum = hn::Add(sum, weights);

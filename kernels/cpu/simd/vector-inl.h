@@ -6,8 +6,8 @@
 #define OPCERT_UNROLL _Pragma("GCC unroll 16")
 
 // For a lambda that uses a register tile.
-#undef OPCERT_INLINE_LAMBDA
-#define OPCERT_INLINE_LAMBDA HWY_ATTR __attribute__((always_inline))
+#undef OPCERT_LAMBDA
+#define OPCERT_LAMBDA HWY_ATTR __attribute__((always_inline))
 
 // For a function that holds a large tile. With that pass, GCC 12 keeps part of it on the stack.
 #undef OPCERT_TILE
@@ -30,22 +30,63 @@ using Ints = hn::Vec<S32>;
 template <class T>
 using Narrow = hn::Rebind<T, F32>;
 
-constexpr int64_t kLanes = hn::MaxLanes(F32());
-constexpr bool kHas32Registers = kLanes == 16 || HWY_ARCH_ARM_A64;
+// A constant, except on SVE.
+HWY_INLINE int64_t Lanes() { return static_cast<int64_t>(hn::Lanes(F32())); }
+constexpr int64_t kMostLanes = kMostVectorBytes / 4;
+constexpr bool kHas32Registers = HWY_ARCH_ARM_A64 || hn::MaxLanes(F32()) == 16;
 constexpr float kInfinity = __builtin_inff();
+
+// Register tiles: OPCERT_VECTORS(V, name, count) and OPCERT_VECTOR_GRID(V, name, rows, columns)
+// declare arrays of vectors. SVE's vectors have no size, and so cannot be elements. There they are
+// separate variables behind an array of pointers, which vanishes once the loops are unrolled.
+#undef OPCERT_VECTORS
+#undef OPCERT_VECTOR_GRID
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and names.
+#if HWY_HAVE_SCALABLE
+template <class V>
+struct VectorRow {
+  HWY_INLINE V& operator[](int i) const { return *vectors[i]; }
+  V* const* vectors;
+};
+template <class V, int kColumns>
+struct VectorGrid {
+  HWY_INLINE VectorRow<V> operator[](int row) const { return {vectors + row * kColumns}; }
+  V* const* vectors;
+};
+#undef OPCERT_FOUR
+#define OPCERT_FOUR(x) x##0, x##1, x##2, x##3
+#define OPCERT_VECTORS(V, name, count)             \
+  static_assert((count) <= 4);                     \
+  V OPCERT_FOUR(name);                             \
+  V* const name##_places[] = {OPCERT_FOUR(&name)}; \
+  const VectorRow<V> name { name##_places }
+#define OPCERT_VECTOR_GRID(V, name, rows, columns)                                          \
+  static_assert((rows) * (columns) <= 24);                                                  \
+  V OPCERT_FOUR(name##a), OPCERT_FOUR(name##b), OPCERT_FOUR(name##c), OPCERT_FOUR(name##d), \
+      OPCERT_FOUR(name##e), OPCERT_FOUR(name##f);                                           \
+  V* const name##_places[] = {                                                              \
+      OPCERT_FOUR(&name##a), OPCERT_FOUR(&name##b), OPCERT_FOUR(&name##c),                  \
+      OPCERT_FOUR(&name##d), OPCERT_FOUR(&name##e), OPCERT_FOUR(&name##f)};                 \
+  const VectorGrid<V, columns> name { name##_places }
+#else
+#define OPCERT_VECTORS(V, name, count) V name[count]
+#define OPCERT_VECTOR_GRID(V, name, rows, columns) V name[rows][columns]
+#endif
+// NOLINTEND(bugprone-macro-parentheses)
 
 HWY_INLINE Floats Splat(float value) { return hn::Set(F32(), value); }
 HWY_INLINE Floats LoadAll(const float* from) { return hn::LoadU(F32(), from); }
 HWY_INLINE Ints LoadAll(const int32_t* from) { return hn::LoadU(S32(), from); }
 
-// The first `count` lanes, and zeros. Below AVX-512 a masked access may fault on the other lanes.
+// The first `count` lanes, and zeros. Except on AVX-512 and SVE, a masked access may fault on the
+// other lanes.
 template <class D>
 HWY_INLINE hn::Vec<D> LoadSome(D d, const hn::TFromD<D>* from, int64_t count) {
-  constexpr int64_t kAll = hn::MaxLanes(D());
-  if (HWY_LIKELY(count >= kAll)) return hn::LoadU(d, from);
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  if (HWY_LIKELY(count >= static_cast<int64_t>(hn::Lanes(d)))) return hn::LoadU(d, from);
+#if HWY_HAVE_SCALABLE || (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3)
   return hn::MaskedLoad(hn::FirstN(d, count), d, from);
 #else
+  constexpr int64_t kAll = hn::MaxLanes(D());
   hn::TFromD<D> lanes[kAll] = {};
   std::memcpy(lanes, from, static_cast<size_t>(count & (kAll - 1)) * sizeof *from);
   return hn::LoadU(d, lanes);
@@ -54,11 +95,11 @@ HWY_INLINE hn::Vec<D> LoadSome(D d, const hn::TFromD<D>* from, int64_t count) {
 
 template <class D>
 HWY_INLINE void StoreSome(hn::Vec<D> value, D d, hn::TFromD<D>* to, int64_t count) {
-  constexpr int64_t kAll = hn::MaxLanes(D());
-  if (HWY_LIKELY(count >= kAll)) return hn::StoreU(value, d, to);
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  if (HWY_LIKELY(count >= static_cast<int64_t>(hn::Lanes(d)))) return hn::StoreU(value, d, to);
+#if HWY_HAVE_SCALABLE || (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3)
   hn::BlendedStore(value, hn::FirstN(d, count), d, to);
 #else
+  constexpr int64_t kAll = hn::MaxLanes(D());
   hn::TFromD<D> lanes[kAll];
   hn::StoreU(value, d, lanes);
   std::memcpy(to, lanes, static_cast<size_t>(count & (kAll - 1)) * sizeof *to);
@@ -73,7 +114,7 @@ HWY_INLINE void StoreSome(Floats value, float* to, int64_t count) {
 }
 
 template <class Byte>
-HWY_INLINE Ints LoadBytes(const Byte* from, int64_t count = kLanes) {
+HWY_INLINE Ints LoadBytes(const Byte* from, int64_t count = Lanes()) {
   return hn::PromoteTo(S32(), LoadSome(Narrow<Byte>(), from, count));
 }
 
@@ -85,14 +126,15 @@ HWY_INLINE void StoreBytes(Ints value, uint8_t* to, int64_t count) {
 
 // Lanes from `count` on become `rest`.
 HWY_INLINE Floats KeepFirst(Floats value, int64_t count, float rest) {
-  return count >= kLanes ? value : hn::IfThenElse(hn::FirstN(F32(), count), value, Splat(rest));
+  return count >= Lanes() ? value : hn::IfThenElse(hn::FirstN(F32(), count), value, Splat(rest));
 }
 
 // body(first, count). The count is a constant in the main loop, so tail handling folds away there.
-template <int64_t kStep = kLanes, class Body>
+template <int kVectors = 1, class Body>
 HWY_INLINE void ForEachVector(int64_t count, Body body) {
+  const int64_t step = kVectors * Lanes();
   int64_t i = 0;
-  for (; i + kStep <= count; i += kStep) body(i, kStep);
+  for (; i + step <= count; i += step) body(i, step);
   if (i < count) body(i, count - i);
 }
 
@@ -131,33 +173,41 @@ HWY_INLINE Ints DotPairs(Ints a, Ints b, Ints sum) {
 // length.
 constexpr int64_t kSumBlock = 16;
 
-// One f64 for each lane of f32.
+using F64 = hn::Repartition<double, F32>;
+
+// Adds each lane to an f64.
+HWY_INLINE void AddWide(Floats terms, double* totals) {
+  const hn::Half<F32> half;
+  double* const upper = totals + Lanes() / 2;
+  hn::StoreU(hn::Add(hn::LoadU(F64(), totals), hn::PromoteTo(F64(), hn::LowerHalf(half, terms))),
+             F64(), totals);
+  hn::StoreU(hn::Add(hn::LoadU(F64(), upper), hn::PromoteTo(F64(), hn::UpperHalf(half, terms))),
+             F64(), upper);
+}
+
+// One f64 for each lane of f32. SVE's vectors cannot be members.
 class WideSum {
  public:
-  HWY_INLINE WideSum() : low_(hn::Zero(F64())), high_(low_) {}
-  HWY_INLINE explicit WideSum(const double* from)
-      : low_(hn::LoadU(F64(), from)), high_(hn::LoadU(F64(), from + kLanes / 2)) {}
+  HWY_INLINE WideSum() {
+    hn::StoreU(hn::Zero(F64()), F64(), totals_);
+    hn::StoreU(hn::Zero(F64()), F64(), totals_ + Lanes() / 2);
+  }
 
-  HWY_INLINE void Add(Floats terms) {
-    const hn::Half<F32> half;
-    low_ = hn::Add(low_, hn::PromoteTo(F64(), hn::LowerHalf(half, terms)));
-    high_ = hn::Add(high_, hn::PromoteTo(F64(), hn::UpperHalf(half, terms)));
-  }
-  HWY_INLINE void Store(double* to) const {
-    hn::StoreU(low_, F64(), to);
-    hn::StoreU(high_, F64(), to + kLanes / 2);
-  }
+  HWY_INLINE void Add(Floats terms) { AddWide(terms, totals_); }
   HWY_INLINE double Total() const {
-    return hn::GetLane(hn::SumOfLanes(F64(), hn::Add(low_, high_)));
+    return hn::GetLane(hn::SumOfLanes(F64(), hn::Add(Half(0), Half(1))));
   }
   HWY_INLINE Floats Rounded() const {
     const hn::Half<F32> half;
-    return hn::Combine(F32(), hn::DemoteTo(half, high_), hn::DemoteTo(half, low_));
+    return hn::Combine(F32(), hn::DemoteTo(half, Half(1)), hn::DemoteTo(half, Half(0)));
   }
 
  private:
-  using F64 = hn::Repartition<double, F32>;
-  hn::Vec<F64> low_, high_;
+  HWY_INLINE hn::Vec<F64> Half(int which) const {
+    return hn::LoadU(F64(), totals_ + which * Lanes() / 2);
+  }
+
+  alignas(kMostVectorBytes) double totals_[kMostLanes];
 };
 
 }  // namespace opcert::kernels::cpu::HWY_NAMESPACE

@@ -1,12 +1,12 @@
 // Depthwise convolution and pooling: the same walk over a window, with lanes as channels. A
-// reduction supplies Start, Weight, Step and Finish, for kStep channels at a time.
+// reduction supplies Start, Weight, Step and Finish, for Width() channels at a time.
 
 namespace opcert::kernels::cpu::HWY_NAMESPACE {
 
 template <bool kWeighted>
 struct FloatSum {
   using Input = float;
-  static constexpr int64_t kStep = kLanes;
+  static HWY_INLINE int64_t Width() { return Lanes(); }
 
   static HWY_INLINE Floats Start(const WindowBlock& w, int64_t c) {
     return kWeighted ? LoadAll(static_cast<const float*>(w.epilogue.bias) + c) : Splat(0);
@@ -27,7 +27,7 @@ struct FloatSum {
 template <class Byte>
 struct ByteAverage {
   using Input = Byte;
-  static constexpr int64_t kStep = kLanes;
+  static HWY_INLINE int64_t Width() { return Lanes(); }
 
   static HWY_INLINE Ints Start(const WindowBlock& w, int64_t /*c*/) {
     return hn::Set(S32(), static_cast<int32_t>(-w.rows * w.columns * w.x_zero_point));
@@ -46,7 +46,7 @@ struct Maximum {
   using Input = T;
   using D = hn::Repartition<T, F32>;
   using V = hn::Vec<D>;
-  static constexpr int64_t kStep = hn::MaxLanes(D());
+  static HWY_INLINE int64_t Width() { return static_cast<int64_t>(hn::Lanes(D())); }
 
   static HWY_INLINE V Start(const WindowBlock& /*w*/, int64_t /*c*/) {
     if constexpr (std::is_same_v<T, float>) {
@@ -86,23 +86,23 @@ HWY_INLINE void ForEachTap(const WindowBlock& w, Body body) {
 
 template <class Reduction>
 struct ReductionTiles {
-  static constexpr int64_t kStep = Reduction::kStep;
+  static HWY_INLINE int64_t Width() { return Reduction::Width(); }
   static constexpr int kSums = 8;
 
   template <int kPixels, int kVectors>
   static HWY_INLINE void Tile(const WindowBlock& w, int64_t pixel, int64_t c) {
     using Input = typename Reduction::Input;
-    decltype(Reduction::Start(w, c)) sums[kPixels][kVectors];
+    OPCERT_VECTOR_GRID(decltype(Reduction::Start(w, c)), sums, kPixels, kVectors);
     OPCERT_UNROLL for (int v = 0; v < kVectors; ++v) {
-      const auto start = Reduction::Start(w, c + v * kStep);
+      const auto start = Reduction::Start(w, c + v * Width());
       OPCERT_UNROLL for (int p = 0; p < kPixels; ++p) sums[p][v] = start;
     }
     const Input* corner = static_cast<const Input*>(w.x) + pixel * w.pixel_step + c;
-    ForEachTap(w, [&](int64_t at, int64_t tap) OPCERT_INLINE_LAMBDA {
+    ForEachTap(w, [&](int64_t at, int64_t tap) OPCERT_LAMBDA {
       OPCERT_UNROLL for (int v = 0; v < kVectors; ++v) {
-        const auto weight = Reduction::Weight(w, tap + c + v * kStep);
+        const auto weight = Reduction::Weight(w, tap + c + v * Width());
         OPCERT_UNROLL for (int p = 0; p < kPixels; ++p) {
-          const Input* x = corner + p * w.pixel_step + at + v * kStep;
+          const Input* x = corner + p * w.pixel_step + at + v * Width();
           sums[p][v] = Reduction::Step(w, x, weight, sums[p][v]);
         }
       }
@@ -110,8 +110,8 @@ struct ReductionTiles {
     OPCERT_UNROLL for (int p = 0; p < kPixels; ++p) {
       Input* y = static_cast<Input*>(w.y) + (pixel + p) * w.channels + c;
       OPCERT_UNROLL for (int v = 0; v < kVectors; ++v) {
-        Reduction::Finish(w, sums[p][v], c + v * kStep, y + v * kStep,
-                          kVectors > 1 ? kStep : w.channels);
+        Reduction::Finish(w, sums[p][v], c + v * Width(), y + v * Width(),
+                          kVectors > 1 ? Width() : w.channels);
       }
     }
   }
@@ -121,30 +121,30 @@ struct ReductionTiles {
 // Their products are summed together, and the even ones alone too, to part them at the end.
 template <class Byte>
 struct ByteDepthwiseTiles {
-  static constexpr int64_t kStep = 2 * kLanes;
+  static HWY_INLINE int64_t Width() { return 2 * Lanes(); }
   static constexpr int kSums = kHas32Registers ? 8 : 4;
 
   template <int kPixels, int kVectors>
   static HWY_INLINE void Tile(const WindowBlock& w, int64_t pixel, int64_t c) {
     const hn::Repartition<int16_t, S32> s16;
     const hn::Rebind<Byte, decltype(s16)> bytes;
-    Ints both[kPixels][kVectors];
-    Ints even[kPixels][kVectors];
-    const int64_t n = kVectors > 1 ? kStep : w.channels;
-    const int64_t upper = n > kLanes ? kLanes : 0;  // Slack is only one vector.
+    OPCERT_VECTOR_GRID(Ints, both, kPixels, kVectors);
+    OPCERT_VECTOR_GRID(Ints, even, kPixels, kVectors);
+    const int64_t n = kVectors > 1 ? Width() : w.channels;
+    const int64_t upper = n > Lanes() ? Lanes() : 0;  // Slack is only one vector.
     const int16_t* weights = static_cast<const int16_t*>(w.weights) + c;
     const Ints low_half = hn::Set(S32(), 0xFFFF);
     OPCERT_UNROLL for (int v = 0; v < kVectors; ++v) {
-      const int32_t* bias = static_cast<const int32_t*>(w.epilogue.bias) + c + v * kStep;
+      const int32_t* bias = static_cast<const int32_t*>(w.epilogue.bias) + c + v * Width();
       even[0][v] = hn::ConcatEven(S32(), LoadAll(bias + upper), LoadAll(bias));
       both[0][v] = hn::Add(even[0][v], hn::ConcatOdd(S32(), LoadAll(bias + upper), LoadAll(bias)));
     }
     // The zero point's share is the same for every pixel.
     if (w.x_zero_point != 0) {
       const Ints shift = hn::BitCast(S32(), hn::Set(s16, static_cast<int16_t>(-w.x_zero_point)));
-      ForEachTap(w, [&](int64_t /*at*/, int64_t tap) OPCERT_INLINE_LAMBDA {
+      ForEachTap(w, [&](int64_t /*at*/, int64_t tap) OPCERT_LAMBDA {
         OPCERT_UNROLL for (int v = 0; v < kVectors; ++v) {
-          const Ints pair = hn::BitCast(S32(), hn::LoadU(s16, weights + tap + v * kStep));
+          const Ints pair = hn::BitCast(S32(), hn::LoadU(s16, weights + tap + v * Width()));
           both[0][v] = DotPairs(shift, pair, both[0][v]);
           even[0][v] = DotPairs(hn::And(shift, low_half), pair, even[0][v]);
         }
@@ -157,12 +157,12 @@ struct ByteDepthwiseTiles {
       }
     }
     const Byte* corner = static_cast<const Byte*>(w.x) + pixel * w.pixel_step + c;
-    ForEachTap(w, [&](int64_t at, int64_t tap) OPCERT_INLINE_LAMBDA {
+    ForEachTap(w, [&](int64_t at, int64_t tap) OPCERT_LAMBDA {
       OPCERT_UNROLL for (int v = 0; v < kVectors; ++v) {
-        const Ints pair = hn::BitCast(S32(), hn::LoadU(s16, weights + tap + v * kStep));
+        const Ints pair = hn::BitCast(S32(), hn::LoadU(s16, weights + tap + v * Width()));
         const Ints first = hn::And(pair, low_half);
         OPCERT_UNROLL for (int p = 0; p < kPixels; ++p) {
-          const auto x = hn::LoadU(bytes, corner + p * w.pixel_step + at + v * kStep);
+          const auto x = hn::LoadU(bytes, corner + p * w.pixel_step + at + v * Width());
           const Ints wide = hn::BitCast(S32(), hn::PromoteTo(s16, x));
           both[p][v] = DotPairs(wide, pair, both[p][v]);
           even[p][v] = DotPairs(wide, first, even[p][v]);
@@ -170,13 +170,14 @@ struct ByteDepthwiseTiles {
       }
     });
     OPCERT_UNROLL for (int v = 0; v < kVectors; ++v) {
-      const float* multiplier = w.epilogue.multiplier + c + v * kStep;
+      const float* multiplier = w.epilogue.multiplier + c + v * Width();
       const Floats evens = hn::ConcatEven(F32(), LoadAll(multiplier + upper), LoadAll(multiplier));
       const Floats odds = hn::ConcatOdd(F32(), LoadAll(multiplier + upper), LoadAll(multiplier));
       OPCERT_UNROLL for (int p = 0; p < kPixels; ++p) {
         StoreAlternately(Requantize(even[p][v], evens, w.epilogue),
                          Requantize(hn::Sub(both[p][v], even[p][v]), odds, w.epilogue),
-                         static_cast<uint8_t*>(w.y) + (pixel + p) * w.channels + c + v * kStep, n);
+                         static_cast<uint8_t*>(w.y) + (pixel + p) * w.channels + c + v * Width(),
+                         n);
       }
     }
   }
@@ -192,17 +193,17 @@ struct ByteDepthwiseTiles {
 
 template <class Tiles, int kPixels, int kVectors>
 HWY_INLINE void WindowPixels(const WindowBlock& w, int64_t pixel) {
-  constexpr int64_t kStep = Tiles::kStep;
+  const int64_t width = Tiles::Width();
   int64_t c = 0;
   if constexpr (kVectors > 1) {
-    for (; c + kVectors * kStep <= w.channels; c += kVectors * kStep) {
+    for (; c + kVectors * width <= w.channels; c += kVectors * width) {
       Tiles::template Tile<kPixels, kVectors>(w, pixel, c);
     }
   }
   // The last vector steps back to overlap the one before it, rather than read past the end.
-  for (; c < w.channels; c += kStep) {
+  for (; c < w.channels; c += width) {
     Tiles::template Tile<kPixels, 1>(w, pixel,
-                                     std::max<int64_t>(0, std::min(c, w.channels - kStep)));
+                                     std::max<int64_t>(0, std::min(c, w.channels - width)));
   }
 }
 

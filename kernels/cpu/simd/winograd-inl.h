@@ -18,8 +18,8 @@ HWY_INLINE void TransformOutput(Floats& a, Floats& b, Floats c, Floats d) {
 
 inline void WinogradInput(const float* x, int64_t row_step, int64_t channels, float* planes,
                           int64_t plane_step) {
-  for (int64_t c = 0; c < channels; c += kLanes) {
-    Floats t[4][4];
+  for (int64_t c = 0; c < channels; c += Lanes()) {
+    OPCERT_VECTOR_GRID(Floats, t, 4, 4);
     OPCERT_UNROLL for (int i = 0; i < 4; ++i) {
       OPCERT_UNROLL for (int j = 0; j < 4; ++j) {
         t[i][j] = LoadAll(x + i * row_step + j * channels + c);
@@ -38,8 +38,8 @@ inline void WinogradInput(const float* x, int64_t row_step, int64_t channels, fl
 // A corner that hangs over the edge of the output is null.
 inline void WinogradOutput(const float* planes, int64_t plane_step, int64_t channels,
                            const Epilogue& epilogue, float* const corners[4]) {
-  for (int64_t c = 0; c < channels; c += kLanes) {
-    Floats t[4][4];
+  for (int64_t c = 0; c < channels; c += Lanes()) {
+    OPCERT_VECTOR_GRID(Floats, t, 4, 4);
     OPCERT_UNROLL for (int i = 0; i < 4; ++i) {
       OPCERT_UNROLL for (int j = 0; j < 4; ++j) {
         t[i][j] = LoadAll(planes + (4 * i + j) * plane_step + c);
