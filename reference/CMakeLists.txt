@@ -6,6 +6,8 @@ opcert_library(opcert_reference PUBLIC fmt::fmt
   PRIVATE Boost::headers hwy::hwy nlohmann_json::nlohmann_json)
 # Their plain loops are for the compiler to vectorize.
 set_property(SOURCE dense/elements.cc dense/contraction.cc PROPERTY COMPILE_OPTIONS -O3)
+# Highway includes it once for each target.
+set_property(SOURCE dense/rows.cc PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 
 # libopcert_ops exports this library to users' definitions.
 set_target_properties(opcert_reference PROPERTIES

@@ -1,4 +1,6 @@
 opcert_library(opcert_worker_core PUBLIC opcert::backend Threads::Threads ${CMAKE_DL_LIBS})
+# The module below compiles it again, so the linker must be able to leave it out.
+set_property(SOURCE serve.cc PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_executable(opcert-worker main.cc)
 target_link_libraries(opcert-worker PRIVATE opcert_worker_core)

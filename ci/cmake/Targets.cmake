@@ -46,32 +46,23 @@ function(opcert_expose_folder target)
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${root}>)
 endfunction()
 
-# opcert_precompile(TARGET KIND), where KIND is library or test. Only the sanitizer build shares
-# precompiled headers: the default one must show a missing include, and serve copies from ccache.
-function(opcert_precompile target kind)
-  if(NOT OPCERT_SANITIZE OR NOT OPCERT_TESTS)
+# Compiles the target's sources a folder at a time, since most of a file's time goes on the headers
+# and templates that it shares with its neighbours. So private names must differ within a folder.
+# A source with options of its own, or with SKIP_UNITY_BUILD_INCLUSION, is compiled alone.
+function(opcert_compile_by_folder target)
+  if(CMAKE_CURRENT_SOURCE_DIR MATCHES "/kernels/")
     return()
   endif()
-  set(owner opcert_${kind}_headers)
-  if(NOT TARGET ${owner})
-    set(empty ${PROJECT_BINARY_DIR}/empty.cc)
-    file(CONFIGURE OUTPUT ${empty} CONTENT "")
-    set(headers <algorithm> <array> <chrono> <cmath> <filesystem> <functional> <map> <memory>
-      <numeric> <optional> <set> <span> <string> <variant> <vector> <fmt/format.h> <fmt/ranges.h>)
-    # The flags must be those of the targets that use it.
-    if(kind STREQUAL "test")
-      add_executable(${owner} ${empty})
-      target_compile_options(${owner} PRIVATE -O0)
-      target_link_libraries(${owner} PRIVATE GTest::gmock GTest::gtest_main)
-      list(APPEND headers <gmock/gmock.h>)
-    else()
-      add_library(${owner} STATIC ${empty})
-    endif()
-    target_link_libraries(${owner} PRIVATE fmt::fmt)
-    target_precompile_headers(${owner} PRIVATE ${headers})
-  endif()
-  target_link_libraries(${target} PRIVATE fmt::fmt)
-  target_precompile_headers(${target} REUSE_FROM ${owner})
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP
+    UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(ABSOLUTE_PATH source OUTPUT_VARIABLE path)
+    cmake_path(GET path PARENT_PATH folder)
+    file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${folder})
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_property(SOURCE ${source} PROPERTY UNITY_GROUP ${group})
+  endforeach()
 endfunction()
 
 # opcert_test(NAME SOURCES file... LINK target...)
@@ -87,7 +78,7 @@ function(opcert_test name)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   # Tests take longer to optimize than to run.
   target_compile_options(${name} PRIVATE -O0)
-  opcert_precompile(${name} test)
+  opcert_compile_by_folder(${name})
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120)
 endfunction()
 
@@ -102,7 +93,7 @@ function(opcert_library name)
   add_library(${name} STATIC ${sources})
   opcert_expose_folder(${name})
   target_link_libraries(${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
-  opcert_precompile(${name} library)
+  opcert_compile_by_folder(${name})
   opcert_test(${name}_test SOURCES ${tests} LINK ${name} ${arg_TEST})
 endfunction()
 

@@ -16,7 +16,7 @@ namespace {
 
 using Text = std::string_view;
 using Numbers = std::vector<double>;
-using Value = const FieldValue&;
+using Argument = const FieldValue&;
 using Arithmetic = double (*)(double, double);
 
 constexpr Text kBlanks = " \t\n\v\f\r";
@@ -74,9 +74,9 @@ Numbers Zip(const Numbers& a, const Numbers& b, Arithmetic apply) {
   return result;
 }
 
-bool Present(Value value) { return !value.numbers.empty() || !value.word.empty(); }
+bool Present(Argument value) { return !value.numbers.empty() || !value.word.empty(); }
 
-bool Equal(Value a, Value b) {
+bool Equal(Argument a, Argument b) {
   if (a.numbers.empty() || b.numbers.empty()) return !a.word.empty() && a.word == b.word;
   const Numbers differences = Zip(a.numbers, b.numbers, [](double x, double y) { return x - y; });
   return !differences.empty() && !IsTrue({differences});
@@ -102,7 +102,7 @@ Expression Logic(bool decisive, Expression a, Expression b) {
 
 // Counts from the end if negative.
 Expression Axis(Expression of, int64_t axis) {
-  return Transform(std::move(of), [axis](Value value) {
+  return Transform(std::move(of), [axis](Argument value) {
     const int64_t i = axis < 0 ? axis + std::ssize(value.numbers) : axis;
     return i >= 0 && i < std::ssize(value.numbers) ? FieldValue{{value.numbers[i]}} : FieldValue{};
   });
@@ -207,7 +207,7 @@ ExpressionParser::Node ExpressionParser::Not() {
   CountOperand();
   Node inner = Not();
   Node negated{
-      Transform(std::move(inner.evaluate), [](Value value) { return Truth(!IsTrue(value)); })};
+      Transform(std::move(inner.evaluate), [](Argument value) { return Truth(!IsTrue(value)); })};
   if (notes_) {
     negated.formula = std::make_shared<const Formula>(
         Formula{Formula::Kind::kNot, TextSince(start), {inner.formula}});
@@ -381,7 +381,7 @@ ExpressionParser::Node ExpressionParser::Named(Text name) {
 
 ExpressionParser::Node ExpressionParser::Part(Node field, const Key& key) {
   if (const Text total = TakeAny({"rank", "size"}); !total.empty()) {
-    return {Transform(std::move(field.evaluate), [rank = total == "rank"](Value value) {
+    return {Transform(std::move(field.evaluate), [rank = total == "rank"](Argument value) {
       double result = rank ? 0 : 1;
       for (const double size : value.numbers) result = rank ? result + 1 : result * size;
       return Present(value) ? FieldValue{{result}} : value;

@@ -22,7 +22,7 @@ constexpr uint64_t Hash(std::string_view text) {
 }
 
 // Maps 64 random bits onto low..high, a range of any size, of which it reaches 2^32 values.
-constexpr int64_t Spread(uint64_t bits, int64_t low, int64_t high) {
+constexpr int64_t BitsBetween(uint64_t bits, int64_t low, int64_t high) {
   const auto size = static_cast<uint64_t>(high - low + 1);
   return low + static_cast<int64_t>((bits >> 32) * (size >> 32) +
                                     ((bits >> 32) * (size & UINT32_MAX) >> 32));
@@ -34,7 +34,7 @@ class Random {
   Random(uint64_t seed, std::string_view stream) : key_(Mix(Mix(seed) ^ Hash(stream))) {}
 
   uint64_t Next() { return Mix(key_ + ++counter_ * 0x9E3779B97F4A7C15); }
-  int64_t Between(int64_t low, int64_t high) { return Spread(Next(), low, high); }
+  int64_t Between(int64_t low, int64_t high) { return BitsBetween(Next(), low, high); }
   bool OneIn(int64_t n) { return Between(1, n) == 1; }
   double Whole(double low, double high) {
     return static_cast<double>(Between(static_cast<int64_t>(low), static_cast<int64_t>(high)));

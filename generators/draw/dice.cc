@@ -9,7 +9,7 @@
 
 namespace opcert {
 
-int64_t Dice::Between(int64_t low, int64_t high) { return Spread(random_.next(), low, high); }
+int64_t Dice::Between(int64_t low, int64_t high) { return BitsBetween(random_.next(), low, high); }
 
 bool Dice::Admits(std::string_view key) const { return !vocabulary_ || vocabulary_->keys.Has(key); }
 

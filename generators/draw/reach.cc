@@ -43,7 +43,7 @@ Budget LongestSum(Dice& dice) {
   return Deep(32'768 + dice.Pick<int64_t>({0, 1, dice.Between(2, 600)}), 2);
 }
 
-Budget Vocabulary(Dice& dice) {
+Budget Logits(Dice& dice) {
   const int64_t size = VocabularySize(dice);
   return Model(size / 4, size);
 }
@@ -72,7 +72,7 @@ constexpr Place kPlainPlaces[] = {
      }},
     {1'000, 170, LongestSum},
     {1'000, 670, [](Dice& dice) { return Deep(LongSum(dice, 12, 14), 4); }},
-    {500, 420, Vocabulary},
+    {500, 420, Logits},
     {5'000, 2'005, [](Dice& /*dice*/) { return Broad(512); }},
     {5'000, 3'005, [](Dice& /*dice*/) { return Model(262'144); }},
 };
@@ -84,7 +84,7 @@ constexpr Place kStressPlaces[] = {
      [](Dice& dice) {
        return Broad(dice.Pick<int64_t>({256, 512}));
      }},
-    {50, 15, Vocabulary},
+    {50, 15, Logits},
 };
 
 // Special values meet other code in a long loop than in a short one.

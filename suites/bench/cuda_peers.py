@@ -6,7 +6,6 @@ the faster of its two layouts.
 
 import argparse
 import json
-import math
 import statistics
 from collections import defaultdict
 from collections.abc import Callable
@@ -18,7 +17,10 @@ CALLS_PER_GRAPH = 10
 REPLAYS = 11
 # Below this, a tensor's time is mostly launch and cache.
 LARGE_BYTES = 64 << 20
-MEMORY_BOUND = ("maxpool2d", "avgpool2d", "group_norm", "layer_norm", "rms_norm", "softmax")
+PRODUCTS = ("fully_connected", "matmul")
+# These compute far more than they read.
+COMPUTE_BOUND = (*PRODUCTS, "conv2d", "conv_transpose2d", "attention")
+TYPES = {"f32": torch.float32, "f16": torch.float16, "bf16": torch.bfloat16}
 
 
 class Case:
@@ -33,21 +35,16 @@ class Case:
         values = [int(part) for part in self.keys.get(key, default).replace(",", "x").split("x")]
         return values * length if len(values) == 1 else values
 
+    def random(self, shape: list[int]) -> torch.Tensor:
+        return torch.randn(shape, device="cuda", dtype=TYPES[self.keys.get("type", "f32")])
+
     def is_plain(self) -> bool:
-        """Whether it is f32 with explicit, symmetric padding."""
-        if self.keys.keys() & {"type", "wtype", "ceil"} or self.keys.get("pad", "0")[0].isalpha():
+        """Whether it has one float type, and explicit, symmetric padding."""
+        if self.keys.get("type", "f32") not in TYPES:
+            return False
+        if self.keys.keys() & {"wtype", "ceil"} or self.keys.get("pad", "0")[0].isalpha():
             return False
         return self.ints("pad", "0", 4)[:2] == self.ints("pad", "0", 4)[2:]
-
-    def moved_bytes(self) -> int:
-        """One read of x and one write of y."""
-        x = self.ints("x")
-        y = list(x)
-        for axis in range(2 if "k" in self.keys else 0):
-            span = (self.ints("k", length=2)[axis] - 1) * self.ints("dilation", length=2)[axis] + 1
-            room = x[2 + axis] + 2 * self.ints("pad", "0", 4)[axis] - span
-            y[2 + axis] = room // self.ints("stride", length=2)[axis] + 1
-        return 4 * (math.prod(x) + math.prod(y))
 
 
 def device_seconds(call: Callable[[], object]) -> float:
@@ -82,47 +79,49 @@ def cudnn_seconds(case: Case, channels_last: bool) -> float:
     shape = case.ints("x")
     groups = case.ints("groups")[0]
     filters = [*case.ints("oc"), shape[1] // groups, *case.ints("k", length=2)]
-    x = torch.randn(shape, device="cuda").contiguous(memory_format=layout)
-    w = torch.randn(filters, device="cuda").contiguous(memory_format=layout)
+    x = case.random(shape).contiguous(memory_format=layout)
+    w = case.random(filters).contiguous(memory_format=layout)
     stride, dilation = case.ints("stride", length=2), case.ints("dilation", length=2)
     pad = case.ints("pad", "0", 4)[:2]
     return device_seconds(lambda: torch.conv2d(x, w, None, stride, pad, dilation, groups))
 
 
 def cublas_seconds(case: Case) -> float:
-    x = torch.randn(case.ints("x"), device="cuda")
+    x = case.random(case.ints("x"))
     if case.op == "fully_connected":
         x = x.flatten(1)
-        w = torch.randn([*case.ints("oc"), x.shape[1]], device="cuda").mT
+        w = case.random([*case.ints("oc"), x.shape[1]]).mT
     else:
         x = x.mT if "transpose_x" in case.keys else x
-        w = torch.randn(case.ints("w"), device="cuda")
+        w = case.random(case.ints("w"))
         w = w.mT if "transpose_w" in case.keys else w
     return device_seconds(lambda: x @ w)
 
 
-def peer(case: Case, bandwidth: float) -> tuple[str, float] | None:
-    """What the case is measured against, and that peer's time."""
+def peer(case: Case, moved: int, bandwidth: float) -> tuple[str, float] | None:
+    """What a case whose tensors take `moved` bytes is measured against, and that peer's time."""
+    if case.op not in COMPUTE_BOUND:
+        return ("copy", moved / bandwidth) if moved >= LARGE_BYTES else None
     if not case.is_plain():
         return None
     if case.op == "conv2d":
         name = "cuDNN grouped" if "groups" in case.keys else "cuDNN"
         return name, min(cudnn_seconds(case, last) for last in (False, True))
-    if case.op in ("fully_connected", "matmul"):
-        return "cuBLAS", cublas_seconds(case)
-    if case.op in MEMORY_BOUND and case.moved_bytes() >= LARGE_BYTES:
-        return "copy", case.moved_bytes() / bandwidth
+    if case.op in PRODUCTS:
+        return f"cuBLAS {case.keys.get('type', 'f32')}", cublas_seconds(case)
     return None
 
 
 def compare(report: Path, bandwidth: float) -> None:
     times: dict[str, dict[str, float]] = defaultdict(dict)
+    moved: dict[str, int] = {}
     for result in json.loads(report.read_text())["results"]:
         if result["seconds"]:
             times[result["case"]][f"{result['backend']}:{result['variant']}"] = result["seconds"]
+            moved[result["case"]] = result.get("bytes", 0)
     ratios: dict[tuple[str, str], list[float]] = defaultdict(list)
     for line, variants in times.items():
-        found = peer(Case(line), bandwidth)
+        found = peer(Case(line), moved[line], bandwidth)
         if found is None:
             continue
         name, seconds = found

@@ -12,7 +12,7 @@ namespace {
 constexpr int64_t kVariantsPerCase = 10;
 constexpr Budget kSmallBudget = {.work = 1000};
 
-struct Tally {
+struct AlarmTally {
   Counts counts;
   double used = 0;
   std::string closest;
@@ -46,8 +46,8 @@ Suite Small(uint64_t seed, int64_t cases) {
   return suite;
 }
 
-void Run(const Plan& plan, const Suite& suite, uint64_t seed, std::map<std::string, Tally>& by_op,
-         Tally& total) {
+void Run(const Plan& plan, const Suite& suite, uint64_t seed,
+         std::map<std::string, AlarmTally>& by_op, AlarmTally& total) {
   for (const CaseKind& kind : AllCaseKinds()) {
     const std::string op(kind.op->name);
     std::vector<Variant> variants = plan.correct;
@@ -55,7 +55,7 @@ void Run(const Plan& plan, const Suite& suite, uint64_t seed, std::map<std::stri
     if (variants.empty()) continue;
     const Report report =
         RunSuite(suite, variants, {.seed = seed, .ops = {op}, .jobs = plan.jobs}).report;
-    Tally& tally = by_op[op];
+    AlarmTally& tally = by_op[op];
     tally.counts += report.Summary();
     total.counts += report.Summary();
     for (const VariantReport& variant : report.variants) {
@@ -76,8 +76,8 @@ void Run(const Plan& plan, const Suite& suite, uint64_t seed, std::map<std::stri
 
 bool MeasureAlarms(const Plan& plan) {
   fmt::print("## False alarms\n\n");
-  std::map<std::string, Tally> by_op;
-  Tally total;
+  std::map<std::string, AlarmTally> by_op;
+  AlarmTally total;
   const int64_t ops = std::ranges::count_if(AllCaseKinds(), [&](const CaseKind& kind) {
     const auto has = [&](const Variant& variant) { return Concerns(variant, kind.op->name); };
     return std::ranges::any_of(plan.correct, has);
@@ -101,7 +101,7 @@ bool MeasureAlarms(const Plan& plan) {
   fmt::print(
       "| Op | Checks | Alarms | Inconclusive | Largest share of a tolerance used, in f32 "
       "|\n|---|---|---|---|---|\n");
-  const auto print = [](std::string_view name, const Tally& tally) {
+  const auto print = [](std::string_view name, const AlarmTally& tally) {
     fmt::print("| {} | {} | {} | {} | {} |\n", name, tally.Judged(), tally.counts.failed,
                tally.counts.inconclusive,
                tally.used > 0 ? fmt::format("{:.2f} (`{}`)", tally.used, tally.closest) : "");

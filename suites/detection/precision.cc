@@ -10,7 +10,7 @@
 namespace opcert::detection {
 namespace {
 
-constexpr int64_t kTargetPercent = 80;
+constexpr int64_t kPrecisionTargetPercent = 80;
 
 // Per variant.
 std::vector<std::vector<FailureGroup>> MismatchGroups(const Plan& plan,
@@ -65,7 +65,7 @@ bool MeasureUndeclared(const Plan& plan) {
   fmt::print("\n| Groups of the correct variants, run without their declarations | |\n|---|---|\n");
   fmt::print("| A declaration is named | {} |\n", Share(excused, total));
   fmt::print("| It is one that was left out | {} |\n\n", Share(true_ones, total));
-  return 100 * true_ones >= kTargetPercent * total;
+  return 100 * true_ones >= kPrecisionTargetPercent * total;
 }
 
 void MeasureFaults(const Plan& plan) {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "suites/emulation/random_program.h"
+#include "suites/emulation/programs/random_program.h"
 
 namespace opcert::emulation {
 

@@ -61,6 +61,7 @@ class Machine {
     return plain_single_ ? static_cast<float>(exact) : Round(exact, accumulator_);
   }
 
+  double Exp(double x) const { return (*this)(std::exp(static_cast<float>((*this)(x)))); }
   double Divide(double a, double b) const;
   double Sum(std::span<const double> terms) const;
   // Each running total, as a serial, blocked or doubling scan forms it.

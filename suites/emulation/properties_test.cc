@@ -14,7 +14,7 @@
 #include "reference/program/region.h"
 #include "suites/emulation/campaign.h"
 #include "suites/emulation/dice.h"
-#include "suites/emulation/random_program.h"
+#include "suites/emulation/programs/random_program.h"
 
 namespace opcert::emulation {
 namespace {

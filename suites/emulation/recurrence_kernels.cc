@@ -10,8 +10,6 @@ namespace {
 
 using Matrix = std::vector<Numbers>;
 
-double Exp(const Machine& m, double x) { return m(std::exp(static_cast<float>(m(x)))); }
-
 bool InOrder(const Machine& m) {
   return m.style.order == Order::kForward || m.style.order == Order::kBackward;
 }
@@ -25,14 +23,14 @@ Numbers Totals(const Machine& m, const Numbers& logs, size_t first, size_t count
 
 Numbers ScanInOrder(const Machine& m, Numbers terms, const Numbers& logs, double state) {
   for (size_t t = 0; t < terms.size(); ++t) {
-    const double kept = Exp(m, logs[t]) * state;
+    const double kept = m.Exp(logs[t]) * state;
     terms[t] = state = m((m.style.fma ? kept : m(kept)) + terms[t]);
   }
   return terms;
 }
 
 Numbers ScanByDoubling(const Machine& m, Numbers terms, Numbers decays, double state) {
-  for (double& decay : decays) decay = Exp(m, decay);
+  for (double& decay : decays) decay = m.Exp(decay);
   terms[0] = m(m(decays[0] * state) + terms[0]);
   for (size_t reach = 1; reach < terms.size(); reach *= 2) {
     for (size_t t = terms.size(); t-- > reach;) {
@@ -51,8 +49,8 @@ Numbers ScanInChunks(const Machine& m, const Numbers& terms, const Numbers& logs
     const Numbers totals = Totals(m, logs, first, std::min(chunk, terms.size() - first));
     for (size_t t = 0; t < totals.size(); ++t) {
       Numbers decays(t + 1);
-      for (size_t s = 0; s <= t; ++s) decays[s] = Exp(m, totals[t] - totals[s]);
-      out.push_back(m.Dot(decays, {&terms[first], t + 1}, m(Exp(m, totals[t]) * state)));
+      for (size_t s = 0; s <= t; ++s) decays[s] = m.Exp(totals[t] - totals[s]);
+      out.push_back(m.Dot(decays, {&terms[first], t + 1}, m(m.Exp(totals[t]) * state)));
     }
     state = out.back();
   }
@@ -126,9 +124,9 @@ struct Chunk {
 Matrix DeltaChunk(const Machine& m, const Chunk& c, Matrix& columns) {
   const size_t last = c.totals.size() - 1;
   const auto rate = [&](size_t t, size_t) { return c.rates[t]; };
-  const auto from_start = [&](size_t t, size_t) { return Exp(m, c.totals[t]); };
+  const auto from_start = [&](size_t t, size_t) { return m.Exp(c.totals[t]); };
   const auto between = [&](size_t t, size_t s) {
-    return s > t ? 0 : Exp(m, c.totals[t] - c.totals[s]);
+    return s > t ? 0 : m.Exp(c.totals[t] - c.totals[s]);
   };
   const Matrix rated_keys = Scaled(m, c.keys, rate);
   const Matrix solver = Inverse(m, Scaled(m, Meet(m, rated_keys, c.keys), between));
@@ -147,7 +145,7 @@ Matrix DeltaStep(const Machine& m, const Chunk& c, Matrix& columns) {
   Matrix out(1);
   for (size_t j = 0; j < columns.size(); ++j) {
     Numbers& column = columns[j];
-    for (double& element : column) element = m(element * Exp(m, c.totals[0]));
+    for (double& element : column) element = m(element * m.Exp(c.totals[0]));
     const double update = m(c.rates[0] * m(c.values[0][j] - m.Dot(c.keys[0], column)));
     for (size_t i = 0; i < column.size(); ++i) column[i] = m(column[i] + m(c.keys[0][i] * update));
     out[0].push_back(m.Dot(c.queries[0], column));

@@ -10,8 +10,6 @@ namespace {
 
 constexpr double kHidden = -std::numeric_limits<double>::infinity();
 
-double Exp(const Machine& m, double x) { return m(std::exp(static_cast<float>(m(x)))); }
-
 double Largest(std::span<const double> values) {
   return std::accumulate(values.begin(), values.end(), kHidden, Larger);
 }
@@ -137,8 +135,8 @@ std::pair<double, double> SumOfPowers(const Machine& m, const Numbers& row) {
     const double old = std::exchange(top, Larger(top, Largest(scores)));
     if (top == kHidden) continue;
     Numbers powers;
-    for (const double score : scores) powers.push_back(Exp(m, score - top));
-    sum = m(m(sum * Exp(m, old - top)) + m.Sum(powers));
+    for (const double score : scores) powers.push_back(m.Exp(score - top));
+    sum = m(m(sum * m.Exp(old - top)) + m.Sum(powers));
   }
   return {top, sum};
 }
@@ -158,7 +156,7 @@ Numbers LogSoftmax(const Machine& m, Numbers row) {
 Numbers Softmax(const Machine& m, Numbers row) {
   const auto [top, sum] = SumOfPowers(m, row);
   const Format narrow = Format::Named(m.style.probabilities);
-  for (double& score : row) score = m.Round(m.Divide(Exp(m, score - top), sum), narrow);
+  for (double& score : row) score = m.Round(m.Divide(m.Exp(score - top), sum), narrow);
   return row;
 }
 
@@ -172,9 +170,9 @@ Numbers WeighOnline(const Machine& m, const Numbers& scores, const std::vector<N
   for (size_t first = 0; first < scores.size(); first += block) {
     const size_t count = std::min(block, scores.size() - first);
     const double old = std::exchange(top, Larger(top, Largest({&scores[first], count})));
-    const double rescale = Exp(m, old - top);
+    const double rescale = m.Exp(old - top);
     Numbers powers(count);
-    for (size_t j = 0; j < count; ++j) powers[j] = Exp(m, scores[first + j] - top);
+    for (size_t j = 0; j < count; ++j) powers[j] = m.Exp(scores[first + j] - top);
     sum = m(m(sum * rescale) + m.Sum(powers));
     for (double& power : powers) power = m.Round(power, narrow);
     for (size_t i = 0; i < out.size(); ++i) {
@@ -285,7 +283,7 @@ void SpanAttention(const Call& call) {
     if (!scores.empty()) {
       out = WeighOnline(m, scores, columns);
       const double top = Largest(scores);
-      for (double& score : scores) score = Exp(m, score - top);
+      for (double& score : scores) score = m.Exp(score - top);
       log_sum = m(top + m(std::log(m.Sum(scores))));
     }
     for (double& value : out) value = m(value * call[kValueScale][at]);

@@ -12,7 +12,7 @@ namespace {
 using testing::Contains;
 using testing::ElementsAre;
 
-std::vector<int64_t> Counts(const Suite& suite) {
+std::vector<int64_t> CasesBySource(const Suite& suite) {
   std::vector<int64_t> counts;
   counts.reserve(suite.sources.size());
   for (const Source& source : suite.sources) counts.push_back(source.count);
@@ -47,13 +47,14 @@ TEST(UpstreamSuites, MnnHoldsEveryConfiguration) {
   EXPECT_THAT(suite.notes,
               Contains("mnn, depthwise_conv: 17664 points, of which 4908 fail a condition and 828 "
                        "are invalid; 11928 kept"));
-  EXPECT_THAT(Counts(suite), ElementsAre(6800 * 22, 5 * 14, 5 * 2, 11928 * 6, 2, 1, 7168 * 3));
+  EXPECT_THAT(CasesBySource(suite),
+              ElementsAre(6800 * 22, 5 * 14, 5 * 2, 11928 * 6, 2, 1, 7168 * 3));
 }
 
 TEST(UpstreamSuites, TheOthersHoldEveryConfiguration) {
-  EXPECT_THAT(Counts(LoadSuite("tim-vx", {})), ElementsAre(16));
-  EXPECT_THAT(Counts(LoadSuite("mace", {})), ElementsAre(15, 16, 8, 4, 8, 22, 8, 8, 22, 3));
-  EXPECT_THAT(Counts(LoadSuite("ncnn", {})), ElementsAre(19, 48 * 6));
+  EXPECT_THAT(CasesBySource(LoadSuite("tim-vx", {})), ElementsAre(16));
+  EXPECT_THAT(CasesBySource(LoadSuite("mace", {})), ElementsAre(15, 16, 8, 4, 8, 22, 8, 8, 22, 3));
+  EXPECT_THAT(CasesBySource(LoadSuite("ncnn", {})), ElementsAre(19, 48 * 6));
 }
 
 TEST(UpstreamSuites, TheOracleGivesEveryGoldenValueExactly) {

@@ -18,6 +18,7 @@ endif()
 
 file(GLOB sources CONFIGURE_DEPENDS core/*.cc)
 nanobind_add_module(opcert_core NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS ${sources})
+opcert_compile_by_folder(opcert_core)
 target_link_libraries(opcert_core PRIVATE opcert_run)
 target_link_options(opcert_core PRIVATE LINKER:--exclude-libs,ALL)
 set_target_properties(opcert_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/module)

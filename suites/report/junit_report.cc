@@ -39,8 +39,8 @@ pugi::xml_node AddCase(pugi::xml_node suite, const std::string& name) {
   return test;
 }
 
-void Fail(pugi::xml_node test, std::string_view type, std::string_view message,
-          std::string_view detail) {
+void AddFailure(pugi::xml_node test, std::string_view type, std::string_view message,
+                std::string_view detail) {
   const pugi::xml_node failure = test.append_child("failure");
   Set(failure, "type", type);
   Set(failure, "message", message);
@@ -62,7 +62,8 @@ void AddCell(pugi::xml_node suite, const Report& report, const VariantReport& va
       if (kind.empty()) kind = Name(group.kind);
       detail += FailureText(group, false);
     }
-    Fail(test, kind, fmt::format("{} of {} checks failed", counts.failed, counts.checks), detail);
+    AddFailure(test, kind, fmt::format("{} of {} checks failed", counts.failed, counts.checks),
+               detail);
   } else if (counts.passed == 0) {
     Set(test.append_child("skipped"), "message", CountsText(counts));
   }
@@ -106,14 +107,14 @@ std::string ReportJunit(const Report& report) {
   for (const std::string& note : UnsupportedNotes(report)) notes += note + "\n";
   for (const std::string& note : report.notes) notes += note + "\n";
   const pugi::xml_node completes = AddCase(run, "the run completes");
-  if (!report.complete) Fail(completes, "incomplete", "the run was cut short", notes);
+  if (!report.complete) AddFailure(completes, "incomplete", "the run was cut short", notes);
   for (const std::string& backend : report.IdleBackends()) {
-    Fail(AddCase(run, "something passes on " + backend), "idle", "nothing passed", "");
+    AddFailure(AddCase(run, "something passes on " + backend), "idle", "nothing passed", "");
   }
   for (const InconclusiveCase& listed : report.inconclusive) {
     pugi::xml_node test = AddCase(run, listed.line);
     if (report.strict) {
-      Fail(test, "inconclusive", listed.reason, InconclusiveText({listed}, 1));
+      AddFailure(test, "inconclusive", listed.reason, InconclusiveText({listed}, 1));
     } else {
       Set(test.append_child("skipped"), "message", "inconclusive: " + listed.reason);
     }

@@ -25,7 +25,7 @@ static_assert(Numbered(OPCERT_F32, "f32") && Numbered(OPCERT_F16, "f16") &&
               Numbered(OPCERT_Q4_K, "q4_k") && Numbered(OPCERT_Q5_K, "q5_k") &&
               Numbered(OPCERT_Q6_K, "q6_k"));
 
-worker::WireTensor Describe(const TensorSpec& spec, bool dummy) {
+worker::WireTensor OnTheWire(const TensorSpec& spec, bool dummy) {
   return {.name = std::string(spec.name),
           .type = static_cast<opcert_type>(spec.type),
           .layout = static_cast<opcert_layout>(spec.layout),
@@ -66,9 +66,9 @@ worker::Step StepOf(const CaseKind& kind, const Stage& stage, const Stage& first
     if (const auto* word = std::get_if<std::string>(&value)) attribute.word = *word;
   }
   for (const TensorSpec& spec : stage.signature.inputs)
-    step.inputs.push_back(Describe(spec, dummy));
+    step.inputs.push_back(OnTheWire(spec, dummy));
   for (const TensorSpec& spec : stage.signature.outputs) {
-    step.outputs.push_back(Describe(spec, dummy));
+    step.outputs.push_back(OnTheWire(spec, dummy));
   }
   const std::vector<Place> places = PlacesOf(kind, stage.params, stage.signature);
   for (size_t i = 0; i < places.size(); ++i) {

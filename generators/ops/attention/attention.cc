@@ -7,7 +7,7 @@
 namespace opcert {
 namespace {
 
-void Draw(Dice& dice, Budget budget, Params& params) {
+void DrawAttention(Dice& dice, Budget budget, Params& params) {
   params.SetWord("type", DrawFloatType(dice));
   const AttentionSizes sizes = DrawAttentionSizes(dice, budget);
   params.Set("x", Shape{sizes.batch, sizes.kv_heads * sizes.sharing, sizes.queries, sizes.depth});
@@ -29,7 +29,7 @@ void Draw(Dice& dice, Budget budget, Params& params) {
   }
 }
 
-void DrawData(Dice& dice, const Signature& signature, Params& params) {
+void DrawAttentionData(Dice& dice, const Signature& signature, Params& params) {
   params.SetWord("data", DrawAttentionPattern(dice, signature.reduction, params.Ints("x")[3],
                                               signature.inputs[2].shape[3]));
   DrawMaskData(dice, params);
@@ -41,7 +41,7 @@ void Fill(const Params& params, const Signature& signature, Inputs& inputs) {
                        inputs.tensors[0], inputs.tensors[1], inputs.tensors[2]);
 }
 
-void AddFeatures(const Params& params, const Signature& signature, Features& features) {
+void AddAttentionFeatures(const Params& params, const Signature& signature, Features& features) {
   const Shape& x = params.Ints("x");
   const Shape& value = signature.inputs[2].shape;
   features.insert(features.end(), {{"batch", x[0] > 1 ? "2+" : "1"},
@@ -110,10 +110,10 @@ Setting MayHaveEmptyRows(const Params& params, const Signature& signature) {
 OpGenerator AttentionGenerator() {
   return {.op = "attention",
           .data_keys = {AttentionDataKey(), MaskDataKey()},
-          .draw = Draw,
-          .draw_data = DrawData,
+          .draw = DrawAttention,
+          .draw_data = DrawAttentionData,
           .fill = Fill,
-          .features = AddFeatures,
+          .features = AddAttentionFeatures,
           .simpler = Simpler,
           .spoil = Spoil,
           .check = CheckMaskData,

@@ -12,12 +12,12 @@ namespace opcert {
 namespace {
 
 // In multiply-adds, for one element of k. The caches are several times as large, and judged whole.
-constexpr int64_t kElementPrice = 160;
+constexpr int64_t kAppendPrice = 160;
 
-void Draw(Dice& dice, Budget budget, Params& params) {
+void DrawCacheAppend(Dice& dice, Budget budget, Params& params) {
   params.SetWord("type", DrawFloatType(dice));
   DrawCacheType(dice, params);
-  const Shape k = DrawSizes(dice, VolumePer(4, budget.Per(kElementPrice)), {130, 9, 260}, 0);
+  const Shape k = DrawSizes(dice, VolumePer(4, budget.Per(kAppendPrice)), {130, 9, 260}, 0);
   params.Set("k", k);
   params.SetInt("vdim", dice.Chance(85) ? k[2] : dice.EdgeSize(std::min<int64_t>(k[2] + 2, 260)));
   const int64_t page_size = DrawPageSize(dice, k[0]);
@@ -68,7 +68,7 @@ void CheckSlots(const Params& params, const TensorSpec& spec, std::span<const do
 void RefineCacheAppend(OpGenerator& generator) {
   generator.data_keys.push_back(PageOrderKey());
   generator.data_keys.push_back(WordKey("padding", {"none", "tail", "scattered"}));
-  generator.draw = Draw;
+  generator.draw = DrawCacheAppend;
   generator.draw_data = [generic = generator.draw_data](Dice& dice, const Signature& signature,
                                                         Params& params) {
     generic(dice, signature, params);

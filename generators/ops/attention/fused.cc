@@ -56,7 +56,7 @@ int64_t DrawCache(Dice& dice, Budget budget, const AttentionSizes& sizes, Params
   return seqs;
 }
 
-void Draw(Dice& dice, Budget budget, Params& params) {
+void DrawFused(Dice& dice, Budget budget, Params& params) {
   params.SetWord("type", DrawFloatType(dice));
   AttentionSizes sizes = DrawAttentionSizes(dice, budget.Per(2));
   // Only now and then do the first queries stand before all the keys.
@@ -80,7 +80,7 @@ void Draw(Dice& dice, Budget budget, Params& params) {
   }
 }
 
-void DrawData(Dice& dice, const Signature& signature, Params& params) {
+void DrawFusedData(Dice& dice, const Signature& signature, Params& params) {
   const std::string_view pattern =
       DrawAttentionPattern(dice, signature.reduction, params.Ints("q").back(), params.Int("vdim"));
   // Eight bits cannot keep those scores apart.
@@ -95,7 +95,7 @@ void DrawData(Dice& dice, const Signature& signature, Params& params) {
   params.SetWord("unused", dice.WeightedWord("unused", {{1, "zeros"}, {2, "stale"}, {5, "nan"}}));
 }
 
-void AddFeatures(const Params& params, const Signature& signature, Features& features) {
+void AddFusedFeatures(const Params& params, const Signature& signature, Features& features) {
   const Shape& q = params.Ints("q");
   const int64_t kv_heads = params.Int("kv_heads");
   features.insert(features.end(), {{"heads for a key head", SizeLevel(q.end()[-2] / kv_heads)},
@@ -143,13 +143,13 @@ void RefineFusedAttention(OpGenerator& generator) {
     for (const Key& key : PageKeys()) generator.data_keys.push_back(key);
     generator.data_keys.push_back(UnusedKey());
   }
-  generator.draw = Draw;
-  generator.draw_data = DrawData;
+  generator.draw = DrawFused;
+  generator.draw_data = DrawFusedData;
   generator.fill = FillFusedAttention;
   generator.features = [generic = generator.features](
                            const Params& params, const Signature& signature, Features& features) {
     generic(params, signature, features);
-    AddFeatures(params, signature, features);
+    AddFusedFeatures(params, signature, features);
   };
   generator.simpler = [generic = generator.simpler](const Params& params,
                                                     std::vector<Params>& steps) {

@@ -6,7 +6,7 @@
 namespace opcert {
 namespace {
 
-void Draw(Dice& dice, Budget budget, Params& params) {
+void DrawSoftmax(Dice& dice, Budget budget, Params& params) {
   params.SetWord("type", DrawFloatType(dice));
   Shape x = DrawShape(dice, budget.Per(40), 1, 5);
   const int64_t rank = std::ssize(x);
@@ -17,7 +17,7 @@ void Draw(Dice& dice, Budget budget, Params& params) {
   params.Set("x", x);
 }
 
-void DrawData(Dice& dice, const Signature& signature, Params& params) {
+void DrawSoftmaxData(Dice& dice, const Signature& signature, Params& params) {
   // In a long row only a peaked pattern leaves outputs that f16 can hold.
   const int flat = signature.reduction <= 500 ? 1 : 0;
   // The wider types hold them all, and there a part of the sum that is lost shows.
@@ -33,7 +33,7 @@ void DrawData(Dice& dice, const Signature& signature, Params& params) {
                                                     {12, "peaked"}}));
 }
 
-void AddFeatures(const Params& params, const Signature& signature, Features& features) {
+void AddSoftmaxFeatures(const Params& params, const Signature& signature, Features& features) {
   const Shape& x = params.Ints("x");
   const int64_t axis = (params.Int("axis") + std::ssize(x)) % std::ssize(x);
   const int64_t inner = ElementCount(std::span(x).subspan(axis + 1));
@@ -52,10 +52,10 @@ void AddFeatures(const Params& params, const Signature& signature, Features& fea
 OpGenerator SoftmaxGenerator() {
   return WithViewsInPlace({"softmax",
                            {DataKey({"large", "very_negative", "rising", "peaked"})},
-                           Draw,
-                           DrawData,
+                           DrawSoftmax,
+                           DrawSoftmaxData,
                            FillSoftmax,
-                           AddFeatures,
+                           AddSoftmaxFeatures,
                            AddSimplerAxes});
 }
 

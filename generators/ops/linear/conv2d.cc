@@ -8,7 +8,7 @@
 namespace opcert {
 namespace {
 
-void Draw(Dice& dice, Budget budget, Params& params) {
+void DrawConv(Dice& dice, Budget budget, Params& params) {
   DrawLinearKeys(dice, budget, params);
   const int64_t taps = DrawWindow(dice, budget, true, params);
   const Shape sizes = DrawConvolutionSizes(dice, budget.Per(taps), params);
@@ -31,20 +31,20 @@ void DrawData(Dice& dice, const Signature& signature, Params& params) {
   if (params.Word("data").find("hot") != std::string_view::npos) params.SetWord("data", "ints");
 }
 
-void AddFeatures(const Params& params, const Signature& signature, Features& features) {
+void AddConvFeatures(const Params& params, const Signature& signature, Features& features) {
   AddConvolutionFeatures(params, signature, features);
   const int64_t block = params.Int("sparse");
   const std::string_view rare = block == 1 ? "1" : block ? "other" : "no";
   features.push_back({"sparse", block == 8 ? "8" : block == 4 ? "4" : rare});
 }
 
-void Simpler(const Params& params, std::vector<Params>& steps) {
+void SimplerConv(const Params& params, std::vector<Params>& steps) {
   AddSimplerLinear(params, steps);
   AddSimplerGroups(params, steps);
   AddSimplerWindows(params, steps);
 }
 
-void Spoil(Dice& dice, Params& params) {
+void SpoilConv(Dice& dice, Params& params) {
   (dice.Chance(50) ? SpoilGroups : SpoilWindow)(dice, params);
 }
 
@@ -53,7 +53,7 @@ void Spoil(Dice& dice, Params& params) {
 OpGenerator Conv2dGenerator() {
   return WithWindow(WithWeights(
       {"conv2d", LinearDataKeys() + IntegerDataKeys() + Schema{IntKey("sparsity", 75, 0, 100)},
-       Draw, DrawData, FillLinear, AddFeatures, Simpler, Spoil}));
+       DrawConv, DrawData, FillLinear, AddConvFeatures, SimplerConv, SpoilConv}));
 }
 
 }  // namespace opcert

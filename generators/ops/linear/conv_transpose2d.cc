@@ -7,7 +7,7 @@
 namespace opcert {
 namespace {
 
-void Draw(Dice& dice, Budget budget, Params& params) {
+void DrawConvTranspose(Dice& dice, Budget budget, Params& params) {
   DrawLinearKeys(dice, budget, params);
   const int64_t taps = DrawWindow(dice, budget, true, params);
   // Upsampling is what the op is for, so a stride of 2 is more usual than in a convolution.
@@ -29,13 +29,14 @@ void Draw(Dice& dice, Budget budget, Params& params) {
   params.Set("x", x);
 }
 
-void AddFeatures(const Params& params, const Signature& signature, Features& features) {
+void AddConvTransposeFeatures(const Params& params, const Signature& signature,
+                              Features& features) {
   const Shape& extra = params.Ints("output_padding");
   features.push_back({"output padding", extra[0] != extra[1] ? "unequal" : YesNo(extra[0] > 0)});
   AddConvolutionFeatures(params, signature, features);
 }
 
-void Simpler(const Params& params, std::vector<Params>& steps) {
+void SimplerConvTranspose(const Params& params, std::vector<Params>& steps) {
   AddSimplerGroups(params, steps);
   if (!params.Word("pad").empty()) {
     steps.emplace_back(params).Set(
@@ -61,8 +62,9 @@ void Simpler(const Params& params, std::vector<Params>& steps) {
 }  // namespace
 
 OpGenerator ConvTranspose2dGenerator() {
-  return WithWindow(WithWeights({"conv_transpose2d", LinearDataKeys(), Draw, DrawLinearData,
-                                 FillLinear, AddFeatures, Simpler, SpoilGroups}));
+  return WithWindow(
+      WithWeights({"conv_transpose2d", LinearDataKeys(), DrawConvTranspose, DrawLinearData,
+                   FillLinear, AddConvTransposeFeatures, SimplerConvTranspose, SpoilGroups}));
 }
 
 }  // namespace opcert

@@ -7,7 +7,7 @@
 namespace opcert {
 namespace {
 
-void Draw(Dice& dice, Budget budget, Params& params) {
+void DrawFullyConnected(Dice& dice, Budget budget, Params& params) {
   DrawLinearKeys(dice, budget, params);
   const bool broad = budget.reach == Reach::kBroad;
   const bool whole_blocks = DrawsWholeBlocks(dice, params);
@@ -23,7 +23,8 @@ void Draw(Dice& dice, Budget budget, Params& params) {
   params.Set("x", sizes);
 }
 
-void AddFeatures(const Params& params, const Signature& signature, Features& features) {
+void AddFullyConnectedFeatures(const Params& params, const Signature& signature,
+                               Features& features) {
   const Shape& x = params.Ints("x");
   features.insert(features.end(), {{"rank", CountLevel(std::ssize(x))},
                                    {"batch", SizeLevel(x[0])},
@@ -36,7 +37,7 @@ void AddFeatures(const Params& params, const Signature& signature, Features& fea
   AddLinearFeatures(params, signature, features);
 }
 
-void Simpler(const Params& params, std::vector<Params>& steps) {
+void SimplerFullyConnected(const Params& params, std::vector<Params>& steps) {
   AddSimplerLinear(params, steps);
   const Shape& x = params.Ints("x");
   if (x.size() > 2) {
@@ -47,8 +48,9 @@ void Simpler(const Params& params, std::vector<Params>& steps) {
 }  // namespace
 
 OpGenerator FullyConnectedGenerator() {
-  return WithProductSizes(WithWeights({"fully_connected", LinearDataKeys() + IntegerDataKeys(),
-                                       Draw, DrawLinearData, FillLinear, AddFeatures, Simpler}));
+  return WithProductSizes(
+      WithWeights({"fully_connected", LinearDataKeys() + IntegerDataKeys(), DrawFullyConnected,
+                   DrawLinearData, FillLinear, AddFullyConnectedFeatures, SimplerFullyConnected}));
 }
 
 }  // namespace opcert

@@ -6,8 +6,8 @@
 namespace opcert {
 namespace {
 
-struct Operands {
-  Operands(const Params& params, Inputs& inputs)
+struct LinearInputs {
+  LinearInputs(const Params& params, Inputs& inputs)
       : x(*inputs.Find("x")),
         w(*inputs.Find("w")),
         x_random(StreamOf(params, "x")),
@@ -35,7 +35,7 @@ void Thin(double most, Tensor& w) {
 }
 
 // Returns the step of the outputs.
-double FillSmallIntegers(double cap, double terms, bool relu6, Operands& o) {
+double FillSmallIntegers(double cap, double terms, bool relu6, LinearInputs& o) {
   const double room = Pow2(o.digits) - 8;
   const double largest = std::clamp(std::floor(std::sqrt(room / terms)), 1.0, cap);
   FillNonzeroIntegers(largest, o.x_random, o.x);
@@ -59,7 +59,7 @@ void FillOneHot(Tensor& hot, Random& hot_random, Tensor& full, Random& full_rand
 }
 
 // Two products that nearly cancel, each exact in f32 and in no 16-bit type.
-void FillTwoHot(Operands& o) {
+void FillTwoHot(LinearInputs& o) {
   const double ulp = Pow2(1 - std::min(o.digits, kF16.digits));
   const auto mantissa = [ulp](Random random) { return 1 + ulp * random.Whole(1, 1 / ulp - 1); };
   EditRows(o.x, RowView(o.x), [=, start = o.x_random](double /*zero*/, int64_t row, int64_t k) {
@@ -76,14 +76,14 @@ void FillTwoHot(Operands& o) {
   });
 }
 
-void FillForRounding(double terms, Operands& o) {
+void FillForRounding(double terms, LinearInputs& o) {
   const double limit = Pow2(std::min(o.digits, kF16.digits));
   const double largest = std::max(1.0, std::floor(std::sqrt(12 * limit / terms)));
   FillWith(o.x, o.x_random, [=](Random& from) { return from.Whole(1, largest); });
   FillWith(o.w, o.w_random, [=](Random& from) { return from.Whole(1, largest); });
 }
 
-void FillCancelling(double scale, Operands& o) {
+void FillCancelling(double scale, LinearInputs& o) {
   FillWith(o.x, o.x_random, [=](Random& from) { return from.Real(0.875, 1.125); });
   const RowView rows(o.w);
   EditRows(o.w, rows,
@@ -93,7 +93,7 @@ void FillCancelling(double scale, Operands& o) {
 }
 
 // Weights are scaled so that outputs spread over both clamps of ReLU6.
-void FillRealOperands(std::string_view pattern, double terms, Operands& o) {
+void FillRealOperands(std::string_view pattern, double terms, LinearInputs& o) {
   const double signed_scale = 8 / std::sqrt(terms);
   if (pattern == "cancel") return FillCancelling(signed_scale / 2, o);
   FillFloats(pattern, 1, o.x_random, o.x);
@@ -131,7 +131,7 @@ Schema LinearDataKeys() {
 void FillFloatLinear(const Params& params, double terms, Inputs& inputs) {
   const std::string_view pattern = params.Word("data");
   const std::string_view act = params.Word("act");
-  Operands o(params, inputs);
+  LinearInputs o(params, inputs);
   Tensor no_bias = BlankTensor({}, true);
   Tensor& bias = inputs.Find("bias") ? *inputs.Find("bias") : no_bias;
   Random bias_random = StreamOf(params, "bias");

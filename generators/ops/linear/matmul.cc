@@ -14,7 +14,7 @@ int64_t InnerFromEnd(const Params& params, std::string_view operand) {
   return (operand == "x") == transposed ? 2 : 1;
 }
 
-void Draw(Dice& dice, Budget budget, Params& params) {
+void DrawMatmul(Dice& dice, Budget budget, Params& params) {
   DrawLinearKeys(dice, budget, params);
   params.SetInt("transpose_x", dice.Chance(30));
   params.SetInt("transpose_w", dice.Chance(45));
@@ -43,7 +43,7 @@ void Draw(Dice& dice, Budget budget, Params& params) {
   params.Set("w", w);
 }
 
-void AddFeatures(const Params& params, const Signature& signature, Features& features) {
+void AddMatmulFeatures(const Params& params, const Signature& signature, Features& features) {
   const Shape& y = signature.outputs[0].shape;
   const auto matrices = [](const Shape& s) {
     return ElementCount(std::span(s).first(s.size() - 2));
@@ -79,7 +79,7 @@ void AddCoupled(const Params& params, int64_t in_x, int64_t in_w, std::vector<Pa
   }
 }
 
-void Simpler(const Params& params, std::vector<Params>& steps) {
+void SimplerMatmul(const Params& params, std::vector<Params>& steps) {
   AddSimplerLinear(params, steps);
   for (const std::string operand : {"x", "w"}) {
     if (!params.Int("transpose_" + operand)) continue;
@@ -94,7 +94,7 @@ void Simpler(const Params& params, std::vector<Params>& steps) {
   AddCoupled(params, InnerFromEnd(params, "x"), InnerFromEnd(params, "w"), steps);
 }
 
-void Spoil(Dice& dice, Params& params) {
+void SpoilMatmul(Dice& dice, Params& params) {
   Shape w = params.Ints("w");
   w.end()[w.size() > 2 && dice.Chance(50) ? -3 : -InnerFromEnd(params, "w")] += dice.Between(1, 2);
   params.Set("w", w);
@@ -103,8 +103,9 @@ void Spoil(Dice& dice, Params& params) {
 }  // namespace
 
 OpGenerator MatmulGenerator() {
-  OpGenerator generator = WithWeights({"matmul", LinearDataKeys() + Schema{LimitKey("wmax")}, Draw,
-                                       DrawLinearData, FillLinear, AddFeatures, Simpler, Spoil});
+  OpGenerator generator =
+      WithWeights({"matmul", LinearDataKeys() + Schema{LimitKey("wmax")}, DrawMatmul,
+                   DrawLinearData, FillLinear, AddMatmulFeatures, SimplerMatmul, SpoilMatmul});
   // A matrix may be multiplied by itself.
   std::ranges::find(generator.views, "w", &Viewable::name)->kind = Viewable::Kind::kActivation;
   return WithProductSizes(std::move(generator));

@@ -4,7 +4,7 @@
 namespace opcert {
 namespace {
 
-void DrawData(Dice& dice, const Signature& signature, Params& params) {
+void DrawAvgPoolData(Dice& dice, const Signature& signature, Params& params) {
   const bool real = IsFloat(params.Type());
   // Signed values average out over a large window, and leave little to compare.
   const int signed_weight = signature.reduction <= (real ? 1000 : 100) ? 1 : 0;
@@ -28,6 +28,6 @@ void DrawData(Dice& dice, const Signature& signature, Params& params) {
 
 }  // namespace
 
-OpGenerator AvgPool2dGenerator() { return PoolingGenerator("avgpool2d", DrawData); }
+OpGenerator AvgPool2dGenerator() { return PoolingGenerator("avgpool2d", DrawAvgPoolData); }
 
 }  // namespace opcert

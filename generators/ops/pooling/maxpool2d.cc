@@ -5,7 +5,7 @@ namespace opcert {
 namespace {
 
 // Negative data shows a wrong start value and zero padding; ties would hide a missed tap.
-void DrawData(Dice& dice, const Signature& signature, Params& params) {
+void DrawMaxPoolData(Dice& dice, const Signature& signature, Params& params) {
   const bool real = IsFloat(params.Type());
   params.SetWord("data",
                  dice.WeightedWord("data", {{45, "uniform"},
@@ -25,6 +25,6 @@ void DrawData(Dice& dice, const Signature& signature, Params& params) {
 
 }  // namespace
 
-OpGenerator MaxPool2dGenerator() { return PoolingGenerator("maxpool2d", DrawData); }
+OpGenerator MaxPool2dGenerator() { return PoolingGenerator("maxpool2d", DrawMaxPoolData); }
 
 }  // namespace opcert

@@ -5,7 +5,7 @@
 namespace opcert {
 namespace {
 
-void DrawData(Dice& dice, const Signature& /*signature*/, Params& params) {
+void DrawDequantizeData(Dice& dice, const Signature& /*signature*/, Params& params) {
   params.SetWord("data",
                  dice.PickWord("data", {"uniform", "uniform", "rounding", "ints", "extremes"}));
   DrawZeroPoint(dice, "xzero", params.Type(), params);
@@ -20,7 +20,7 @@ OpGenerator DequantizeGenerator() {
                         [](Dice& dice, Budget budget, Params& params) {
                           DrawConversion(dice, budget, "ytype", "type", params);
                         },
-                        DrawData, FillDequantize, AddElementwiseFeatures}));
+                        DrawDequantizeData, FillDequantize, AddElementwiseFeatures}));
 }
 
 }  // namespace opcert

@@ -11,7 +11,7 @@ void Draw(Dice& dice, Budget budget, Params& params) {
   params.Set("x", DrawShape(dice, budget.Per(8), 1, dice.Since(3) && dice.Chance(30) ? 5 : 4));
 }
 
-void DrawData(Dice& dice, const Signature& /*signature*/, Params& params) {
+void DrawQuantParamsData(Dice& dice, const Signature& /*signature*/, Params& params) {
   params.SetWord("data", dice.WeightedWord("data", {{25, "uniform"},
                                                     {30, "edge_peaks"},
                                                     {10, "positive"},
@@ -33,7 +33,7 @@ OpGenerator QuantParamsGenerator() {
   return {.op = "quant_params",
           .data_keys = {DataKey({"edge_peaks", "zeros"})},
           .draw = Draw,
-          .draw_data = DrawData,
+          .draw_data = DrawQuantParamsData,
           .fill = FillQuantParams,
           .features = AddElementwiseFeatures,
           .tensors = {{"y_scale", TensorRole::kScale}},

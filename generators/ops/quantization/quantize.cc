@@ -5,7 +5,7 @@
 namespace opcert {
 namespace {
 
-void DrawData(Dice& dice, const Signature& /*signature*/, Params& params) {
+void DrawQuantizeData(Dice& dice, const Signature& /*signature*/, Params& params) {
   params.SetWord(
       "data",
       dice.WeightedWord(
@@ -21,7 +21,7 @@ OpGenerator QuantizeGenerator() {
                                      [](Dice& dice, Budget budget, Params& params) {
                                        DrawConversion(dice, budget, "type", "ytype", params);
                                      },
-                                     DrawData, FillQuantize, AddElementwiseFeatures}));
+                                     DrawQuantizeData, FillQuantize, AddElementwiseFeatures}));
 }
 
 }  // namespace opcert

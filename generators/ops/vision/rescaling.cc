@@ -7,7 +7,7 @@ namespace opcert {
 namespace {
 
 // What an element of the larger image costs, in multiply-adds.
-constexpr int64_t kElementPrice = 32;
+constexpr int64_t kRescalingPrice = 32;
 
 enum class Relation : uint8_t { kAny, kMultiple, kPowerOfTwo, kPowerOfTwoSteps, kOne, kSame };
 
@@ -27,7 +27,7 @@ int64_t DrawSmaller(Dice& dice, Relation relation, int64_t& larger) {
 // Sets x, oh and ow.
 void DrawRescaling(Dice& dice, Budget budget, int percent_larger, Params& params) {
   using enum Relation;
-  Shape x = DrawSizes(dice, budget.Per(kElementPrice), {dice.BatchLimit(), 34, 70, 260}, 3);
+  Shape x = DrawSizes(dice, budget.Per(kRescalingPrice), {dice.BatchLimit(), 34, 70, 260}, 3);
   Relation relation = kAny;
   bool grows = false;
   for (const size_t axis : {2, 3}) {

@@ -10,7 +10,7 @@ double Scale(const Params& params) {
   return RoundNearest(params.Has("scale") ? params.Real("scale") : 1 / std::sqrt(depth), kF32);
 }
 
-Signature Describe(const Params& params) {
+Signature DescribeAttention(const Params& params) {
   Signature signature;
   const Shape& x = signature.RequireShape(params, "x", 4, 4);
   const auto size = [&](std::string_view key, int64_t fallback) {
@@ -45,7 +45,7 @@ Signature Describe(const Params& params) {
   return signature;
 }
 
-Outputs Definition(const Params& params, const Operands& in) {
+Outputs DefineAttention(const Params& params, const Operands& in) {
   AttentionOptions options = {.scale = Scale(params), .mask = in.Find("mask")};
   const std::string_view causal = params.Word("causal");
   if (causal != "none") {
@@ -65,8 +65,8 @@ Op AttentionOp() {
            WordKey("causal", {"none", "top_left", "bottom_right"}),
            WordKey("mask", {"none", "bool", "add"}),
            WordKey("mask_shape", {"queries", "keys", "batch", "heads"})},
-          Describe,
-          Definition};
+          DescribeAttention,
+          DefineAttention};
 }
 
 }  // namespace opcert

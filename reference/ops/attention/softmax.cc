@@ -4,7 +4,7 @@
 namespace opcert {
 namespace {
 
-Signature Describe(const Params& params) {
+Signature DescribeSoftmax(const Params& params) {
   Signature signature;
   const Shape& x = signature.RequireShape(params, "x", 1, 5);
   const size_t axis = signature.RequireAxis(params, x.size());
@@ -16,14 +16,14 @@ Signature Describe(const Params& params) {
   return signature;
 }
 
-Outputs Definition(const Params& params, const Operands& in) {
+Outputs DefineSoftmax(const Params& params, const Operands& in) {
   return {Softmax(in["x"], params.Int("axis"))};
 }
 
 }  // namespace
 
 Op SoftmaxOp() {
-  return {"softmax", {FloatTypeKey(), ShapeKey("x"), AxisKey()}, Describe, Definition};
+  return {"softmax", {FloatTypeKey(), ShapeKey("x"), AxisKey()}, DescribeSoftmax, DefineSoftmax};
 }
 
 }  // namespace opcert

@@ -5,7 +5,7 @@
 namespace opcert {
 namespace {
 
-Signature Describe(const Params& params) {
+Signature DescribeConv(const Params& params) {
   Signature signature;
   const Window window = DescribeWindow(params, signature);
   const Shape& x = params.Ints("x");
@@ -29,7 +29,7 @@ Signature Describe(const Params& params) {
   return signature;
 }
 
-Outputs Definition(const Params& params, const Operands& in) {
+Outputs DefineConv(const Params& params, const Operands& in) {
   return DefineLinear(params, in, [&](const Value& x, const Value& w, const Value& bias) {
     return Convolve(x, w,
                     {.window = WindowOf(params).Axes(),
@@ -46,7 +46,7 @@ Op Conv2dOp() {
           Schema{AnyTypeKey(), ShapeKey("x"), RequiredKey("oc", Key::Kind::kInt)} + WindowKeys() +
               Schema{GroupsKey()} + EpilogueKeys() + IntegerOutputKeys() + QuantizedWeightKeys() +
               Schema{IntKey("sparse", 0, 0, 64), WeightsKey(), LayoutKey()},
-          Describe, Definition, ResolveClamp};
+          DescribeConv, DefineConv, ResolveClamp};
 }
 
 }  // namespace opcert

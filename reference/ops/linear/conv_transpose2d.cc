@@ -24,7 +24,7 @@ Window TransposedWindow(const Params& params, Signature& signature) {
   return window;
 }
 
-Signature Describe(const Params& params) {
+Signature DescribeConvTranspose(const Params& params) {
   Signature signature;
   const Window window = TransposedWindow(params, signature);
   AddWindowAttributes(params, window, signature);
@@ -46,7 +46,7 @@ Signature Describe(const Params& params) {
   return signature;
 }
 
-Outputs Definition(const Params& params, const Operands& in) {
+Outputs DefineConvTranspose(const Params& params, const Operands& in) {
   Signature unused;
   const Window window = TransposedWindow(params, unused);
   return DefineLinear(params, in, [&](const Value& x, const Value& w, const Value& bias) {
@@ -67,7 +67,7 @@ Op ConvTranspose2dOp() {
           Schema{FloatTypeKey(), ShapeKey("x"), RequiredKey("oc", Key::Kind::kInt)} + WindowKeys() +
               Schema{output_padding, GroupsKey()} + EpilogueKeys() +
               Schema{WeightsKey(), LayoutKey()},
-          Describe, Definition};
+          DescribeConvTranspose, DefineConvTranspose};
 }
 
 }  // namespace opcert

@@ -3,7 +3,7 @@
 namespace opcert {
 namespace {
 
-Signature Describe(const Params& params) {
+Signature DescribeFullyConnected(const Params& params) {
   Signature signature;
   const Shape& x = signature.RequireShape(params, "x", 2, 4);
   const int64_t oc = params.Int("oc");
@@ -23,7 +23,7 @@ Signature Describe(const Params& params) {
   return signature;
 }
 
-Outputs Definition(const Params& params, const Operands& in) {
+Outputs DefineFullyConnected(const Params& params, const Operands& in) {
   return DefineLinear(params, in, [](const Value& x, const Value& w, const Value& bias) {
     return MatMul(Reshape(x, {x.size(0), -1}), w, {.transpose_w = true, .bias = bias});
   });
@@ -35,7 +35,7 @@ Op FullyConnectedOp() {
   return {"fully_connected",
           Schema{AnyTypeKey(), ShapeKey("x"), RequiredKey("oc", Key::Kind::kInt)} + EpilogueKeys() +
               IntegerOutputKeys() + QuantizedWeightKeys() + Schema{WeightsKey(), LayoutKey()},
-          Describe, Definition, ResolveClamp};
+          DescribeFullyConnected, DefineFullyConnected, ResolveClamp};
 }
 
 }  // namespace opcert

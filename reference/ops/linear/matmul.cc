@@ -24,7 +24,7 @@ struct Matrices {
 Matrices Left(const Params& params) { return {params.Ints("x"), !params.Int("transpose_x")}; }
 Matrices Right(const Params& params) { return {params.Ints("w"), params.Int("transpose_w") != 0}; }
 
-Signature Describe(const Params& params) {
+Signature DescribeMatmul(const Params& params) {
   Signature signature;
   signature.RequireShape(params, "x", 2, 5);
   signature.RequireShape(params, "w", 2, 5);
@@ -61,7 +61,7 @@ Signature Describe(const Params& params) {
   return signature;
 }
 
-Outputs Definition(const Params& params, const Operands& in) {
+Outputs DefineMatmul(const Params& params, const Operands& in) {
   const MatMulOptions options = {.transpose_x = params.Int("transpose_x") != 0,
                                  .transpose_w = params.Int("transpose_w") != 0};
   const Value w = KindOf(params) == LinearKind::kFloat
@@ -77,7 +77,7 @@ Op MatmulOp() {
           Schema{FloatTypeKey(), ShapeKey("x"), ShapeKey("w"), FlagKey("transpose_x", false),
                  FlagKey("transpose_w", false)} +
               QuantizedWeightKeys() + Schema{WeightsKey()},
-          Describe, Definition};
+          DescribeMatmul, DefineMatmul};
 }
 
 }  // namespace opcert

@@ -10,7 +10,7 @@ Signature Describe(const Params& params) {
   return signature;
 }
 
-Outputs Definition(const Params& params, const Operands& in) {
+Outputs DefineAvgPool(const Params& params, const Operands& in) {
   const Pooling mean = params.Int("count_pad") ? Pooling::kPaddedMean : Pooling::kMean;
   const WindowAxes window = WindowOf(params).Axes();
   const Value x = in["x"];
@@ -25,7 +25,7 @@ Outputs Definition(const Params& params, const Operands& in) {
 
 Op AvgPool2dOp() {
   return {"avgpool2d", PoolingKeys() + Schema{FlagKey("count_pad", false), LayoutKey()}, Describe,
-          Definition};
+          DefineAvgPool};
 }
 
 }  // namespace opcert

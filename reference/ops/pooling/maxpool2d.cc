@@ -4,14 +4,14 @@
 namespace opcert {
 namespace {
 
-Outputs Definition(const Params& params, const Operands& in) {
+Outputs DefineMaxPool(const Params& params, const Operands& in) {
   return {Pool(Pooling::kMax, in["x"], WindowOf(params).Axes())};
 }
 
 }  // namespace
 
 Op MaxPool2dOp() {
-  return {"maxpool2d", PoolingKeys() + Schema{LayoutKey()}, DescribePooling, Definition};
+  return {"maxpool2d", PoolingKeys() + Schema{LayoutKey()}, DescribePooling, DefineMaxPool};
 }
 
 }  // namespace opcert

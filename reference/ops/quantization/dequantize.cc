@@ -3,7 +3,7 @@
 namespace opcert {
 namespace {
 
-Outputs Definition(const Params& /*params*/, const Operands& in) {
+Outputs DefineDequantize(const Params& /*params*/, const Operands& in) {
   const Value x = in["x"];
   return {Dequantize(x, AlongChannels(in["x_scale"], x), AlongChannels(in["x_zero_point"], x))};
 }
@@ -15,7 +15,7 @@ Op DequantizeOp() {
           {TypeKey("type", {"u8", "s8"}), TypeKey("ytype", {"f32", "f16", "bf16"}), ShapeKey("x"),
            FlagKey("per_channel", false), LayoutKey()},
           [](const Params& params) { return DescribeConversion(params, "x"); },
-          Definition};
+          DefineDequantize};
 }
 
 }  // namespace opcert

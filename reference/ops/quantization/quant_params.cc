@@ -16,7 +16,7 @@ Signature Describe(const Params& params) {
   return signature;
 }
 
-Outputs Definition(const Params& params, const Operands& in) {
+Outputs DefineQuantParams(const Params& params, const Operands& in) {
   return RangeParameters(in["x"], params.Type("ytype"));
 }
 
@@ -26,7 +26,7 @@ Op QuantParamsOp() {
   return {"quant_params",
           {FloatTypeKey(), TypeKey("ytype", {"u8", "s8"}), ShapeKey("x")},
           Describe,
-          Definition};
+          DefineQuantParams};
 }
 
 }  // namespace opcert

@@ -3,7 +3,7 @@
 namespace opcert {
 namespace {
 
-Outputs Definition(const Params& params, const Operands& in) {
+Outputs DefineQuantize(const Params& params, const Operands& in) {
   const Value x = in["x"];
   return {Quantize(x, AlongChannels(in["y_scale"], x), AlongChannels(in["y_zero_point"], x),
                    params.Type("ytype"))};
@@ -16,7 +16,7 @@ Op QuantizeOp() {
           {FloatTypeKey(), TypeKey("ytype", {"u8", "s8"}), ShapeKey("x"),
            FlagKey("per_channel", false), LayoutKey()},
           [](const Params& params) { return DescribeConversion(params, "y"); },
-          Definition};
+          DefineQuantize};
 }
 
 }  // namespace opcert

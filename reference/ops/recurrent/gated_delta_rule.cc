@@ -9,7 +9,7 @@
 namespace opcert {
 namespace {
 
-Outputs Define(const OpArguments& in) {
+Outputs DefineDeltaRule(const OpArguments& in) {
   const int64_t batch = in.Int("batch");
   const int64_t length = in.Int("length");
   const int64_t heads = in.Int("heads");
@@ -56,7 +56,7 @@ OpSpec GatedDeltaRuleOp() {
           .outputs = {"y", "new_state"},
           .sizes = {{.name = "depth", .high = 512}},
           .attributes = {RealAttribute("scale", 0, 0, 16), FlagAttribute("l2norm", false)},
-          .define = Define};
+          .define = DefineDeltaRule};
 }
 
 }  // namespace opcert

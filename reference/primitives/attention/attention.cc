@@ -2,6 +2,7 @@
 
 #include "reference/bounds/attention_rule.h"
 #include "reference/bounds/coherence.h"
+#include "reference/primitives/attention/heads.h"
 #include "reference/primitives/attention/precise_rows.h"
 #include "reference/primitives/loaders.h"
 #include "reference/primitives/movement/view.h"
@@ -10,7 +11,7 @@
 namespace opcert {
 namespace {
 
-enum Role : uint8_t { kQuery, kKey, kValue, kMask };
+constexpr size_t kMask = kValue + 1;
 
 // Queries are numbered through batch, head and position.
 class AttentionNode : public Primitive<AttentionNode> {
@@ -21,11 +22,7 @@ class AttentionNode : public Primitive<AttentionNode> {
     const Shape& q = operands[kQuery].shape();
     const Shape& k = operands[kKey].shape();
     const Shape& v = operands[kValue].shape();
-    Check(q.size() == 4 && k.size() == 4 && v.size() == 4,
-          "attention takes operands of [batch, head, position, feature]");
-    Check(k[0] == q[0] && q[1] % k[1] == 0 && k[3] == q[3] &&
-              std::equal(k.begin(), k.end() - 1, v.begin()),
-          "attention's query, key and value do not fit each other");
+    CheckHeads(q, k, v);
     Check(std::isfinite(scale), "attention's scale must be finite");
     Check(IsFloat(roundings.scores) && IsFloat(roundings.weights) && roundings.before_mask >= 0,
           "attention rounds to float types, and no fewer than 0 times");

@@ -2,6 +2,7 @@
 
 #include "reference/bounds/attention_rule.h"
 #include "reference/bounds/coherence.h"
+#include "reference/primitives/attention/heads.h"
 #include "reference/primitives/attention/precise_rows.h"
 #include "reference/primitives/elementwise/elementwise.h"
 #include "reference/primitives/loaders.h"
@@ -11,10 +12,7 @@ namespace opcert {
 namespace {
 
 enum Role : uint8_t {
-  kQuery,
-  kKey,
-  kValue,
-  kFirst,
+  kFirst = kValue + 1,
   kLength,
   kPosition,
   kKeyScale,
@@ -50,11 +48,7 @@ class SpanAttentionNode : public Primitive<SpanAttentionNode> {
     const Shape& q = operands[kQuery].shape();
     const Shape& k = operands[kKey].shape();
     const Shape& v = operands[kValue].shape();
-    Check(q.size() == 4 && k.size() == 4 && v.size() == 4,
-          "attention takes operands of [batch, head, position, feature]");
-    Check(k[0] == q[0] && q[1] % k[1] == 0 && k[3] == q[3] &&
-              std::equal(k.begin(), k.end() - 1, v.begin()),
-          "attention's query, key and value do not fit each other");
+    CheckHeads(q, k, v);
     Check(std::isfinite(settings.scale) && std::isfinite(settings.cap) && settings.cap >= 0,
           "attention's scale must be finite, and so must its cap, which is not negative");
     Check(settings.longest >= 1 && std::max(settings.before, settings.after) <= INT32_MAX,

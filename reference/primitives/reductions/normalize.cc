@@ -15,7 +15,7 @@ constexpr double kFirstOrderLimit = 0.1;
 constexpr double kCarriedLimit = 0.3;
 
 template <class T>
-struct Moments {
+struct Statistics {
   T mean;
   T deviation;  // sqrt(variance + eps)
 };
@@ -67,7 +67,7 @@ class NormalizeNode : public Primitive<NormalizeNode> {
     Errors errors(z.size());
     for (int64_t row = 0; row < rows; ++row) {
       const int64_t start = row * length_;
-      const Moments<double> moments = MomentsOf(row_of(x.values, row));
+      const Statistics<double> moments = MomentsOf(row_of(x.values, row));
       const RowError own = Own(frame, moments, of_means[row], of_squares[row]);
       double moved = 0;
       const RowError carried = Carried(x, z, start, moments.deviation, moved);
@@ -106,7 +106,7 @@ class NormalizeNode : public Primitive<NormalizeNode> {
 
  private:
   template <class T>
-  Moments<T> MomentsOf(std::span<const T> values) const {
+  Statistics<T> MomentsOf(std::span<const T> values) const {
     const T count = static_cast<double>(length_);
     T mean = 0;
     if (centred_) {
@@ -119,7 +119,7 @@ class NormalizeNode : public Primitive<NormalizeNode> {
   }
 
   // The mean errs in proportion to |x|, which is large against the deviation when the mean is.
-  RowError Own(Frame& frame, const Moments<double>& moments, double mean_coherence,
+  RowError Own(Frame& frame, const Statistics<double>& moments, double mean_coherence,
                double square_coherence) const {
     const Arithmetic& arithmetic = frame.arithmetic;
     const double deviation = moments.deviation;
@@ -177,7 +177,7 @@ class NormalizeNode : public Primitive<NormalizeNode> {
     return error;
   }
 
-  bool MayOverflow(Frame& frame, const Moments<double>& moments, double moved) const {
+  bool MayOverflow(Frame& frame, const Statistics<double>& moments, double moved) const {
     const double widest = moments.deviation * (1 + std::min(moved, 1.0));
     const double most = std::max(widest * widest, std::abs(moments.mean));
     const FloatFormat statistics = frame.declared.Narrowed(Intermediate::kStatistics);
@@ -187,7 +187,7 @@ class NormalizeNode : public Primitive<NormalizeNode> {
   }
 
   // However wrong the statistics are, the result is finite unless the deviation can become 0.
-  bool DividesSafely(const Arithmetic& arithmetic, const Moments<double>& moments,
+  bool DividesSafely(const Arithmetic& arithmetic, const Statistics<double>& moments,
                      double moved) const {
     const FloatFormat statistics = arithmetic.declared.Narrowed(Intermediate::kStatistics);
     const double tiny = std::max(arithmetic.tiny, arithmetic.Underflow(statistics));

@@ -97,7 +97,7 @@ struct Multiply {
   };
 };
 
-struct Max {
+struct Greatest {
   static constexpr const char* kName = "cummax";
   template <class T>
   static T Of(const T& a, const T& b) {
@@ -123,7 +123,7 @@ struct Max {
 template <class Kind>
 class Scan : public Primitive<Scan<Kind>> {
  public:
-  static constexpr bool kSelects = std::is_same_v<Kind, Max>;
+  static constexpr bool kSelects = std::is_same_v<Kind, Greatest>;
 
   Scan(const Value& x, int64_t axis) : axis_(x.Axis(axis)), lines_(x.shape(), axis_) {
     this->operands = {x};
@@ -184,10 +184,10 @@ Loader LoaderOf() {
 
 Value CumSum(const Value& x, int64_t axis) { return Apply<Scan<Add>>(x, axis); }
 Value CumProd(const Value& x, int64_t axis) { return Apply<Scan<Multiply>>(x, axis); }
-Value CumMax(const Value& x, int64_t axis) { return Apply<Scan<Max>>(x, axis); }
+Value CumMax(const Value& x, int64_t axis) { return Apply<Scan<Greatest>>(x, axis); }
 
 std::vector<Loader> ScanLoaders() {
-  return {LoaderOf<Add>(), LoaderOf<Multiply>(), LoaderOf<Max>()};
+  return {LoaderOf<Add>(), LoaderOf<Multiply>(), LoaderOf<Greatest>()};
 }
 
 }  // namespace opcert

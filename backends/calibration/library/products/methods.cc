@@ -11,7 +11,7 @@
 namespace opcert::library {
 namespace {
 
-constexpr int64_t kGroup = GgufRow::kGroup;
+constexpr int64_t kSumGroup = GgufRow::kGroup;
 
 // ggml's activations: for each block a scale, and for each 32 values their sum.
 struct Int8Activations {
@@ -53,18 +53,18 @@ void GgmlMatMul(Run& run, bool gpu) {
     const GgufRow w = ReadGgufRow(run, column);
     for (int64_t row = 0; row < y.Size(0); ++row) {
       float total = 0;
-      for (int64_t first = 0; first < k; first += kGroup) {
+      for (int64_t first = 0; first < k; first += kSumGroup) {
         const int64_t at = row * k + first;
         float products = 0;
         float steps = 0;
-        for (int64_t i = 0; i < kGroup; ++i) {
+        for (int64_t i = 0; i < kSumGroup; ++i) {
           products += x.steps[at + i] * w.codes[first + i];
           steps += x.steps[at + i];
         }
         const float scale = x.scales[at / x.block];
         const float sum = !by_sums ? steps * scale : first % 32 == 0 ? x.sums[at / 32] : 0;
-        total += w.scales[first / kGroup] * (products * scale - w.zero * sum) +
-                 w.minimums[first / kGroup] * sum;
+        total += w.scales[first / kSumGroup] * (products * scale - w.zero * sum) +
+                 w.minimums[first / kSumGroup] * sum;
       }
       y[row * y.Size(1) + column] = total;
     }
@@ -92,8 +92,8 @@ std::vector<double> HalfWeights(const Run& run) {
     for (int64_t row = 0; row < run.Int("n"); ++row) {
       const GgufRow w = ReadGgufRow(run, row);
       for (int64_t i = 0; i < std::ssize(w.codes); ++i) {
-        weights.push_back(AsHalf(AsHalf(w.scales[i / kGroup]) * (w.codes[i] - w.zero) +
-                                 AsHalf(w.minimums[i / kGroup])));
+        weights.push_back(AsHalf(AsHalf(w.scales[i / kSumGroup]) * (w.codes[i] - w.zero) +
+                                 AsHalf(w.minimums[i / kSumGroup])));
       }
     }
     return weights;

@@ -6,7 +6,7 @@
 namespace opcert::library {
 namespace {
 
-constexpr int64_t kChunk = 64;
+constexpr int64_t kScanChunk = 64;
 
 float Silu(float x) { return x / (1 + std::exp(-x)); }
 
@@ -104,9 +104,9 @@ void SelectiveScan(Run& run) {
     for (int64_t n = 0; n < states; ++n) {
       const int64_t shared = ((line / dim * groups + group) * states + n) * length;
       float h = initial ? (*initial)(line * states + n) : 0;
-      for (int64_t start = 0; start < length; start += kChunk) {
+      for (int64_t start = 0; start < length; start += kScanChunk) {
         steps.clear();
-        for (int64_t t = start; t < std::min(start + kChunk, length); ++t) {
+        for (int64_t t = start; t < std::min(start + kScanChunk, length); ++t) {
           steps.push_back({std::exp(sizes[t] * a(channel * states + n)),
                            sizes[t] * u(first + t) * b(shared + t)});
         }

@@ -1,4 +1,4 @@
-#include "suites/emulation/random_program.h"
+#include "suites/emulation/programs/random_program.h"
 
 #include <algorithm>
 #include <cmath>
