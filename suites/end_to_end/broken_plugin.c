@@ -39,7 +39,8 @@ static opcert_status list_variants(opcert_host* host) {
                                       "modifies_and_refuses",
                                       "misnamed_range",
                                       "late_over_read",
-                                      "late_opt_in"};
+                                      "late_opt_in",
+                                      "expects_x"};
   for (size_t i = 0; i < sizeof names / sizeof *names; ++i) host->add_variant(host, names[i], NULL);
   host->add_variant(host, "wrong/a: 'b.so", NULL);
   return OPCERT_OK;
@@ -110,6 +111,7 @@ static opcert_status run(void* op, const opcert_call* call) {
   if (is(self, "misnamed_range")) call->host->declare(call->host, "range.weights", "-1,1");
   if (is(self, "late_over_read")) call->host->declare(call->host, "over_read", "16");
   if (is(self, "late_opt_in")) call->host->declare(call->host, "accepts", "strides");
+  if (is(self, "expects_x") && !opcert_input(call, "x")) abort();
   if (is(self, "modifies_and_refuses")) {
     *(char*)call->inputs[0]->data ^= 1;
     return opcert_refuse(call->host, OPCERT_UNSUPPORTED, "on second thoughts");

@@ -44,6 +44,14 @@ TEST_F(Lacked, AnOpThatIsRefusedForItsOwnReasonsIsSweptWhole) {
   EXPECT_EQ(ChecksOf("gelu"), 1);
 }
 
+TEST_F(Lacked, APortThatLooksForItsTensorsFirstIsSparedLaterOps) {
+  Save("s.toml", "format = 1\n[[sweep]]\nops = ['fully_connected', 'add', 'relu']\ncases = 20\n");
+  EXPECT_EQ(Opcert("run --backend ./broken.so:expects_x --suite s.toml"), 0) << output;
+  EXPECT_THAT(output, HasSubstr("expects_x was not checked on 1 op: add."));
+  EXPECT_EQ(Opcert("run --backend ./broken.so:expects_x --op add --cases 8 --no-shrink"), 1);
+  EXPECT_THAT(output, HasSubstr("crash"));
+}
+
 TEST_F(Lacked, ShardsAgreeOnThem) {
   for (const int shard : {1, 2}) {
     Opcert(

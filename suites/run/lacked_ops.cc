@@ -65,24 +65,32 @@ class Examiner {
  public:
   explicit Examiner(const Variant& variant) : link_(variant) {}
 
-  bool Lacks(const Source& source, Probes& probes) {
+  Lack Examine(const Source& source, Probes& probes) {
     const std::string_view op = source.kind->op->name;
     const bool old = Abi1Terms(op) != nullptr;
     const int64_t wanted = old ? kRefusalsOfOldOps : kRefusals;
     const int64_t cases = std::min(old ? source.block : kMostCases, source.count);
-    if (source.count <= wanted) return false;
+    if (old && source.count <= wanted) return Lack::kNone;
+    Lack lack = Lack::kRefuses;
     int64_t refusals = 0;
     for (int64_t position = 0; position < cases && refusals < wanted; ++position) {
       const Batch& batch = probes.At(position);
       if (batch.Size() == 0 || KeptBack(batch)) continue;
-      const std::optional<std::string> reason = Refusal(batch);
-      // Without any reason, there is too little to take its sweeps from an old plugin.
-      if (!reason || (old && reason->empty())) return false;
-      if (!std::exchange(asked_, true)) unknown_ = Refusal(probes.Nameless(position));
-      if (reason != ReasonForUnknown(op)) return false;
       ++refusals;
+      const Answer answer = link_.Run(batch)[0];
+      if (!old && Stumbled(answer)) {
+        const Answer nameless = link_.Run(probes.Nameless(position))[0];
+        if (nameless.death != answer.death || !Stumbled(nameless)) return Lack::kNone;
+        lack = Lack::kStumbles;
+        continue;
+      }
+      const std::optional<std::string> reason = Refusal(answer);
+      // Without any reason, there is too little to take its sweeps from an old plugin.
+      if (!reason || (old && reason->empty())) return Lack::kNone;
+      if (!unknown_) unknown_ = Refusal(link_.Run(probes.Nameless(position))[0]);
+      if (reason != ReasonForUnknown(op) && lack != Lack::kStumbles) return Lack::kNone;
     }
-    return true;
+    return lack == Lack::kRefuses && source.count <= wanted ? Lack::kNone : lack;
   }
 
  private:
@@ -90,8 +98,12 @@ class Examiner {
     return !link_.Target().claims.opt_ins.Refusal(batch[0].new_features).empty();
   }
 
-  std::optional<std::string> Refusal(const Batch& batch) {
-    const Answer answer = link_.Run(batch)[0];
+  static bool Stumbled(const Answer& answer) {
+    return answer.death || answer.reply.status == OPCERT_ERROR ||
+           answer.reply.status == OPCERT_INVALID;
+  }
+
+  static std::optional<std::string> Refusal(const Answer& answer) {
     if (answer.death || answer.reply.status != OPCERT_UNSUPPORTED) return std::nullopt;
     return answer.reply.reason;
   }
@@ -105,7 +117,6 @@ class Examiner {
   }
 
   WorkerLink link_;
-  bool asked_ = false;
   std::optional<std::string> unknown_;
 };
 
@@ -115,10 +126,10 @@ bool IsPlainSweep(const Source& source) {
   return source.generated && source.kind && !source.requirement && source.features.empty();
 }
 
-std::map<const Variant*, std::set<const CaseKind*>> FindLackedOps(
-    const std::vector<const Source*>& sources, const std::vector<Variant>& variants, int64_t jobs) {
+Lacks FindLackedOps(const std::vector<const Source*>& sources, const std::vector<Variant>& variants,
+                    int64_t jobs) {
   // An op is lacked only if each of its sweeps says so, since they may have other constraints.
-  std::map<const Variant*, std::map<const CaseKind*, bool>> findings;
+  Lacks findings;
   std::mutex mutex;
   std::list<std::vector<Examiner>> teams;
   const auto connect = [&] {
@@ -131,18 +142,13 @@ std::map<const Variant*, std::set<const CaseKind*>> FindLackedOps(
     Probes probes(source);
     for (size_t v = 0; v < variants.size(); ++v) {
       if (!source.IsFor(variants[v].claims)) continue;
-      const bool lacks = (*team)[v].Lacks(source, probes);
+      const Lack lack = (*team)[v].Examine(source, probes);
       const std::lock_guard lock(mutex);
-      findings[&variants[v]].try_emplace(source.kind, true).first->second &= lacks;
+      Lack& found = findings[&variants[v]].try_emplace(source.kind, lack).first->second;
+      found = std::min(found, lack);
     }
   });
-  std::map<const Variant*, std::set<const CaseKind*>> lacked;
-  for (const auto& [variant, by_op] : findings) {
-    for (const auto& [kind, lacks] : by_op) {
-      if (lacks) lacked[variant].insert(kind);
-    }
-  }
-  return lacked;
+  return findings;
 }
 
 }  // namespace opcert

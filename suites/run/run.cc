@@ -118,7 +118,8 @@ class Runner {
     if (options_.skip_lacked_ops) {
       std::vector<const Source*> sources(sources_.size());
       std::ranges::transform(sources_, sources.begin(), &Task::source);
-      selection_.SkipLackedOps(sources, budget_.Jobs());
+      std::ranges::move(selection_.SkipLackedOps(sources, budget_.Jobs()),
+                        std::back_inserter(notes_));
     }
     const auto connect = [&] {
       const std::lock_guard lock(mutex_);

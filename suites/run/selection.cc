@@ -1,12 +1,16 @@
 #include "suites/run/selection.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "generators/data/random.h"
-#include "suites/run/lacked_ops.h"
+#include "suites/report/unsupported.h"
 
 namespace opcert {
 namespace {
+
+constexpr size_t kMostNamedOps = 6;
 
 bool Passes(const std::vector<std::string>& filter, std::string_view name) {
   return filter.empty() || std::find(filter.begin(), filter.end(), name) != filter.end();
@@ -14,8 +18,23 @@ bool Passes(const std::vector<std::string>& filter, std::string_view name) {
 
 }  // namespace
 
-void CaseSelection::SkipLackedOps(const std::vector<const Source*>& sources, int64_t jobs) {
-  lacked_ = FindLackedOps(sources, variants_, jobs);
+std::vector<std::string> CaseSelection::SkipLackedOps(const std::vector<const Source*>& sources,
+                                                      int64_t jobs) {
+  lacks_ = FindLackedOps(sources, variants_, jobs);
+  std::vector<std::string> notes;
+  for (auto& [variant, by_op] : lacks_) {
+    std::set<std::string> ops;
+    for (auto& [kind, lack] : by_op) {
+      if (lack == Lack::kStumbles && !options_.ops.empty()) lack = Lack::kNone;
+      if (lack == Lack::kStumbles) ops.emplace(kind->op->name);
+    }
+    if (ops.empty()) continue;
+    notes.push_back(fmt::format(
+        "{} was not checked on {}. It fails them as it fails an op that does not exist; refuse "
+        "such ops by name, or choose one with --op to see the failure",
+        variant->Label(), OpsText(ops, kMostNamedOps)));
+  }
+  return notes;
 }
 
 bool CaseSelection::Admits(const Source& source) const {
@@ -31,7 +50,7 @@ bool CaseSelection::Has(const Source& source, int64_t position, int64_t index) c
   const bool sampled = options_.sample > 0 && !source.generated;
   return index % options_.shards == options_.shard - 1 &&
          (!sampled ||
-          Spread(Mix(Mix(options_.seed) + index), 1, source.count) <= options_.sample) &&
+          BitsBetween(Mix(Mix(options_.seed) + index), 1, source.count) <= options_.sample) &&
          std::any_of(variants_.begin(), variants_.end(),
                      [&](const Variant& variant) { return Takes(variant, source, position); });
 }
@@ -39,9 +58,11 @@ bool CaseSelection::Has(const Source& source, int64_t position, int64_t index) c
 bool CaseSelection::Takes(const Variant& variant, const Source& source, int64_t position) const {
   if (!source.IsFor(variant.claims)) return false;
   if (!source.generated) return true;
-  const auto lacked = lacked_.find(&variant);
-  if (lacked != lacked_.end() && lacked->second.contains(source.kind)) {
-    return position == 0 && IsPlainSweep(source);
+  if (const auto by_op = lacks_.find(&variant); by_op != lacks_.end()) {
+    const auto lack = by_op->second.find(source.kind);
+    if (lack != by_op->second.end() && lack->second != Lack::kNone) {
+      return lack->second == Lack::kRefuses && position == 0 && IsPlainSweep(source);
+    }
   }
   return options_.full_sweeps ||
          static_cast<double>(position) * 100 <

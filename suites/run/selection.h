@@ -1,10 +1,10 @@
 // Which of a suite's cases a run takes, and which variants each goes to.
 #pragma once
 
-#include <map>
-#include <set>
+#include <string>
 #include <vector>
 
+#include "suites/run/lacked_ops.h"
 #include "suites/run/run.h"
 
 namespace opcert {
@@ -16,8 +16,9 @@ class CaseSelection {
       : variants_(variants), options_(options) {}
 
   // From now on a variant gets one generated case of an op that it lacks, so that the report can
-  // say so. Throws as WorkerLink does.
-  void SkipLackedOps(const std::vector<const Source*>& sources, int64_t jobs);
+  // say so, and none of one that it stumbles on, unless --op chose it. Returns a note for each
+  // variant that stumbles. Throws as WorkerLink does.
+  std::vector<std::string> SkipLackedOps(const std::vector<const Source*>& sources, int64_t jobs);
 
   // By --op and --type.
   bool Admits(const Source& source) const;
@@ -29,7 +30,7 @@ class CaseSelection {
  private:
   const std::vector<Variant>& variants_;
   const RunOptions& options_;
-  std::map<const Variant*, std::set<const CaseKind*>> lacked_;
+  Lacks lacks_;
 };
 
 }  // namespace opcert
