@@ -27,7 +27,7 @@ struct LoneScale {
   static constexpr bool kHasMinimum = false;
 
   static HWY_INLINE Floats Scale(const std::byte* block, int /*group*/) {
-    const auto* halves = reinterpret_cast<const uint16_t*>(block) + 2 * Width() * kWords;
+    const auto* halves = reinterpret_cast<const uint16_t*>(block) + 2 * Lanes() * kWords;
     return F16::Widen(hn::LoadU(Narrow<uint16_t>(), halves));
   }
 };

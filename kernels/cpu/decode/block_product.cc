@@ -8,7 +8,7 @@ namespace opcert::kernels::cpu {
 namespace {
 
 // Of quantized activations that meet every panel in turn: a share of a level 2 cache.
-constexpr int64_t kCachedBytes = 256 << 10;
+constexpr int64_t kCachedRunBytes = 256 << 10;
 
 class PanelledBlocks {
  public:
@@ -84,7 +84,7 @@ class PanelledBlocks {
 
   void Multiply(const QuantizedRun* x, int64_t rows, float* y) const {
     const int64_t runs = depth_ / QuantizedRun::kLength;
-    const int64_t band = RoundUp(DivideUp(kCachedBytes, runs * int64_t{sizeof *x}), 8);
+    const int64_t band = RoundUp(DivideUp(kCachedRunBytes, runs * int64_t{sizeof *x}), 8);
     const auto multiply = [&](int64_t begin, int64_t end, int) {
       for (int64_t task = begin; task < end; ++task) {
         const int64_t first = task / panel_count_ * band;

@@ -2,16 +2,13 @@
 
 namespace opcert::kernels::cpu::HWY_NAMESPACE::decode {
 
-// Rows of x from `first`. Those past the end repeat the last.
 template <int kBits, int kRows>
 HWY_NOINLINE void CodeTile(const CodeProduct& p, int64_t first) {
   constexpr int kCodes = 32 / kBits;
-  const int64_t rows = p.x_rows - first;
-  const float* x[kRows];
-  OPCERT_UNROLL for (int r = 0; r < kRows; ++r) {
-    x[r] = p.x + (first + std::min<int64_t>(r, rows - 1)) * p.blocks * (kCodes * p.words + 1);
-  }
-  const int64_t step = 4 * Width();
+  // A lone row has several sums, so that no addition waits for the last.
+  constexpr int kChains = kRows == 1 ? 4 : 1;
+  const TileRows<float, kRows> x(p.x, p.blocks * (kCodes * p.words + 1), first, p.x_rows);
+  const int64_t step = 4 * Lanes();
   const std::byte* panel = p.panel;
   const auto next_factors = [&]() OPCERT_LAMBDA {
     PrefetchPanel(panel);
@@ -19,12 +16,13 @@ HWY_NOINLINE void CodeTile(const CodeProduct& p, int64_t first) {
     return LoadAll(reinterpret_cast<const float*>(panel - step));
   };
 
-  Floats y0 = Splat(0), y1 = y0, y2 = y0, y3 = y0;
+  OPCERT_VECTORS(Floats, y, kRows);
+  OPCERT_UNROLL for (int r = 0; r < kRows; ++r) y[r] = Splat(0);
   int64_t k = 0;
   for (int64_t block = 0; block < p.blocks; ++block, ++k) {
     const Floats zero_point = p.has_zero_points ? next_factors() : Splat(p.zero_point);
-    // One for each row, or for a lone row one for each of four terms in turn.
-    Floats s0 = Splat(0), s1 = s0, s2 = s0, s3 = s0;
+    OPCERT_VECTORS(Floats, sums, kRows * kChains);
+    OPCERT_UNROLL for (int i = 0; i < kRows * kChains; ++i) sums[i] = Splat(0);
     for (const int64_t end = k + kCodes * p.words; k < end; k += kCodes, panel += step) {
       PrefetchPanel(panel);
       const Ints low = WordAt(panel, 0);
@@ -36,22 +34,21 @@ HWY_NOINLINE void CodeTile(const CodeProduct& p, int64_t first) {
         const Ints raised = hn::OrAnd(hn::BitCast(S32(), base), i < kCodes / 2 ? low : high,
                                       hn::Set(S32(), ((1 << kBits) - 1) << shift));
         const Floats w = hn::Sub(hn::BitCast(F32(), raised), hn::Add(base, zero_point));
-        const auto term = [&](int r) { return x[r % kRows][k + i]; };
-        if (kRows > 1 || i % 4 == 0) s0 = hn::MulAdd(Splat(term(0)), w, s0);
-        if (kRows > 1 || i % 4 == 1) s1 = hn::MulAdd(Splat(term(1)), w, s1);
-        if (kRows > 1 ? kRows > 2 : i % 4 == 2) s2 = hn::MulAdd(Splat(term(2)), w, s2);
-        if (kRows > 1 ? kRows > 2 : i % 4 == 3) s3 = hn::MulAdd(Splat(term(3)), w, s3);
+        OPCERT_UNROLL for (int r = 0; r < kRows; ++r) {
+          sums[r + i % kChains] = hn::MulAdd(Splat(x[r][k + i]), w, sums[r + i % kChains]);
+        }
       }
     }
-    if (kRows == 1) s0 = hn::Add(hn::Add(s0, s1), hn::Add(s2, s3));
-    const auto add = [&](Floats factor, Floats t0, Floats t1, Floats t2, Floats t3)
-                         OPCERT_LAMBDA { AddFour(factor, t0, t1, t2, t3, y0, y1, y2, y3); };
-    add(next_factors(), s0, s1, s2, s3);
+    OPCERT_UNROLL for (int i = 1; i < kChains; ++i) sums[0] = hn::Add(sums[0], sums[i]);
+    const Floats scale = next_factors();
+    OPCERT_UNROLL for (int r = 0; r < kRows; ++r) y[r] = hn::MulAdd(sums[r], scale, y[r]);
     if (!p.has_offsets) continue;
-    add(next_factors(), Splat(x[0][k]), Splat(x[1 % kRows][k]), Splat(x[2 % kRows][k]),
-        Splat(x[3 % kRows][k]));
+    const Floats offset = next_factors();
+    OPCERT_UNROLL for (int r = 0; r < kRows; ++r) y[r] = hn::MulAdd(Splat(x[r][k]), offset, y[r]);
   }
-  AddToRows<kRows>(y0, y1, y2, y3, p.y + first * p.y_stride, p.y_stride, rows, p.columns);
+  OPCERT_UNROLL for (int r = 0; r < kRows; ++r) {
+    if (x.Has(r)) AddTo(p.y + (first + r) * p.y_stride, y[r], p.columns);
+  }
 }
 
 template <int kBits>

@@ -32,7 +32,7 @@ namespace opcert::kernels::cpu::HWY_NAMESPACE {
 
 DecodeIsa MakeDecodeIsa() {
   using namespace decode;
-  return {.lanes = Width(),
+  return {.lanes = Lanes(),
           .f32 = KernelsOfRows<StoredF32>(),
           .f16 = KernelsOfRows<StoredHalf<F16>>(),
           .bf16 = KernelsOfRows<StoredHalf<Bf16>>(),

@@ -98,34 +98,29 @@ HWY_INLINE Floats AddGroup(const std::byte* block, int group, const QuantizedRun
   return hn::MulAdd(part, Splat(x.scale), y);
 }
 
-// Rows of x from `first`. Those past the end repeat the last.
 template <class Format, int kRows>
 OPCERT_IN_ORDER void PanelTile(const PanelProduct& p, int64_t first) {
   constexpr int kRuns = Format::kLayout.values / QuantizedRun::kLength;
   constexpr int kGroups = Format::kLayout.values / Format::kGroup;
-  const int64_t block_bytes = Format::kLayout.Bytes() * Width();
+  const int64_t block_bytes = Format::kLayout.Bytes() * Lanes();
   const int64_t group_bytes = block_bytes / kGroups;
-  const int64_t rows = p.x_rows - first;
-  const QuantizedRun* x[kRows];
-  OPCERT_UNROLL for (int r = 0; r < kRows; ++r) {
-    x[r] = p.x + (first + std::min<int64_t>(r, rows - 1)) * p.blocks * kRuns;
-  }
-  Floats y0 = Splat(0), y1 = y0, y2 = y0, y3 = y0;
+  const TileRows<QuantizedRun, kRows> x(p.x, p.blocks * kRuns, first, p.x_rows);
+  OPCERT_VECTORS(Floats, y, kRows);
+  OPCERT_UNROLL for (int r = 0; r < kRows; ++r) y[r] = Splat(0);
   const std::byte* block = p.panel;
   for (int64_t run = 0; run < p.blocks * kRuns; run += kRuns, block += block_bytes) {
     OPCERT_UNROLL for (int group = 0; group < kGroups; ++group) {
       OPCERT_UNROLL for (int64_t at = 0; at < group_bytes; at += kLineBytes) {
         PrefetchPanel(block + group * group_bytes + at);
       }
-      y0 = AddGroup<Format>(block, group, x[0] + run, y0);
-      if constexpr (kRows > 1) y1 = AddGroup<Format>(block, group, x[1] + run, y1);
-      if constexpr (kRows > 2) {
-        y2 = AddGroup<Format>(block, group, x[2] + run, y2);
-        y3 = AddGroup<Format>(block, group, x[3] + run, y3);
+      OPCERT_UNROLL for (int r = 0; r < kRows; ++r) {
+        y[r] = AddGroup<Format>(block, group, x[r] + run, y[r]);
       }
     }
   }
-  AddToRows<kRows>(y0, y1, y2, y3, p.y + first * p.y_stride, p.y_stride, rows, p.columns);
+  OPCERT_UNROLL for (int r = 0; r < kRows; ++r) {
+    if (x.Has(r)) AddTo(p.y + (first + r) * p.y_stride, y[r], p.columns);
+  }
 }
 
 template <class Format>

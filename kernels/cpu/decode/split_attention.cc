@@ -6,8 +6,8 @@
 namespace opcert::kernels::cpu {
 namespace {
 
-constexpr int64_t kBlockKeys = 64;
-constexpr int64_t kShortestSplit = 4 * kBlockKeys;
+constexpr int64_t kStepKeys = 64;
+constexpr int64_t kShortestSplit = 4 * kStepKeys;
 constexpr int64_t kMostSplits = 16;
 constexpr float kInfinity = __builtin_inff();
 
@@ -26,7 +26,7 @@ class Attender {
     for (int64_t sequence = 0; sequence < std::ssize(a.ranges); ++sequence) {
       const auto [begin, end] = a.ranges[sequence];
       const int64_t length =
-          std::max(kShortestSplit, RoundUp(DivideUp(end - begin, kMostSplits), kBlockKeys));
+          std::max(kShortestSplit, RoundUp(DivideUp(end - begin, kMostSplits), kStepKeys));
       first_splits_.push_back(std::ssize(splits_));
       for (int64_t at = begin; at < end; at += length) {
         splits_.push_back({sequence, {at, std::min(at + length, end)}});
@@ -37,7 +37,7 @@ class Attender {
     states_.resize(splits_.size() * a.heads);
     sums_ = scratch.Take<float>(std::ssize(states_) * a.value_size);
     const int64_t threads = engine.pool.Threads();
-    scores_ = scratch.Take<float>(threads * group_ * kBlockKeys);
+    scores_ = scratch.Take<float>(threads * group_ * kStepKeys);
   }
 
   void Run() {
@@ -57,7 +57,7 @@ class Attender {
   void FindSlots(int64_t sequence, int64_t first, int64_t* slots) const {
     const int64_t end = a_.ranges[sequence].end, page_size = a_.page_size;
     first = std::min(first, end - 1);
-    const int64_t count = std::min(kBlockKeys, end - first);
+    const int64_t count = std::min(kStepKeys, end - first);
     int64_t entry = sequence * a_.max_pages + first / page_size;
     for (int64_t j = 0, within = first % page_size; j < count; ++entry, within = 0) {
       const int64_t page = a_.page_table ? a_.page_table[entry] : entry;
@@ -65,7 +65,7 @@ class Attender {
       std::iota(slots + j, slots + j + run, page * page_size + within);
       j += run;
     }
-    std::fill(slots + count, slots + kBlockKeys, slots[count - 1]);
+    std::fill(slots + count, slots + kStepKeys, slots[count - 1]);
   }
 
   StoredRows RowsOf(const std::byte* cache, int64_t length, int64_t kv,
@@ -76,16 +76,16 @@ class Attender {
 
   void AttendSplit(int64_t split, int part) {
     const auto [sequence, range] = splits_[split];
-    int64_t two_blocks[2][kBlockKeys];
+    int64_t two_blocks[2][kStepKeys];
     int64_t *slots = two_blocks[0], *next = two_blocks[1];
     FindSlots(sequence, range.begin, next);
-    float* scores = scores_ + part * group_ * kBlockKeys;
+    float* scores = scores_ + part * group_ * kStepKeys;
     float* sums = sums_ + split * a_.heads * a_.value_size;
     std::fill_n(sums, a_.heads * a_.value_size, 0.0F);
-    for (int64_t first = range.begin; first < range.end; first += kBlockKeys) {
-      const int64_t count = std::min(kBlockKeys, range.end - first);
+    for (int64_t first = range.begin; first < range.end; first += kStepKeys) {
+      const int64_t count = std::min(kStepKeys, range.end - first);
       std::swap(slots, next);
-      FindSlots(sequence, first + kBlockKeys, next);
+      FindSlots(sequence, first + kStepKeys, next);
       for (int64_t kv = 0; kv < a_.kv_heads; ++kv) {
         const int64_t head = kv * group_;
         // The keys prefetch their values, and those the keys that come next.
@@ -94,9 +94,9 @@ class Attender {
         const StoredRows next_keys = kv + 1 < a_.kv_heads ? RowsOf(a_.keys, a_.depth, kv + 1, slots)
                                                           : RowsOf(a_.keys, a_.depth, 0, next);
         kernels_.dot({a_.q + (sequence * a_.heads + head) * a_.depth, group_, a_.depth, keys,
-                      values, count, a_.depth, scores, kBlockKeys});
+                      values, count, a_.depth, scores, kStepKeys});
         for (int64_t i = 0; i < group_; ++i) {
-          const ScoreRow row = {.scores = scores + i * kBlockKeys,
+          const ScoreRow row = {.scores = scores + i * kStepKeys,
                                 .visible = count,
                                 .count = count,
                                 .scale = a_.key_scales ? a_.scale * a_.key_scales[kv] : a_.scale,
@@ -104,7 +104,7 @@ class Attender {
                                 .value_size = a_.value_size};
           Weigh(row, sequence, head + i, first, states_[split * a_.heads + head + i]);
         }
-        kernels_.blend({scores, group_, kBlockKeys, values, next_keys, count, a_.value_size,
+        kernels_.blend({scores, group_, kStepKeys, values, next_keys, count, a_.value_size,
                         sums + head * a_.value_size, a_.value_size});
       }
     }
@@ -114,14 +114,14 @@ class Attender {
   void Weigh(ScoreRow row, int64_t sequence, int64_t head, int64_t first,
              RunningSoftmax& state) const {
     if (a_.softcap > 0) {
-      float capped[kBlockKeys] = {};
+      float capped[kStepKeys] = {};
       std::copy_n(row.scores, row.count, capped);
       for (float& score : capped) score = score * row.scale / a_.softcap;
       engine_.loops.floats.maps[Elementwise::Function::kTanh](capped, capped, capped, row.count,
                                                               row.scores);
       row.scale = a_.softcap;
     }
-    float penalties[kBlockKeys];
+    float penalties[kStepKeys];
     if (a_.slopes) {
       const int64_t distance = a_.ranges[sequence].end - 1 - first;
       for (int64_t j = 0; j < row.count; ++j) {
