@@ -29,6 +29,13 @@ INLINE float8 load_octet(global uchar* arena, struct Ref ref, int at, int count,
   return (float8)(quads[0], quads[1]);
 }
 
+// In either cache.
+INLINE int row_of(global uchar* arena, struct DecodeArguments a, int sequence, int key, int head) {
+  const int slot = peel(&key, a.page_size);
+  const int page = AT(int, a.page_table, sequence * a.pages + key);
+  return (page * a.page_size.value + slot) * a.key_heads.value + head;
+}
+
 INLINE void add_value(global uchar* arena, struct DecodeArguments a, int row, int feature,
                       float4 weight, float4* sums) {
   const float8 v =
@@ -91,20 +98,16 @@ DECODE_KERNEL decode_splits(global uchar* arena, struct DecodeArguments given) {
 #pragma unroll
   for (int i = 0; i < 8; ++i) sums[i] = 0;
 
+  // Past the end, a work-item repeats the last key.
+  int row = keys > 0 ? row_of(arena, a, sequence, first_key + min(item, keys - 1), key_head) : 0;
   for (int done = 0; done < keys; done += TILE) {
     const int count = min(keys - done, TILE);
-    // Past the end, a work-item repeats the last key.
-    const int own_key = first_key + done + min(item, count - 1);
-    int page = own_key;
-    const int slot = peel(&page, a.page_size);
-    page = AT(int, a.page_table, sequence * a.pages + page);
-
     float4 scores[SHARERS];
     UNROLLED for (int i = 0; i < SHARERS; ++i) scores[i] = 0;
     for (int first = 0; first < a.depth; first += TILE) {
       const int feature = first + own_feature;
       FENCE;
-      rows[item] = (page * a.page_size.value + slot) * a.key_heads.value + key_head;
+      rows[item] = row;
       if (done == 0 || a.depth > TILE) {
         queries[item] =
             feature < a.depth ? load4(arena, a.q, query_rows * a.depth + feature, false) : 0;
@@ -135,7 +138,7 @@ DECODE_KERNEL decode_splits(global uchar* arena, struct DecodeArguments given) {
     UNROLLED for (int i = 1; i < SHARERS; ++i) score += shares[i][item];
     score *= scale;
     if (a.softcap > 0) score = a.softcap * tanh(score / a.softcap);
-    if (a.slopes.at) score -= GATHER(float, a.slopes, heads) * (float)(length - 1 - own_key);
+    if (a.slopes.at) score -= GATHER(float, a.slopes, heads) * (float)(length - 1 - first_key - done - item);
     if (item >= count) score = -INFINITY;
     const float4 next = fmax(greatest, across_group(weights, parts, score, false));
     const float4 rescale = exp(greatest - SHIFT(next));
@@ -145,6 +148,8 @@ DECODE_KERNEL decode_splits(global uchar* arena, struct DecodeArguments given) {
     weights[item] = weight;
     FENCE;
 
+    // The next tile's pages arrive with this one's values.
+    row = row_of(arena, a, sequence, first_key + min(done + TILE + item, keys - 1), key_head);
 #pragma unroll
     for (int i = 0; i < 8; ++i) sums[i] *= rescale;
     const int rest = a.value_depth - value_feature;
@@ -180,9 +185,12 @@ DECODE_KERNEL decode_splits(global uchar* arena, struct DecodeArguments given) {
 
 // One work-group for each tile of a head's features. Only the splits with keys were written.
 DECODE_KERNEL join_splits(global uchar* arena, struct DecodeArguments a) {
+  local float4 values[TILE];
+  local float4 parts[8];
+  local float weights[TILE];
+  const int item = get_local_id(0);
   int row = get_group_id(0);
-  const int feature = TILE * peel(&row, a.value_tiles) + get_local_id(0);
-  if (feature >= a.value_depth) return;
+  const int feature = TILE * peel(&row, a.value_tiles) + item;
   int sequence = row;
   const int head = peel(&sequence, a.heads);
   const int keys = min(AT(int, a.lengths, sequence), a.window);
@@ -190,18 +198,35 @@ DECODE_KERNEL join_splits(global uchar* arena, struct DecodeArguments a) {
   const int first = row * a.splits.value;
   const float sink = a.sinks.at ? AT(float, a.sinks, head) : -INFINITY;
   float greatest = sink;
-#pragma unroll 8
-  for (int i = 0; i < splits; ++i) greatest = fmax(greatest, AT(float2, a.statistics, first + i).x);
-  float total = exp(sink - SHIFT(greatest)), sum = 0;
-#pragma unroll 8
-  for (int i = 0; i < splits; ++i) {
-    const float2 own = AT(float2, a.statistics, first + i);
-    const float weight = exp(own.x - SHIFT(greatest));
-    total += weight * own.y;
-    sum += weight * AT(float, a.parts, (first + i) * a.value_depth + feature);
+  for (int i = item; i < splits; i += TILE) {
+    greatest = fmax(greatest, AT(float2, a.statistics, first + i).x);
   }
+  greatest = across_group(values, parts, greatest, false).x;
+
+  float total = 0, sum = 0;
+  for (int done = 0; done < splits; done += TILE) {
+    const int count = min(splits - done, TILE);
+    const float2 own = AT(float2, a.statistics, first + done + min(item, count - 1));
+    const float weight = exp(own.x - SHIFT(greatest));
+    FENCE;
+    weights[item] = weight;
+    if (item < count) total += weight * own.y;
+    FENCE;
+    const int at = (first + done) * a.value_depth + min(feature, a.value_depth - 1);
+    // In batches, so that the loads are in flight together.
+    for (int batch = 0; batch < count; batch += 16) {
+      float terms[16];
+#pragma unroll
+      for (int i = 0; i < 16; ++i) {
+        terms[i] = AT(float, a.parts, at + min(batch + i, count - 1) * a.value_depth);
+      }
+#pragma unroll
+      for (int i = 0; i < 16; ++i) sum += batch + i < count ? weights[batch + i] * terms[i] : 0;
+    }
+  }
+  total = across_group(values, parts, total, true).x + exp(sink - SHIFT(greatest));
   float y = total == 0 ? 0 : sum / total;
   if (a.value_scale.at) y *= AT(float, a.value_scale, head / a.sharing);
-  store4(arena, a.y, row * a.value_depth + feature, 1, false, y);
+  if (feature < a.value_depth) store4(arena, a.y, row * a.value_depth + feature, 1, false, y);
   if (feature == 0) AT(float, a.lse, row) = greatest + log(total);
 }

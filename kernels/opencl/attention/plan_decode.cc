@@ -25,7 +25,7 @@ void PlanRequest(const PagedDecode& op, Plan& plan) {
   const int64_t keys_per_split = RoundUp(CeilDiv(window, wanted), kTile);
   const int64_t splits = CeilDiv(window, keys_per_split);
   const int64_t parts = sequences * heads * splits;
-  Narrow(room + keys_per_split);
+  Narrow(room + keys_per_split + 2 * kTile);  // The furthest key that a kernel counts to.
 
   const DecodeArguments a{
       .q = plan.Input(op.q, "q"),

@@ -6,7 +6,7 @@ namespace opcert::kernels::opencl {
 
 enum { kMostAxes = 8, kMostInputs = 3 };
 // How many quads a work-item takes in a build for large tensors. In the general one it takes one.
-enum { kStreamedQuads = 4 };
+enum { kStreamedQuads = 2 };
 
 // In the order of Elementwise::Function, and then bias_gelu.
 enum {

@@ -23,7 +23,7 @@ KERNEL multiply_vectors(global uchar* arena, struct QuantizedArguments given) {
 #pragma unroll 1
   for (int index = team_lane(team); index < a.units.value; index += SLICES) {
     struct Unit units[kRowsEach];
-    EACH_ROW units[r] = load_unit(arena, a, tile, index, lane + r * kRowLanes);
+    EACH_ROW load_unit(arena, a, tile, index, lane + r * kRowLanes, &units[r]);
     UNROLLED for (int quad = 0; quad < kUnitLength / 4; ++quad) {
       const int column = index * kUnitLength + 4 * quad;
       const int4 columns = a.whole ? (int4)(column) : at_most(column + LANES, a.depth - 1);
@@ -63,7 +63,8 @@ KERNEL expand(global uchar* arena, struct QuantizedArguments given) {
   const int index = peel(&tile, a.units);
   const int row = tile * kTileRows + slot % kTileRows;
   if (row >= a.pitch) return;
-  const struct Unit unit = load_unit(arena, a, tile, index, slot % kTileRows);
+  struct Unit unit;
+  load_unit(arena, a, tile, index, slot % kTileRows, &unit);
   UNROLLED for (int quad = 0; quad < kUnitLength / 4; ++quad) {
     const int column = index * kUnitLength + 4 * quad;
     if (column < a.expanded_depth) {

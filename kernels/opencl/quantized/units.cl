@@ -21,8 +21,9 @@ INLINE int slot_of(int units, int tile, int unit, int lane) {
   return (tile * units + unit) * kTileRows + lane;
 }
 
-INLINE struct Unit load_unit(global uchar* arena, struct QuantizedArguments a, int tile, int index,
-                             int lane) {
+// Oclgrind cannot run this if it returns the unit.
+INLINE void load_unit(global uchar* arena, struct QuantizedArguments a, int tile, int index,
+                      int lane, struct Unit* unit) {
   const int type = a.w.type;
   const int slot = slot_of(a.units.value, tile, index, lane);
   const uint4 low = AT(uint4, a.codes, slot);
@@ -34,23 +35,22 @@ INLINE struct Unit load_unit(global uchar* arena, struct QuantizedArguments a, i
   } else if (!has_nibbles(type)) {
     high = AT(uint4, a.more_codes, slot);
   }
-  struct Unit unit = {{low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w}, {0, 0}, 0};
+  *unit = (struct Unit){{low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w}, {0, 0}, 0};
   if (is_fp8(type)) {
     const int scale_row = divide(min(tile * kTileRows + lane, a.rows - 1), a.rows_per_scale);
     const int scale_column = a.scales_per_row > 1 ? index / 4 : 0;
-    unit.scales[0] = unit.scales[1] =
+    unit->scales[0] = unit->scales[1] =
         AT(float, a.scales, scale_row* a.scales_per_row + scale_column);
   } else if (has_superblocks(type)) {
     const int super_slot = slot_of(a.units.value / 8, tile, index / 8, lane);
     const float2 scales = AT(float2, a.scales, super_slot);
     const float2 factors = convert_float2(AT(char2, a.factors, slot));
-    unit.scales[0] = scales.x * factors.x;
-    unit.scales[1] = type == kTypeQ6K ? scales.x * factors.y : unit.scales[0];
-    unit.offset = -scales.y * factors.y;
+    unit->scales[0] = scales.x * factors.x;
+    unit->scales[1] = type == kTypeQ6K ? scales.x * factors.y : unit->scales[0];
+    unit->offset = -scales.y * factors.y;
   } else {
-    unit.scales[0] = unit.scales[1] = load_half(arena, a.factors, slot);
+    unit->scales[0] = unit->scales[1] = load_half(arena, a.factors, slot);
   }
-  return unit;
 }
 
 // A field of bits becomes a float without a shift or a conversion, which are slow: it is put in the

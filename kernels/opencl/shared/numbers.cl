@@ -15,14 +15,15 @@ INLINE void store_index(global uchar* arena, struct Ref ref, int at, int index) 
   }
 }
 
-INLINE uint4 load_nibbles(global uchar* arena, struct Ref ref, int4 at) {
+INLINE uint4 load_nibbles(global uchar* arena, struct Ref ref, int4 at, bool whole) {
+  if (whole) at = at.x + LANES;
   return convert_uint4(GATHER(uchar, ref, at >> 1)) >> as_uint4(at & 1) * 4 & 15u;
 }
 
 // As load4, which also gives the 8-bit integers.
 INLINE float4 load_floats(global uchar* arena, struct Ref ref, int4 at, bool whole) {
   if (ref.type < kTypeE4m3fn) return load4(arena, ref, at, whole);
-  const uint4 codes = ref.type == kTypeE2m1 ? load_nibbles(arena, ref, at)
+  const uint4 codes = ref.type == kTypeE2m1 ? load_nibbles(arena, ref, at, whole)
                       : whole               ? bytes_of(AT(uint, ref, at.x >> 2))
                                             : convert_uint4(GATHER(uchar, ref, at));
   return from_small_float(ref.type, codes);
@@ -32,7 +33,7 @@ INLINE long4 load_integers(global uchar* arena, struct Ref ref, int4 at, bool wh
   if (ref.type == kTypeS64) return whole ? AT(long4, ref, at.x >> 2) : GATHER(long, ref, at);
   if (ref.type == kTypeS32)
     return convert_long4(whole ? AT(int4, ref, at.x >> 2) : GATHER(int, ref, at));
-  const uint4 codes = ref.type == kTypeU4 || ref.type == kTypeS4 ? load_nibbles(arena, ref, at)
+  const uint4 codes = ref.type == kTypeU4 || ref.type == kTypeS4 ? load_nibbles(arena, ref, at, whole)
                       : whole ? bytes_of(AT(uint, ref, at.x >> 2))
                               : convert_uint4(GATHER(uchar, ref, at));
   const int sign = ref.type == kTypeS8 ? 128 : ref.type == kTypeS4 ? 8 : 0;
