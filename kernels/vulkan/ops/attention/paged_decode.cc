@@ -9,19 +9,19 @@ namespace {
 
 // For a large cache. The shader's constants say what they mean.
 constexpr int kDecodeThreads = 128;
-constexpr int kKeysPerThread = 1;
-constexpr int kKeyLoads = 8;
+constexpr int kKeysPerThread = 4;
+constexpr int kKeyLoads = 2;
 constexpr int kValueLoads = 16;
 // Threads to aim for if every sequence fills its pages, which few do.
-constexpr int kDecodeTarget = 1 << 18;
+constexpr int kDecodeTarget = 1 << 17;
 
 constexpr int kMergedColumns = 32;
 
-struct Shape {
+struct DecodeShape {
   int threads = kFewThreads, head_quads = 1, keys = 1, key_loads = 1, value_loads = 2;
 };
 
-DecodeParams Geometry(const PagedDecode& op) {
+DecodeParams DecodeGeometry(const PagedDecode& op) {
   for (const Tensor* tensor : {&op.q, &op.k_cache, &op.v_cache, &op.page_table}) {
     RequireIndexable(*tensor);
   }
@@ -48,14 +48,14 @@ DecodeParams Geometry(const PagedDecode& op) {
 
 // The lengths are known only on the device, so the splits cover the most keys that a query may see.
 // Returns the number of groups.
-int64_t SplitKeys(const Shape& shape, DecodeParams& params) {
+int64_t SplitKeys(const DecodeShape& shape, DecodeParams& params) {
   params.head_tiles = Index(CeilDiv(params.heads / params.kv_heads, int64_t{4} * shape.head_quads));
   params.columns =
       Lanes(std::max<int64_t>(CeilDiv(params.value_size, 4), shape.value_loads), shape.threads);
   params.value_tiles = Index(CeilDiv(params.value_size, int64_t{4} * params.columns));
   const int64_t groups =
       int64_t{params.seqs} * params.kv_heads * params.head_tiles * params.value_tiles;
-  const int64_t tile = int64_t{shape.threads} * shape.keys;
+  const int64_t tile = shape.threads;
   // What one tile costs in iterations, should the driver unroll nothing.
   const int64_t iterations = 12 * (params.depth + tile) + 500;
   RequireShortLoops(iterations);
@@ -71,16 +71,18 @@ int64_t SplitKeys(const Shape& shape, DecodeParams& params) {
 
 std::optional<Plan> PlanRequest(const PagedDecode& op, Flavour wanted) {
   if (!ServesReductions(wanted)) return std::nullopt;
-  DecodeParams params = Geometry(op);
+  DecodeParams params = DecodeGeometry(op);
   const int per_load = 128 / ElementBits(op.k_cache.type);
   const bool vector = params.depth % per_load == 0 && params.value_size % 4 == 0;
   // Unrolled, this pipeline takes far longer to compile than others do.
   const int64_t most_keys = int64_t{params.seqs} * (params.window + 1);
   const bool large = vector && IsLarge(most_keys * op.k_cache.Count(2) / 4);
-  Shape shape;
+  DecodeShape shape;
   if (large) {
-    shape = {kDecodeThreads, params.heads > 4 * params.kv_heads ? 2 : 1, kKeysPerThread,
-             std::gcd(params.depth / per_load, kKeyLoads), kValueLoads};
+    const int loads = params.depth / per_load;
+    const int keys = std::gcd(loads, kKeysPerThread);
+    shape = {kDecodeThreads, params.heads > 4 * params.kv_heads ? 2 : 1, keys,
+             std::gcd(loads / keys, kKeyLoads), kValueLoads};
   }
   const int64_t groups = SplitKeys(shape, params);
 

@@ -11,19 +11,19 @@ static_assert(static_cast<int>(Function::kAdd) == kMapAdd);
 static_assert(static_cast<int>(Function::kClamp) == kMapClamp);
 
 // What a thread reads of an input of a large tensor before it waits.
-constexpr int kBytesInFlight = 32;
+constexpr int kBytesInFlight = 16;
 
-bool HasQuads(Type type) { return ElementBits(type) >= 8 && ElementBits(type) <= 32; }
+bool FitsQuads(Type type) { return ElementBits(type) >= 8 && ElementBits(type) <= 32; }
 
 // `stride_of` gives a tensor's stride along an axis.
 template <class StrideOf>
 bool WalksInQuads(const std::vector<WalkAxis>& axes, Type type, StrideOf stride_of) {
   const auto aligned = [&](const WalkAxis& axis) { return stride_of(axis) % 4 == 0; };
-  return HasQuads(type) && stride_of(axes.back()) == 1 &&
+  return FitsQuads(type) && stride_of(axes.back()) == 1 &&
          std::all_of(axes.begin(), axes.end() - 1, aligned);
 }
 
-MapParams ParamsFor(const Elementwise& op, const std::vector<WalkAxis>& axes) {
+MapParams MapGeometry(const Elementwise& op, const std::vector<WalkAxis>& axes) {
   if (std::ssize(axes) > kMostAxes) throw Unsupported("a tensor has over 8 axes");
   MapParams params{.rank = Index(std::ssize(axes)),
                    .count = Index(op.y.Count()),
@@ -39,11 +39,11 @@ MapParams ParamsFor(const Elementwise& op, const std::vector<WalkAxis>& axes) {
   return params;
 }
 
-// `op` gives the shapes, and the plan points at `y` and at the tensors of `inputs`.
+// `op` gives only shapes and types, so it need not outlive the plan as `y` must.
 void AddMap(Plan& plan, int function, const Elementwise& op, std::vector<RegionId> inputs,
             const Tensor& y) {
   const std::vector<WalkAxis> axes = Walk(op);
-  MapParams params = ParamsFor(op, axes);
+  MapParams params = MapGeometry(op, axes);
   params.function = function;
   bool vector = axes.back().size % 4 == 0 &&
                 WalksInQuads(axes, y.type, [](const WalkAxis& axis) { return axis.y_stride; });
@@ -51,14 +51,13 @@ void AddMap(Plan& plan, int function, const Elementwise& op, std::vector<RegionI
     const Tensor& input = op.inputs[i];
     RequireIndexable(input);
     const auto stride_of = [&](const WalkAxis& axis) { return axis.strides[i]; };
-    const bool repeats = stride_of(axes.back()) == 0 && HasQuads(input.type);
+    const bool repeats = stride_of(axes.back()) == 0 && FitsQuads(input.type);
     params.repeats |= static_cast<int>(repeats) << i;
     vector = vector && (repeats || WalksInQuads(axes, input.type, stride_of));
   }
   RequireIndexable(y);
-  const bool has_gaps = std::ssize(axes) > 1 ? y.bytes * 8 > size_t(y.Count() * ElementBits(y.type))
-                                             : axes[0].y_stride != 1;
-  params.packs = !has_gaps && HasQuads(y.type);
+  const bool has_gaps = std::cmp_greater(y.bytes, CeilDiv(y.Count() * ElementBits(y.type), 8));
+  params.packs = !has_gaps && FitsQuads(y.type);
 
   const Type type = op.inputs.back().type;
   const bool integer = type >= Type::kU8 && type <= Type::kS64;
@@ -67,7 +66,7 @@ void AddMap(Plan& plan, int function, const Elementwise& op, std::vector<RegionI
                 {kFewThreads, kDecodedLoads, vector}};
   int quads = 1;
   if (IsLarge(params.count)) {
-    quads = vector ? std::min(4, 2 * kBytesInFlight / ElementBits(type)) : 1;
+    quads = vector ? 2 * kBytesInFlight / ElementBits(type) : 1;
     kernel.constants = {kThreads,    kDecodedLoads, vector,      quads,         function,
                         params.rank, params.a_type, params.type, params.y_type, params.repeats};
   }

@@ -8,7 +8,7 @@ namespace opcert::kernels::vulkan {
 namespace {
 
 // That a thread turns in a large tensor.
-constexpr int kHeadsPerThread = 4;
+constexpr int kHeadsPerThread = 2;
 
 // `params` has the sizes and strides. `angles` are the two inputs that give the cosines and sines.
 template <class Op>

@@ -7,33 +7,33 @@ namespace {
 constexpr size_t kSummaryBytes = 4 * sizeof(float);
 // The quads that a thread holds of a large tensor: as a rule; of a run that is cut into chunks, if
 // it is read once or twice; and at most, to save that second reading.
-constexpr int kUsualQuads = 8;
-constexpr int kQuadsReadOnce = 16;
+constexpr int kUsualQuads = 4;
+constexpr int kQuadsReadOnce = 8;
 constexpr int kQuadsReadTwice = 8;
 constexpr int kMostQuads = 40;
 
-struct Shape {
+struct PassShape {
   bool vector, large;
   int threads, quads;
 };
 
-bool HasQuads(const RunWork& work) {
+bool RunsHaveQuads(const RunWork& work) {
   const RunParams& p = work.params;
   return p.fast.size % 4 == 0 && (p.channels_first || p.pixel_stride == 1);
 }
 
 // Small groups wait less at their barriers. A large one pays only if it saves the second reading.
-Shape SmallShape(const Placement& place, bool vector) {
+PassShape SmallShape(const Placement& place, bool vector) {
   const int quads = vector ? 4 : 2;
   const int64_t lanes = CeilDiv(place.size, int64_t{4} * quads);
   const bool saves = vector && lanes > kFewThreads && lanes <= kThreads;
   return {vector, false, saves ? kThreads : kFewThreads, quads};
 }
 
-Shape LargeShape(const RunParams& p, bool vector) {
+PassShape LargeShape(const RunParams& p, bool vector) {
   const bool once = p.result == kOneForEachRun;
   const int64_t all = CeilDiv(p.place.size, 4);
-  const int lanes = Lanes(CeilDiv(all, vector ? kUsualQuads : 4), kThreads / p.place.columns);
+  const int lanes = Lanes(CeilDiv(all, kUsualQuads), kThreads / p.place.columns);
   int64_t quads = CeilDiv(all, lanes);
   if (quads > (vector && !once ? kMostQuads : kQuadsReadOnce)) {
     quads = once ? kQuadsReadOnce : kQuadsReadTwice;
@@ -87,8 +87,8 @@ void AddPasses(Plan& plan, RunWork work) {
   params.has_gamma = work.gamma != kNoRegion;
   params.has_beta = work.beta != kNoRegion;
   params.has_residual = work.residual != kNoRegion;
-  const bool vector = HasQuads(work);
-  const Shape shape = large ? LargeShape(params, vector) : SmallShape(place, vector);
+  const bool vector = RunsHaveQuads(work);
+  const PassShape shape = large ? LargeShape(params, vector) : SmallShape(place, vector);
   CutIntoChunks(place, 4 * shape.quads, shape.threads);
   plan.implementation =
       std::string(place.chunks > 1 ? "chunked" : "fused") + (vector ? "_vec4" : "");

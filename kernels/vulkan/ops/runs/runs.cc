@@ -32,7 +32,7 @@ RunParams ChannelGroups(const Problem& p) {
   return params;
 }
 
-RunParams Geometry(const Problem& p) {
+RunParams RunGeometry(const Problem& p) {
   if (p.op == OpKind::kGroupNorm) return ChannelGroups(p);
   const Tensor& x = p.x;
   const size_t axis = p.op == OpKind::kAddRmsNorm ? x.shape.size() - 1 : p.axis;
@@ -52,7 +52,7 @@ RegionId RangeOutputs(Plan& plan, const Problem& p) {
   return both;
 }
 
-void Describe(const Reduction& op, RunParams& params) {
+void ChooseStatistic(const Reduction& op, RunParams& params) {
   using enum Reduction::Function;
   switch (op.function) {
     case kMean:
@@ -94,7 +94,7 @@ void Describe(const Reduction& op, RunParams& params) {
 void PlanRuns(Planning& planning) {
   const Problem& p = planning.problem;
   Plan& plan = planning.plan;
-  RunParams params = Geometry(p);
+  RunParams params = RunGeometry(p);
   params.statistic = StatisticOf(p.op);
   const bool range = params.statistic == kRange;
   params.result = range ? kOneForEachRun : kNormalizedElements;
@@ -115,7 +115,7 @@ void PlanRuns(Planning& planning) {
 std::optional<Plan> PlanRequest(const Reduction& op, Flavour wanted) {
   if (!ServesReductions(wanted)) return std::nullopt;
   RunParams params = Lines(op.x, op.runs);
-  Describe(op, params);
+  ChooseStatistic(op, params);
   Plan plan;
   AddPasses(
       plan,

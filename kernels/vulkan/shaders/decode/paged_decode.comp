@@ -1,7 +1,8 @@
 #version 450
 // Decode attention on a paged cache. A group takes one split of a sequence's keys, for the queries
-// that share a head of keys, so the cache is read once. In each tile a thread first scores whole
-// keys, which needs no sum between threads, and then adds up four columns of some keys' values.
+// that share a head of keys, so the cache is read once. A tile has one key for each thread. A team of
+// kKeys threads scores its keys together, each over some features, so that a query read from shared
+// memory serves them all. Then a thread adds up four columns of some keys' values.
 #include "common.glsl"
 #include "decode/interface.h"
 #include "elements.glsl"
@@ -10,11 +11,10 @@
 
 layout(constant_id = 2) const bool kVector = false;
 layout(constant_id = 3) const int kHeadQuads = 1;
-layout(constant_id = 4) const int kKeys = 1;        // That a thread scores in a tile.
+layout(constant_id = 4) const int kKeys = 1;
 layout(constant_id = 5) const int kKeyLoads = 1;    // In flight for each key, of 16 bytes.
 layout(constant_id = 6) const int kValueLoads = 1;  // In flight, of one quad.
 layout(constant_id = 7) const int kCacheType = -1;
-const int kTile = kThreads * kKeys;
 
 PARAMS(DecodeParams)
 ELEMENTS(2, Q)
@@ -29,8 +29,9 @@ TABLE(8, float, slopes)
 
 // Each vector of these has four heads.
 shared vec4 queries[kStagedFeatures * kHeadQuads];
-shared vec4 weights[kTile * kHeadQuads];
-shared int value_rows[kTile];
+shared vec4 weights[kThreads * kHeadQuads];
+shared vec4 exchange[kKeys * (kThreads + 1)];  // Padded, to spread its columns over the banks.
+shared int rows[kThreads];
 vec4 scores[kKeys][kHeadQuads];
 // Each of these has four columns.
 vec4 sums[kHeadQuads][4];
@@ -57,6 +58,9 @@ vec4 Decode(uvec4 words) {
   return vec4(unpackHalf2x16(halves.x), unpackHalf2x16(halves.y)).xzyw;
 }
 
+int FeaturesPerLoad() { return 4 << PackingOf(CacheType()); }
+int Member() { return Thread() & (kKeys - 1); }
+
 int HeadOf(int h) { return min(first_head + h, end_head - 1); }
 
 int RowOf(int key) {
@@ -73,20 +77,29 @@ void StageQueries(int first, int count) {
       const int row = seq * p.heads + HeadOf(i % kHeadQuads * 4 + j);
       quad[j] = Q(row * p.depth + first + i / kHeadQuads, p.type);
     }
-    queries[i] = quad;
+    // The threads of a team take turns at 16 bytes of a key, and find their queries side by side.
+    int line = i / kHeadQuads;
+    const int element = Peel(line, FeaturesPerLoad());
+    const int member = Peel(line, kKeys);
+    queries[((line * FeaturesPerLoad() + element) * kHeadQuads + i % kHeadQuads) * kKeys + member] = quad;
   }
   barrier();
 }
 
+// `feature` counts among those of this thread.
 void AddProducts(int feature, float elements[kKeys]) {
   [[unroll]] for (int h = 0; h < kHeadQuads; ++h) {
-    const vec4 query = queries[feature * kHeadQuads + h];
+    const vec4 query = queries[(feature * kHeadQuads + h) * kKeys + Member()];
     [[unroll]] for (int k = 0; k < kKeys; ++k) scores[k][h] += query * elements[k];
   }
 }
 
-// Adds the products of `count` features, which lie at `starts` in the keys.
-void Score(int starts[kKeys], int count) {
+// Adds this thread's share of the products of `count` features, from `from` on.
+void Score(int from, int count) {
+  int starts[kKeys];
+  [[unroll]] for (int k = 0; k < kKeys; ++k) {
+    starts[k] = rows[Thread() - Member() + k] * p.depth + from + Member() * FeaturesPerLoad();
+  }
   float elements[kKeys];
   if (!kVector) {
     for (int feature = 0; feature < count; ++feature) {
@@ -98,14 +111,15 @@ void Score(int starts[kKeys], int count) {
     return;
   }
   const int packing = PackingOf(CacheType());
-  for (int feature = 0; feature < count; feature += 4 * kKeyLoads << packing) {
+  for (int feature = 0; feature * kKeys < count; feature += kKeyLoads * FeaturesPerLoad()) {
     uvec4 lines[kKeys][kKeyLoads];
     [[unroll]] for (int k = 0; k < kKeys; ++k) {
-      const int first = (starts[k] + feature) >> (2 + packing);
-      [[unroll]] for (int i = 0; i < kKeyLoads; ++i) lines[k][i] = READ(K_lines, first + i);
+      const int first = (starts[k] + feature * kKeys) >> (2 + packing);
+      [[unroll]] for (int i = 0; i < kKeyLoads; ++i) lines[k][i] = READ(K_lines, first + i * kKeys);
     }
     [[unroll]] for (int i = 0; i < kKeyLoads; ++i) {
-      [[unroll]] for (int q = 0; q < 1 << packing; ++q) {
+      [[unroll]] for (int q = 0; q < 4; ++q) {
+        if (q >= 1 << packing) continue;
         vec4 quads[kKeys];
         [[unroll]] for (int k = 0; k < kKeys; ++k) {
           quads[k] = Decode(lines[k][i]);
@@ -118,6 +132,19 @@ void Score(int starts[kKeys], int count) {
       }
     }
   }
+}
+
+// Adds up what the team has found for this thread's own key.
+vec4 OwnProducts(int h) {
+  if (kKeys == 1) return scores[0][h];
+  [[unroll]] for (int k = 0; k < kKeys; ++k) exchange[k * (kThreads + 1) + Thread()] = scores[k][h];
+  barrier();
+  vec4 sum = vec4(0);
+  [[unroll]] for (int k = 0; k < kKeys; ++k) {
+    sum += exchange[Member() * (kThreads + 1) + Thread() - Member() + k];
+  }
+  barrier();
+  return sum;
 }
 
 vec4 Finished(vec4 products, int h, float scale, int distance) {
@@ -147,7 +174,7 @@ void AddValues(int count, int column) {
   for (int first = Thread() / p.columns * kValueLoads; first < count; first += slices * kValueLoads) {
     uvec4 loaded[kValueLoads];
     [[unroll]] for (int i = 0; i < kValueLoads; ++i) {
-      loaded[i] = LoadValues(value_rows[first + i], column);
+      loaded[i] = LoadValues(rows[first + i] * p.value_size, column);
     }
     [[unroll]] for (int i = 0; i < kValueLoads; ++i) {
       // A spare key has no weight, but the row that it borrows may be infinite.
@@ -183,42 +210,33 @@ void main() {
     maxima[h] = vec4(-kInfinity);
     totals[h] = sums[h][0] = sums[h][1] = sums[h][2] = sums[h][3] = vec4(0);
   }
-  for (int tile = begin; tile < end; tile += kTile) {
-    int starts[kKeys];
+  for (int tile = begin; tile < end; tile += kThreads) {
+    const int key = tile + Thread();
+    rows[Thread()] = RowOf(min(key, end - 1));
+    barrier();
     [[unroll]] for (int k = 0; k < kKeys; ++k) {
-      const int row = RowOf(min(tile + k * kThreads + Thread(), end - 1));
-      starts[k] = row * p.depth;
-      value_rows[k * kThreads + Thread()] = row * p.value_size;
       [[unroll]] for (int h = 0; h < kHeadQuads; ++h) scores[k][h] = vec4(0);
     }
     for (int first = 0; first < p.depth; first += kStagedFeatures) {
       const int count = min(p.depth - first, kStagedFeatures);
       if (tile == begin || p.depth > kStagedFeatures) StageQueries(first, count);
-      Score(starts, count);
-      [[unroll]] for (int k = 0; k < kKeys; ++k) starts[k] += kStagedFeatures;
+      Score(first, count);
     }
     [[unroll]] for (int h = 0; h < kHeadQuads; ++h) {
-      vec4 grown = maxima[h];
-      [[unroll]] for (int k = 0; k < kKeys; ++k) {
-        const int key = tile + k * kThreads + Thread();
-        const vec4 score = Finished(scores[k][h], h, scale, visible.y - 1 - key);
-        scores[k][h] = key < end ? score : vec4(-kInfinity);
-        grown = Max(grown, scores[k][h]);
-      }
-      grown = Reduce(kMax, grown, kThreads);
+      vec4 score = Finished(OwnProducts(h), h, scale, visible.y - 1 - key);
+      if (key >= end) score = vec4(-kInfinity);
+      const vec4 grown = Reduce(kMax, Max(maxima[h], score), kThreads);
       const vec4 base = mix(grown, vec4(0), equal(grown, vec4(-kInfinity)));
       const vec4 rescale = Exp(maxima[h] - base);
       maxima[h] = grown;
       totals[h] *= rescale;
       [[unroll]] for (int j = 0; j < 4; ++j) sums[h][j] *= rescale[j];
-      [[unroll]] for (int k = 0; k < kKeys; ++k) {
-        const vec4 weight = Exp(scores[k][h] - base);
-        weights[(k * kThreads + Thread()) * kHeadQuads + h] = weight;
-        totals[h] += weight;
-      }
+      const vec4 weight = Exp(score - base);
+      weights[Thread() * kHeadQuads + h] = weight;
+      totals[h] += weight;
     }
     barrier();
-    AddValues(min(end - tile, kTile), column);
+    AddValues(min(end - tile, kThreads), column);
     barrier();
   }
 
@@ -229,7 +247,9 @@ void main() {
       const int head = first_head + 4 * h + j;
       const int start = ((seq * p.heads + head) * p.splits + split) * (p.value_size + 2);
       if (head >= end_head || Thread() >= p.columns) continue;
-      for (int i = 0; i < min(4, p.value_size - column); ++i) Store(start + column + i, sum[i]);
+      [[unroll]] for (int i = 0; i < 4; ++i) {
+        if (column + i < p.value_size) Store(start + column + i, sum[i]);
+      }
       if (column > 0) continue;
       Store(start + p.value_size, maxima[h][j]);
       Store(start + p.value_size + 1, totals[h][j]);

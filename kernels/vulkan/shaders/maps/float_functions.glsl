@@ -7,16 +7,15 @@ vec4 Greatest(vec4 a, vec4 b) { return mix(Max(a, b), b, isnan(b)); }
 vec4 Least(vec4 a, vec4 b) { return mix(Min(a, b), b, isnan(b)); }
 
 vec4 Divided(int function, vec4 a, vec4 b) {
-  vec4 rest;
-  for (int j = 0; j < 4; ++j) rest[j] = Fmod(a[j], b[j]);
+  vec4 rest, share;
+  [[unroll]] for (int j = 0; j < 4; ++j) rest[j] = Fmod(a[j], b[j], share[j]);
   if (function == kMapFmod) return rest;
-  const vec4 wraps = vec4(notEqual(rest, vec4(0))) *
-                     vec4(notEqual(lessThan(rest, vec4(0)), lessThan(b, vec4(0))));
-  if (function == kMapRemainder) return mix(rest, rest + b, bvec4(wraps));
+  const bvec4 negative = lessThan(floatBitsToInt(a) ^ floatBitsToInt(b), ivec4(0));
+  const bvec4 wraps = mix(bvec4(false), greaterThan(share, vec4(0)), negative);
+  if (function == kMapRemainder) return mix(rest, rest + b, wraps);
   // A division may miss a whole quotient, so the remainder settles which whole number it is.
   const vec4 quotient = Divide(a, b);
-  const vec4 whole = roundEven(quotient - Divide(rest, b)) - wraps;
-  return UnlessLarge(quotient, whole);
+  return UnlessLarge(quotient, roundEven(quotient - mix(share, -share, negative)) - vec4(wraps));
 }
 
 // Several ops share each costly function, which the pipeline for all ops then holds only once.

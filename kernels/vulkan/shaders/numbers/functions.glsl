@@ -124,16 +124,22 @@ vec4 Pow(vec4 a, vec4 b) {
   return mix(result, vec4(1), equal(b, vec4(0)));
 }
 
-// Exact: a long division of the significands, eight bits at a time.
-float Fmod(float a, float b) {
+// Exact: a long division of the significands, eight bits at a time. `share` is the result over b,
+// without a sign. It is 0 only if nothing remains, even where the result is flushed.
+float Fmod(float a, float b, out float share) {
   const uvec2 bits = floatBitsToUint(vec2(a, b)) & 0x7FFFFFFFu;
+  share = 0.0;
   if (bits.x >= 0x7F800000u || bits.y > 0x7F800000u || bits.y == 0u) return kNan;
-  if (bits.x < bits.y) return a;
+  if (bits.x < bits.y) {
+    if (bits.x != 0u) share = Max(kLeastNormal, Magnitude(Divide(vec4(a), vec4(b))).x);
+    return a;
+  }
   const uvec2 exponents = max(bits >> 23, 1u);
   const uvec2 digits = bits - ((exponents - 1u) << 23);
   uint rest = digits.x % digits.y;
   for (int left = int(exponents.x - exponents.y); left > 0; left -= 8) {
     rest = (rest << min(left, 8)) % digits.y;
   }
+  share = float(rest) / float(digits.y);
   return WithSignOf(Scaled(vec4(rest), ivec4(int(exponents.y) - 150)), vec4(a)).x;
 }

@@ -79,7 +79,9 @@ ivec2 Locate(int q, int j) {
     if (kVector) { \
       if (Used(q).x) PUT_QUAD(Name, Locate(q, 0).x, values[q]); \
     } else { \
-      for (int j = 0; j < 4 && Used(q)[j]; ++j) PUT_ONE(Name, Locate(q, j).x, values[q][j]); \
+      [[unroll]] for (int j = 0; j < 4; ++j) { \
+        if (Used(q)[j]) PUT_ONE(Name, Locate(q, j).x, values[q][j]); \
+      } \
     } \
   }
 

@@ -32,13 +32,16 @@ vec4 RanksOf(ivec4 at) {
 }
 int PositionOf(float rank) { return Reranked(floatBitsToInt(rank) - 0x800000); }
 
+// Pairs go through a queue. A driver may fail to unroll a loop whose length depends on an outer one,
+// and registers that are indexed at run time are very slow.
 float Fold(int op, vec4 terms[kQuads]) {
-  [[unroll]] for (int level = 0; level < 6; ++level) {
-    [[unroll]] for (int q = 0; q + (1 << level) < kQuads; q += 2 << level) {
-      terms[q] = Combine(op, terms[q], terms[q + (1 << level)]);
-    }
+  vec4 queue[2 * kQuads];
+  [[unroll]] for (int q = 0; q < kQuads; ++q) queue[q] = terms[q];
+  [[unroll]] for (int q = 0; q < kQuads - 1; ++q) {
+    queue[kQuads + q] = Combine(op, queue[2 * q], queue[2 * q + 1]);
   }
-  const vec4 pairs = Combine(op, terms[0], terms[0].zwxy);
+  const vec4 last = queue[2 * kQuads - 2];
+  const vec4 pairs = Combine(op, last, last.zwxy);
   return Combine(op, pairs, pairs.yxwz).x;
 }
 
