@@ -12,6 +12,21 @@ struct Step {
   const Node* node;
 };
 
+// Whether a comparison may take this number, which is not zero, for zero.
+bool MayBeFlushed(const Step& step, double value) {
+  const ElementType type = step.node->type;
+  return IsFloat(type) && !step.frame.declared.keeps_subnormals && value != 0 &&
+         std::abs(value) < FormatOf(type).Tiny();
+}
+
+// A kernel that decides on flushed numbers may still hand on the number itself.
+Error Admitting(Error error, double value) {
+  if (error.HasNoBound()) return error;
+  error.low = std::min(error.low, value);
+  error.high = std::max(error.high, value);
+  return error;
+}
+
 // Each function gives its value. One that rounds once gives its error for finite, bounded operands,
 // and any other all of its bound.
 struct Arithmetical {
@@ -255,6 +270,11 @@ struct Rest : WholeDivision<kFloors> {
     return Base::Wraps(rest, divisor) ? rest + divisor : rest;
   }
   static Error Bound(const Step& step, const Uncertain& a, const Uncertain& b) {
+    const Error error = Rounded(step, a, b);
+    const double rest = std::fmod(a.value, b.value);
+    return kFloors && MayBeFlushed(step, rest) ? Admitting(error, rest) : error;
+  }
+  static Error Rounded(const Step& step, const Uncertain& a, const Uncertain& b) {
     const Arithmetic& arithmetic = step.frame.arithmetic;
     const bool real = IsFloat(step.node->type);
     const double y = Of(a.value, b.value);
@@ -292,7 +312,11 @@ struct Max {
     return Greater(a, b);
   }
   static Error Bound(const Step& step, const Uncertain& a, const Uncertain& b) {
-    return GreaterError(step.frame.arithmetic, a, b);
+    return WithFlushedTie(step, a.value, b.value, GreaterError(step.frame.arithmetic, a, b));
+  }
+  static Error WithFlushedTie(const Step& step, double a, double b, const Error& error) {
+    const bool tie = !std::isnan(a + b) && MayBeFlushed(step, std::max(std::abs(a), std::abs(b)));
+    return tie ? Admitting(Admitting(error, a), b) : error;
   }
 };
 
@@ -303,7 +327,8 @@ struct Min : Max {
     return b < a || IsNan(b) ? b : a;
   }
   static Error Bound(const Step& step, const Uncertain& a, const Uncertain& b) {
-    return Negated({0, GreaterError(step.frame.arithmetic, Negated(a), Negated(b))}).error;
+    const Error greater = GreaterError(step.frame.arithmetic, Negated(a), Negated(b));
+    return WithFlushedTie(step, a.value, b.value, Negated({0, greater}).error);
   }
 };
 
