@@ -63,6 +63,8 @@ class Session {
     host.declare(&host, "requantization", "float_even");
     host.declare(&host, "overflow", "saturate");
     if (variant_ == Variant::kBuffer) host.declare(&host, "accepts", "strides,aliasing,type.*");
+    // It repeats the kernels of `buffer`, which on a CPU take minutes for a whole sweep.
+    if (variant == "checked" && !device_.traits.gpu) host.declare(&host, "sweep_percent", "10");
     if (!device_.exact_division) {
       host.declare(&host, "division_ulps", "2.5");
       host.declare(&host, "quantize_ties", "any");
