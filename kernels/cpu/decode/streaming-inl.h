@@ -14,8 +14,12 @@ namespace opcert::kernels::cpu::HWY_NAMESPACE::decode {
 constexpr int kTallRows = kHas32Registers ? 4 : 2;
 constexpr int64_t kLineBytes = 64;
 
-// A panel is one stream, and is fetched a page ahead. Any address will do.
-HWY_INLINE void PrefetchPanel(const std::byte* at) { __builtin_prefetch(at + 4096); }
+// A panel is one stream. The level 2 cache can wait for more lines at once, so it is asked first.
+// Any address will do.
+HWY_INLINE void PrefetchPanel(const std::byte* at) {
+  __builtin_prefetch(at + 8192, 0, 2);
+  __builtin_prefetch(at + 1024);
+}
 
 // Rows are fetched too early for the level 1 cache to hold them.
 HWY_INLINE void PrefetchRow(const std::byte* row, int64_t offset) {
