@@ -1,12 +1,13 @@
 // import: the Python package reads the model, and this side checks its lines and writes the suite.
-#include <algorithm>
 #include <map>
-#include <sstream>
+#include <nlohmann/json.hpp>
+#include <set>
 #include <system_error>
 
 #include "generators/case/case_line.h"
 #include "reference/input_error.h"
 #include "suites/cli/command.h"
+#include "suites/exchange/case_folder.h"
 #include "suites/report/files.h"
 #include "suites/report/text.h"
 #include "suites/runner/catalog.h"
@@ -16,34 +17,88 @@
 namespace opcert {
 namespace {
 
-struct Layers {
-  std::vector<std::string> distinct;  // In the model's order.
-  std::map<std::string, int> uses;
-  std::map<std::string, std::map<std::string, int>> unchecked;  // Nodes, by reason and ONNX op.
+using Json = nlohmann::json;
 
-  void Add(const std::string& onnx_op, const std::string& text) {
-    try {
-      const std::string line = CaseLine(ParseCase(text));
-      if (uses[line]++ == 0) distinct.push_back(line);
-    } catch (const InputError& error) {
-      ++unchecked[error.what()][onnx_op];
-    }
-  }
+// Below this share of a model's arithmetic, its suite is easily taken for more than it is.
+constexpr int64_t kEnoughPercent = 90;
 
-  std::string UncheckedText(std::string_view margin) const {
-    std::string text = unchecked.empty() ? "" : fmt::format("{}Not checked:\n", margin);
-    for (const auto& [reason, counts] : unchecked) {
-      for (const auto& [op, count] : counts) {
-        text += fmt::format("{}{:>6} {}: {}\n", margin, count, Printable(op), Printable(reason));
+// Counts of nodes, by what is said of them and by their op.
+struct Remarks {
+  std::string Text(std::string_view margin) const {
+    std::string text = counts.empty() ? "" : fmt::format("{}{}:\n", margin, title);
+    for (const auto& [remark, ops] : counts) {
+      for (const auto& [op, count] : ops) {
+        text += fmt::format("{}{:>6} {}: {}\n", margin, count, Printable(op), Printable(remark));
       }
     }
     return text;
   }
+
+  std::string_view title;
+  std::map<std::string, std::map<std::string, int>> counts = {};
 };
 
-std::string RunImporter(const std::string& model, const std::vector<std::string>& dims) {
+struct Layers {
+  void Add(const Json& layer) {
+    const std::string label = layer.at("label");
+    const int64_t nodes = layer.at("arithmetic");
+    arithmetic += nodes;
+    try {
+      if (const std::string reason = layer.at("reason"); !reason.empty()) throw InputError(reason);
+      AddCases(layer.at("lines"));
+      for (const Json& folder : layer.at("programs")) AddProgram(folder);
+    } catch (const InputError& error) {
+      ++unchecked.counts[error.what()][label];
+      return;
+    }
+    imported += nodes;
+    for (const Json& note : layer.at("notes")) ++notes.counts[note][label];
+  }
+
+  // All of them, or none.
+  void AddCases(const std::vector<std::string>& texts) {
+    std::vector<std::string> lines;
+    lines.reserve(texts.size());
+    for (const std::string& text : texts) lines.push_back(CaseLine(ParseCase(text)));
+    for (const std::string& line : lines) {
+      if (uses[line]++ == 0) distinct.push_back(line);
+    }
+  }
+
+  // The folder has the op and its line, and gains the tensors.
+  void AddProgram(const std::string& folder) {
+    if (programs.contains(folder)) return;
+    ExportCase(LoadCase(folder), Declarations(), folder);
+    programs.insert(folder);
+  }
+
+  std::string RemarksText(std::string_view margin) const {
+    std::string text = unchecked.Text(margin) + notes.Text(margin);
+    if (!programs.empty()) text += fmt::format("{}Programs, which are not in the suite:\n", margin);
+    for (const std::string& folder : programs) {
+      text += fmt::format("{}       {}\n", margin, Printable(folder));
+    }
+    text += fmt::format("{}Imported {} of {} arithmetic nodes.\n", margin, imported, arithmetic);
+    if (100 * imported < kEnoughPercent * arithmetic) {
+      text += fmt::format("{}Warning: that is only {}%, so a pass says nothing of the rest.\n",
+                          margin, 100 * imported / arithmetic);
+    }
+    return text;
+  }
+
+  std::vector<std::string> distinct;  // In the model's order.
+  std::map<std::string, int> uses;
+  std::set<std::string> programs;
+  Remarks unchecked = {"Not checked"};
+  Remarks notes = {"Notes"};
+  int64_t arithmetic = 0;
+  int64_t imported = 0;
+};
+
+Json RunImporter(const std::string& model, const std::string& programs,
+                 const std::vector<std::string>& dims) {
   std::vector<std::string> command = PythonCommand("opcert_import.py");
-  command.push_back(model);
+  command.insert(command.end(), {model, programs});
   command.insert(command.end(), dims.begin(), dims.end());
   std::string log;
   try {
@@ -52,30 +107,17 @@ std::string RunImporter(const std::string& model, const std::vector<std::string>
       if (WasInterrupted()) throw Interrupted();
     }
     python.Finish();
-    if (python.output.starts_with("error\t")) {
-      const std::string message = python.output.substr(6, python.output.find('\n') - 6);
+    const Json answer = Json::parse(python.output, nullptr, /*allow_exceptions=*/false);
+    if (answer.contains("layers")) return answer["layers"];
+    if (answer.contains("error")) {
+      const std::string message = answer["error"];
       throw InputError(message.starts_with("--") ? message : model + " " + message);
     }
-    if (python.output.ends_with("end\n")) return python.output;
     log = python.log;
   } catch (const std::system_error& error) {
     log = fmt::format("{}\n", error.what());
   }
   throw BackendUnavailable(fmt::format("the importer failed: {}{}", log, PythonAdvice("import")));
-}
-
-Layers ReadLayers(const std::string& records) {
-  Layers layers;
-  std::istringstream stream(records);
-  std::string kind, op, text;
-  while (getline(stream, kind, '\t') && getline(stream, op, '\t') && getline(stream, text)) {
-    if (kind == "case") {
-      layers.Add(op, text);
-    } else {
-      ++layers.unchecked[text][op];
-    }
-  }
-  return layers;
 }
 
 std::string TomlString(std::string_view text) {
@@ -91,13 +133,15 @@ class ImportModelCommand : public Command {
  public:
   ImportModelCommand() {
     name = "import";
-    summary = "Write a suite of the distinct layers of an ONNX model";
+    summary = "Write a suite of the distinct layers of an ONNX, torch.export or GGUF model";
     examples =
         "  opcert import model.onnx --out model.toml\n"
-        "  opcert import model.onnx --dim batch=1 --dim sequence=128 --near 500 --out model.toml";
-    options = {{"model", "MODEL.onnx", "Its external weight files may be absent", &model_, true},
+        "  opcert import model.onnx --dim batch=1 --dim sequence=128 --near 500 --out model.toml\n"
+        "  opcert import model.gguf --dim tokens=1 --out decode.toml";
+    options = {{"model", "MODEL", "ONNX's external weight files may be absent", &model_, true},
                {"--out", "FILE.toml", "Where to write, in place of stdout", &out_},
                {"--dim", "NAME=SIZE", "Sets a symbolic dimension; may be repeated", &dims_},
+               {"--programs", "DIR", "Write there the nodes that no built-in op fits", &programs_},
                {"--near", "N", "Also sweep N generated cases near the layers", &near_}};
   }
 
@@ -107,9 +151,13 @@ class ImportModelCommand : public Command {
       if (!out_.ends_with(".toml")) throw InputError("--out takes a name that ends in .toml");
       CheckWritable(out_);
     }
-    const Layers layers = ReadLayers(RunImporter(model_, dims_));
-    fmt::print(stderr, "{}", layers.UncheckedText(""));
-    if (layers.distinct.empty()) throw InputError(model_ + " has no layer that opcert can check");
+    Layers layers;
+    for (const Json& layer : RunImporter(model_, programs_, dims_)) layers.Add(layer);
+    fmt::print(stderr, "{}", layers.RemarksText(""));
+    if (layers.distinct.empty() && layers.programs.empty()) {
+      throw InputError(model_ + " has no layer that opcert can check");
+    }
+    if (layers.distinct.empty()) return Exit::kConforms;
     if (out_.empty()) {
       fmt::print("{}", SuiteText(layers));
     } else {
@@ -133,11 +181,12 @@ class ImportModelCommand : public Command {
     }
     text += "]\n";
     if (near_ > 0) text += fmt::format("\n[[near]]\ncases = {}\n", near_);
-    return layers.unchecked.empty() ? text : text + "\n" + layers.UncheckedText("# ");
+    return text + "\n" + layers.RemarksText("# ");
   }
 
   std::string model_;
   std::string out_;
+  std::string programs_;
   std::vector<std::string> dims_;
   int64_t near_ = 0;
 };

@@ -1,1 +1,1 @@
-"""Finds the layers of an ONNX model that opcert can check. docs/import.md has the rules."""
+"""Finds the layers of a model that opcert can check. docs/import.md has the rules."""

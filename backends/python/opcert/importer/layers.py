@@ -1,86 +1,123 @@
 """Sorts a model's nodes into those that opcert can check and those that it cannot."""
 
-import math
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 
-from opcert.importer import attention, linear, normalization
-from opcert.importer.match import Match, need
-from opcert.importer.model import Model, UncheckableError, attribute
+from onnx import NodeProto
 
-Reader = Callable[[Match], str]
-
-
-@dataclass(frozen=True)
-class Layer:
-    label: str  # The ONNX op.
-    line: str = ""
-    reason: str = ""  # Why there is no line.
-
-
-def _conversion(match: Match) -> str:
-    node, model = match.node, match.model
-    x, y = node.input[0], node.output[0]
-    if node.op_type == "DynamicQuantizeLinear":
-        return match.line("quant_params", x)
-    per_channel = math.prod(model.shape(node.input[1])) > 1
-    along_channels = attribute(node, "axis", 1) == 1 and not attribute(node, "block_size")
-    need(along_channels or not per_channel, "scales are checked along axis 1 only")
-    op = "quantize" if node.op_type == "QuantizeLinear" else "dequantize"
-    return match.line(op, x, ytype=match.type_of(y), per_channel=per_channel)
-
+from opcert.importer.errors import NoFitError, UncheckableError
+from opcert.importer.layer import Case, Layer
+from opcert.importer.match import Match, Reader
+from opcert.importer.model import Model
+from opcert.importer.node import ATEN_DOMAIN, attribute, kind
+from opcert.importer.readers import (
+    attention,
+    convolutions,
+    elementwise,
+    movement,
+    normalization,
+    pooling,
+    products,
+    programs,
+    quantization,
+    recurrent,
+    reductions,
+    spelled,
+    spelled_attention,
+)
 
 # Earlier passes take their nodes first, so that a product inside an attention is not a layer too.
-_PASSES: list[dict[str, Reader]] = [
-    {"Softmax": attention.spelled_attention, "ReduceMean": normalization.spelled_norm},
-    {
-        "Attention": attention.attention,
-        "GroupQueryAttention": attention.group_query_attention,
-        "Conv": linear.conv,
-        "ConvTranspose": linear.conv_transpose,
-        "Gemm": linear.gemm,
-        "MatMul": linear.matmul,
-        "MatMulNBits": linear.matmul_nbits,
-        "QLinearConv": linear.qlinear_conv,
-        "QLinearMatMul": linear.qlinear_matmul,
-        "AveragePool": linear.pool,
-        "GlobalAveragePool": linear.pool,
-        "GlobalMaxPool": linear.pool,
-        "MaxPool": linear.pool,
-        "ReduceMean": normalization.spatial_mean,
-        "GroupNormalization": normalization.group_norm,
-        "InstanceNormalization": normalization.group_norm,
-        "LayerNormalization": normalization.trailing_norm,
-        "RMSNormalization": normalization.trailing_norm,
-        "SimplifiedLayerNormalization": normalization.trailing_norm,
-        "SkipLayerNormalization": normalization.trailing_norm,
-        "SkipSimplifiedLayerNormalization": normalization.trailing_norm,
-        "Softmax": normalization.softmax,
-    },
-    dict.fromkeys(("QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear"), _conversion),
-]
-_DOMAINS = ("", "ai.onnx", "com.microsoft")
+_PASSES: Sequence[Mapping[str, Reader]] = (
+    spelled_attention.READERS | spelled.READERS,
+    convolutions.READERS | products.READERS,
+    attention.READERS
+    | elementwise.READERS
+    | movement.READERS
+    | normalization.READERS
+    | pooling.READERS
+    | quantization.READERS
+    | recurrent.READERS
+    | reductions.READERS,
+    programs.READERS,
+)
+# These give the same elements in the same order.
+_IDLE = {"Flatten", "Identity", "Reshape", "Squeeze", "Unsqueeze"}
+_MOVING = {
+    *movement.READERS,
+    *("DepthToSpace", "Expand", "GatherND", "ScatterND", "SpaceToDepth", "Tile"),
+}
 
 
-def find_layers(model: Model) -> Iterator[Layer]:
-    """In the model's order. Nodes that only compute constants and shapes are left out."""
-    nodes = [node for node in model.nodes if node.output[0] not in model.constants]
-    layers = {id(node): Layer(node.op_type, reason="no such op in opcert") for node in nodes}
-    taken: set[int] = set()
+def _is_idle(model: Model, node: NodeProto) -> bool:
+    if kind(node) == "Dropout":
+        return len(node.input) < 3 or not node.input[2] or model.scalar(node.input[2]) == 0
+    return kind(node) in _IDLE or node.output[0] in model.constants
+
+
+def _is_arithmetic(node: NodeProto) -> bool:
+    combines = any(a.name == "reduction" and a.s != b"none" for a in node.attribute)
+    return combines or kind(node) not in _MOVING
+
+
+def _read(reader: Reader, match: Match) -> Sequence[Case]:
+    try:
+        found = reader(match)
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+        raise UncheckableError("its inputs or attributes are corrupt") from error
+    for step in match.steps + match.borrowed:
+        step.check_understood()
+    return [found] if isinstance(found, Case) else found
+
+
+class _Sorting:
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.nodes = [node for node in model.nodes if not _is_idle(model, node)]
+        self.found: dict[int, tuple[Match, Sequence[Case]]] = {}
+        self.reasons: dict[int, str] = {}
+        self.owners: dict[int, int] = {}  # The first node of the layer that stands for a node.
+        self.covered: dict[int, set[int]] = defaultdict(set)  # The users that borrowed a node.
+
+    def attempt(self, node: NodeProto, reader: Reader, final: bool) -> None:
+        match = Match(self.model, node)
+        try:
+            self.found[id(node)] = match, _read(reader, match)
+        except UncheckableError as error:
+            if final and not isinstance(error, NoFitError):
+                self.reasons[id(node)] = str(error)
+            return
+        members = {id(step.node) for step in match.steps + match.borrowed}
+        self.owners.update((id(step.node), id(node)) for step in match.steps)
+        for step in match.borrowed:
+            self.covered[id(step.node)] |= members
+            users = {id(user) for name in step.node.output for user in self.model.users(name)}
+            returned = self.model.outputs.intersection(step.node.output)
+            if users <= self.covered[id(step.node)] and not returned:
+                self.owners.setdefault(id(step.node), id(node))
+
+    def layers(self) -> list[Layer]:
+        counts: dict[int, int] = defaultdict(int)
+        for node in self.nodes:
+            counts[self.owners.get(id(node), id(node))] += _is_arithmetic(node)
+        layers = []
+        for node in self.nodes:
+            if id(node) in self.found:
+                match, cases = self.found[id(node)]
+                layers.append(Layer(node.op_type, counts[id(node)], cases, notes=match.notes))
+            elif id(node) not in self.owners:
+                stated = node.domain == ATEN_DOMAIN and attribute(node, "skip")
+                reason = self.reasons.get(id(node), stated or "no such op in opcert")
+                layers.append(Layer(node.op_type, counts[id(node)], reason=reason))
+        return layers
+
+
+def find_layers(model: Model) -> list[Layer]:
+    """In the model's order. Nodes that only reshape, or compute constants, are left out."""
+    sorting = _Sorting(model)
     for readers in _PASSES:
-        for node in nodes:
-            if id(node) in taken or node.op_type not in readers or node.domain not in _DOMAINS:
-                continue
-            match = Match(model, node)
-            try:
-                layers[id(node)] = Layer(node.op_type, readers[node.op_type](match))
-                taken.update(map(id, match.nodes))
-            except UncheckableError as error:
-                layers[id(node)] = Layer(node.op_type, reason=str(error))
-            except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
-                layers[id(node)] = Layer(
-                    node.op_type, reason="its inputs or attributes are corrupt"
-                )
-    for key, layer in layers.items():
-        if layer.line or key not in taken:
-            yield layer
+        for node in sorting.nodes:
+            settled = id(node) in sorting.owners or id(node) in sorting.reasons
+            if not settled and kind(node) in readers:
+                # Where a pattern cannot be read whole, its nodes are read one by one.
+                sorting.attempt(node, readers[kind(node)], final=readers is not _PASSES[0])
+    return sorting.layers()

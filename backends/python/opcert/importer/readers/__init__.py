@@ -1,0 +1,1 @@
+"""What each ONNX node is in opcert's ops. Every module has a table of its readers."""

@@ -1,0 +1,111 @@
+"""Convolutions, with what engines fuse into them."""
+
+from dataclasses import replace
+from typing import Any
+
+from opcert.importer.errors import NoFitError, need
+from opcert.importer.layer import Case, make_case
+from opcert.importer.match import Match, Reader
+from opcert.importer.readers.weights import (
+    Linear,
+    Weights,
+    by_channel,
+    dynamic_layer,
+    float_weights,
+    fuse,
+    take_activation,
+    unquantized,
+)
+from opcert.importer.readers.window import Window, as_image, channels_first, widened
+
+
+def _case(match: Match, op: str, layer: Linear, window: Window, **keys: Any) -> Case:
+    x, w = as_image(layer.x), as_image(layer.weights.w)
+    keys |= window.keys(x.shape[2:])
+    keys |= {"groups": match.step.get("group", 1), "bias": bool(layer.bias)}
+    if x.rank == 5:
+        need(not layer.weights.scale, "3-D convolutions are checked in floats only")
+        keys |= zip(("kd", "kh", "kw"), keys.pop("k"), strict=True)
+        return make_case(f"{op}3d", {"x": x, "weight": w, "bias": layer.bias}, layer.y, **keys)
+    keys |= layer.keys(match)
+    inputs = layer.inputs() | {"x": x, "w": w}
+    return make_case(f"{op}2d", inputs, as_image(layer.y), act=layer.act, **keys)
+
+
+def _forward(match: Match, layer: Linear, **keys: Any) -> Case:
+    w = layer.weights.w
+    return _case(match, "conv", layer, Window.of(match.step, w.shape[2:]), oc=w.shape[0], **keys)
+
+
+def _conv(match: Match) -> Case:
+    step = match.step
+    if step[0].rank == 5:
+        return _forward(
+            match,
+            Linear(step[0], Weights(unquantized(match, step.name(1))), step.optional(2), step.y),
+        )
+    return _forward(match, fuse(match, float_weights(match, step.name(1), 0), step.optional(2)))
+
+
+def _fused_conv(match: Match) -> Case:
+    step = match.step
+    activation = step.get("activation"), tuple(step.get("activation_params", ()))
+    acts = {(None, ()): "none", ("Relu", ()): "relu", ("Clip", (0, 6)): "relu6"}
+    need(activation in acts, f"activation={activation[0]} is not checked")
+    need(not step.name(3), "a sum before the activation is not checked")
+    need(step[0].rank < 5 or not activation[0], "a 3-D convolution has no activation")
+    layer = Linear(step[0], Weights(step[1]), step.optional(2), step.y, acts[activation])
+    return _forward(match, layer)
+
+
+def _qlinear_conv(match: Match) -> Case:
+    step = match.step
+    weights = by_channel(match, step[3], step[4], step.name(5))
+    layer = Linear(step[0], weights, step.optional(8), step.y)
+    layer.make_integer(step, 1, step, 6)
+    if not step.get("channels_last", 0):
+        return _forward(match, layer)
+    turned = replace(layer, x=channels_first(layer.x), y=channels_first(layer.y))
+    return _forward(match, turned, layout="nhwc")
+
+
+def _conv_integer(match: Match) -> Case:
+    found = dynamic_layer(match, match.step[1])
+    if found is None:
+        raise NoFitError
+    x, weights, y = found
+    return _forward(match, Linear(x, weights, None, y))
+
+
+def _conv_transpose(match: Match) -> Case:
+    step = match.step
+    x, w = step[0], unquantized(match, step.name(1))
+    layer = Linear(x, Weights(w), step.optional(2), step.y)
+    if x.rank < 5:
+        take_activation(match, layer, step.result)
+    window = Window.of(step, w.shape[2:])
+    extra = widened(step.get("output_padding", [0] * (w.rank - 2)), 0)
+    sizes = as_image(x).shape[2:]
+    axes = zip(sizes, window.stride, window.spans, extra, strict=True)
+    unpadded = [(size - 1) * stride + span + more for size, stride, span, more in axes]
+    if wanted := step.get("output_shape"):
+        totals = [a - b for a, b in zip(unpadded, widened(wanted[2 - w.rank :], 1), strict=True)]
+        # An output that is too long grows at its end.
+        extra = tuple(more - min(total, 0) for more, total in zip(extra, totals, strict=True))
+        window.share([max(total, 0) for total in totals])
+    elif window.mode.startswith("same"):
+        totals = [a - n * s for a, n, s in zip(unpadded, sizes, window.stride, strict=True)]
+        need(min(totals) >= 0, "SAME asks for a negative pad, on which engines differ")
+        if x.rank == 5:
+            window.share(totals)
+    channels = w.shape[1] * step.get("group", 1)
+    return _case(match, "conv_transpose", layer, window, oc=channels, output_padding=extra)
+
+
+READERS: dict[str, Reader] = {
+    "Conv": _conv,
+    "ConvInteger": _conv_integer,
+    "ConvTranspose": _conv_transpose,
+    "QLinearConv": _qlinear_conv,
+    "ms.FusedConv": _fused_conv,
+}
