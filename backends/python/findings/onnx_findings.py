@@ -86,6 +86,14 @@ FINDINGS = [
             { y = QLinearConv <strides = [1,5], auto_pad = "SAME_UPPER">
                 (x, s, z, w, s, z, s, z) }""",
             {"x": [1, 2, 3, 4, 5]}, [1]),
+    Finding("onnxruntime", "resize-same-size",
+            """(float[1,1,2,1] x) => (float[] y) <float[4] s = {1,1,1.25,1}>
+            { y = Resize <mode = "linear"> (x, , s) }""",
+            {"x": [1, 2]}, [1, 1.7]),
+    Finding("onnxruntime", "lrn-running-sum",
+            """(float[1,4,1,1] x) => (float[] y)
+            { y = LRN <size = 3, alpha = 3.0, beta = 1.0> (x) }""",
+            {"x": [1e4, 1, 1, 1]}, [0, 0, 0.25, 0.333]),
     qgemm("qgemm-bias", "int8"),
     qgemm("qgemm-u8-bias", "uint8"),
     u8_pool("opencv", "qlinear-avgpool-count-pad",

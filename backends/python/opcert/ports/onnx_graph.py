@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from opcert import Array, Call, require
+from opcert.onnx_table import CONTRIB, TYPES
 
 
 def _onnx_messages() -> dict[str, Any]:
@@ -21,20 +22,23 @@ def _onnx_messages() -> dict[str, Any]:
 
 _MESSAGES = _onnx_messages()
 _TENSOR, _ATTRIBUTE = _MESSAGES["TensorProto"], _MESSAGES["AttributeProto"]
-# ONNX's number for each type, and the NumPy type that holds its values.
-_TYPES = {
-    "f32": (_TENSOR.FLOAT, np.float32),
-    "f16": (_TENSOR.FLOAT16, np.float16),
-    "bf16": (_TENSOR.BFLOAT16, np.float32),
-    "u8": (_TENSOR.UINT8, np.uint8),
-    "s8": (_TENSOR.INT8, np.int8),
-    "s32": (_TENSOR.INT32, np.int32),
-    "s64": (_TENSOR.INT64, np.int64),
-    "u4": (_TENSOR.UINT4, np.uint8),
-    "s4": (_TENSOR.INT4, np.int8),
-    "bool": (_TENSOR.BOOL, np.bool_),
+# The NumPy type that holds each type's values.
+_DTYPES = {
+    "f32": np.float32,
+    "f16": np.float16,
+    "bf16": np.float32,
+    "u8": np.uint8,
+    "s8": np.int8,
+    "s32": np.int32,
+    "s64": np.int64,
+    "u4": np.uint8,
+    "s4": np.int8,
+    "bool": np.bool_,
 }
-CONTRIB = "com.microsoft"
+
+
+def _number(element_type: str) -> int:
+    return int(_TENSOR.DataType.Value(TYPES[element_type]))
 
 
 def pack_nibbles(values: Array) -> Array:
@@ -61,7 +65,7 @@ class Graph:
     def __init__(self, call: Call, known: Collection[str]) -> None:
         self.call = call
         self.known = known  # The engine's operators, of those that a model can do without.
-        self.type = call.inputs["x"].type
+        self.type = next(iter(call.inputs.values())).type
         self.opset = 21
         # The shapes in which inputs are fed. A word stands for a size that may change.
         self.fed: dict[str, tuple[int | str, ...]] = {}
@@ -71,8 +75,7 @@ class Graph:
         self._graph = self._model.graph
 
     def constant(self, values: Any, element_type: str) -> str:
-        number, dtype = _TYPES[element_type]
-        array: Array = np.asarray(values, dtype)
+        array: Array = np.asarray(values, _DTYPES[element_type])
         data = array
         if element_type == "bf16":
             data = (array.view(np.uint32) >> 16).astype(np.uint16)
@@ -80,7 +83,7 @@ class Graph:
             data = pack_nibbles(array.ravel())
         name = f"c{len(self._graph.initializer)}"
         self._graph.initializer.add(
-            name=name, data_type=number, dims=array.shape, raw_data=data.tobytes()
+            name=name, data_type=_number(element_type), dims=array.shape, raw_data=data.tobytes()
         )
         return name
 
@@ -112,20 +115,20 @@ class Graph:
         return name
 
     def cast(self, value: str, source: str, target: str) -> str:
-        return value if source == target else self.node("Cast", value, to=_TYPES[target][0])
+        return value if source == target else self.node("Cast", value, to=_number(target))
 
     def finish(self, outputs: list[str]) -> bytes:
         """The model's file. The outputs have no shapes: those are for the engine to work out."""
         for name, shape in self.fed.items():
             described = self._graph.input.add(name=name).type.tensor_type
-            described.elem_type = _TYPES[self.call.inputs[name].type][0]
+            described.elem_type = _number(self.call.inputs[name].type)
             for size in shape:
                 described.shape.dim.add(
                     **{"dim_param" if isinstance(size, str) else "dim_value": size}
                 )
         for name, tensor in zip(outputs, self.call.outputs, strict=True):
             require(tensor.type != "bf16", "Python cannot fetch bf16 from it")
-            self._graph.output.add(name=name).type.tensor_type.elem_type = _TYPES[tensor.type][0]
+            self._graph.output.add(name=name).type.tensor_type.elem_type = _number(tensor.type)
         self._model.opset_import.add(domain="", version=self.opset)
         if any(node.domain == CONTRIB for node in self._graph.node):
             self._model.opset_import.add(domain=CONTRIB, version=1)

@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from opcert import Array, require
-from opcert.ports.onnx_graph import CONTRIB, Graph, pack_nibbles
+from opcert.onnx_table import CONTRIB
+from opcert.ports.onnx_graph import Graph, pack_nibbles
 from opcert.ports.onnx_window import window_fields
 
 

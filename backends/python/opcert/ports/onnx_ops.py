@@ -1,12 +1,11 @@
 """Each op as the ONNX nodes that an exporter would write."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from opcert import require
-from opcert.ports import onnx_linear
-from opcert.ports.onnx_graph import CONTRIB, Graph
+from opcert.onnx_table import CONTRIB
+from opcert.ports import onnx_library, onnx_linear
+from opcert.ports.onnx_graph import Graph
 from opcert.ports.onnx_linear import quantization
 from opcert.ports.onnx_window import window_fields
 
@@ -80,10 +79,6 @@ def _rms_norm(graph: Graph) -> str:
     return graph.node("Mul", graph.input("gamma"), y) if "gamma" in call else y
 
 
-def _softmax(graph: Graph) -> str:
-    return graph.node("Softmax", graph.input("x"), axis=graph.call.integer("axis"))
-
-
 def _attention(graph: Graph) -> str:
     call = graph.call
     graph.opset = 23
@@ -133,7 +128,7 @@ def _quant_params(graph: Graph) -> list[str]:
     return [f"{y}_1", f"{y}_2"]
 
 
-_BUILDERS: dict[str, Callable[[Graph], str | list[str]]] = {
+_BUILDERS: dict[str, onnx_library.Builder] = {
     "conv2d": onnx_linear.conv2d,
     "conv_transpose2d": onnx_linear.conv_transpose2d,
     "fully_connected": onnx_linear.fully_connected,
@@ -143,7 +138,7 @@ _BUILDERS: dict[str, Callable[[Graph], str | list[str]]] = {
     "group_norm": _group_norm,
     "layer_norm": lambda graph: _trailing_norm(graph, "LayerNormalization"),
     "rms_norm": _rms_norm,
-    "softmax": _softmax,
+    "softmax": onnx_library.BUILDERS["softmax"],
     "attention": _attention,
     "quantize": _quantize,
     "dequantize": _dequantize,
@@ -151,12 +146,13 @@ _BUILDERS: dict[str, Callable[[Graph], str | list[str]]] = {
 }
 
 
-def require_known(op: str) -> None:
+def require_known(op: str, library: bool = False) -> None:
     """A port asks this first, since another op may have none of the usual tensors."""
-    require(op in _BUILDERS, f"this port does not know {op}")
+    known = op in _BUILDERS or (library and op in onnx_library.BUILDERS)
+    require(known, f"this port does not know {op}")
 
 
 def add_op(graph: Graph) -> list[str]:
     """Adds the call's op, and returns the names of its outputs."""
-    outputs = _BUILDERS[graph.call.op](graph)
+    outputs = (_BUILDERS.get(graph.call.op) or onnx_library.BUILDERS[graph.call.op])(graph)
     return [outputs] if isinstance(outputs, str) else outputs

@@ -17,6 +17,9 @@ class Session(OnnxOperator):
     limits = (
         r"Could not find an implementation for \w+",
         r"Dilation not supported for AutoPadType::SAME_UPPER or AutoPadType::SAME_LOWER",
+        r"Failed to find kernel for \w+",
+        r"MLFloat16 data type is not supported with ScatterElements",
+        r"size_ % 2 == 1 was false",
         r"Pad should be smaller than kernel",
     )
 
@@ -40,16 +43,20 @@ class OnnxRuntime(Backend):
     def open(self, variant: str, host: Host) -> None:
         host.declare("engine_version", f"ONNX Runtime {onnxruntime.__version__}")
         host.declare("sweep_percent", 10)
+        host.declare("accepts", "type.s64")
         flags = set(Path("/proc/cpuinfo").read_text().split())
         self._pairs_saturate = "avx2" in flags and not flags & {"avx_vnni", "avx512_vnni"}
 
     def create(self, call: Call) -> Operator:
-        require_known(call.op)
+        require_known(call.op, library=True)
+        if call.op == "sigmoid":
+            # Its error is absolute, so small results have few right digits.
+            call.host.declare("math", "fast")
         if call.op == "attention" and call.inputs["x"].type == "f16":
             # It keeps the scores and their softmax in f16.
             call.host.declare("accumulator", "f16")
         types = {name: tensor.type for name, tensor in call.inputs.items()}
-        if self._pairs_saturate and (types["x"], types.get("w")) == ("u8", "s8"):
+        if self._pairs_saturate and (types.get("x"), types.get("w")) == ("u8", "s8"):
             # Its quantization guide says that without VNNI, sums of two products clamp to 16 bits.
             call.host.declare("range.w", "-64,64")
         return Session(call)
