@@ -179,6 +179,7 @@ class ProductNode::SumRule {
       weight_sums_ = Noted("weight sums", Terms::kProducts, std::vector<double>(x_.size(), 1), w_);
     }
     if (arithmetic_.truncates) least_magnitude_ = AlignmentFloor();
+    scaled_underflow_ = ScaledUnderflow();
   }
 
   // `carried` is the error that the operands and the bias bring.
@@ -198,6 +199,7 @@ class ProductNode::SumRule {
         carried.radius == 0 && !rewritten_ && arithmetic_.SumsExactly(facts_.granule, magnitude);
     const bool exact_parts = part_format_ == kF64 || (exact && PartsFit(magnitude));
     if (transformed_) spread += transformed_(i, bias);
+    if (scaled_underflow_ > 0) spread += Spread::Worst(scaled_underflow_);
     if (!exact || !exact_parts) {
       const SumShape sum = ShapeOf(i, y, bias, magnitude);
       if (!exact) spread += Rounding(sum);
@@ -257,6 +259,15 @@ class ProductNode::SumRule {
     const double floor =
         least(in[0]) * frame_.LargestOf(in[1]) + least(in[1]) * frame_.LargestOf(in[0]);
     return std::isfinite(floor) ? floor : 0;
+  }
+
+  // A scale above 1 that is applied to a sum also enlarges what its terms lost to underflow.
+  double ScaledUnderflow() {
+    const QuantizedWeights quantized(node_.operands[1]);
+    const double scale = quantized ? frame_.LargestOf(quantized.Factors()[0]) : 0;
+    const bool underflows = facts_.granule < scale * arithmetic_.tiny;
+    if (!underflows || scale <= 1 || std::isinf(scale)) return 0;
+    return 2 * static_cast<double>(node_.Reduction()) * arithmetic_.tiny * (scale - 1);
   }
 
   bool PartsFit(double magnitude) const {
@@ -329,6 +340,7 @@ class ProductNode::SumRule {
   std::span<const double> squares_;
   std::span<const double> weight_sums_;
   double least_magnitude_ = 0;
+  double scaled_underflow_ = 0;
   double last_dot_ = kNan;
   bool rewritten_ = frame_.MayBeRewritten(&node_);
   std::optional<Coherences> coherences_;

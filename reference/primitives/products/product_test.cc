@@ -32,6 +32,15 @@ TEST(Product, MayFactorOutTheZeroPointOfQuantizedActivations) {
   EXPECT_LT(Width(bench, MatMul(x, w)), 1e-4);
 }
 
+TEST(Product, MayUnderflowBeforeALargeScaleIsApplied) {
+  Workbench bench;
+  bench.declared.Set("subnormals", "preserve");
+  const Value q = bench.Given("w", {1, 1}, {0x1p-16}, ElementType::kE5m2);
+  const Value w = Dequantize(q, bench.Given("scale", {1}, {0x1p16}), 0.0);
+  EXPECT_TRUE(bench.Allowed(MatMul(bench.Given("x", {1, 1}, {0x1p-140}), w))[0].Contains(0));
+  EXPECT_EQ(Width(bench, MatMul(bench.Given("larger", {1, 1}, {0x1p-100}), w)), 0);
+}
+
 TEST(Product, AnFp8SumThatMovesToF32IsHeldMoreTightly) {
   constexpr int64_t kTerms = 4096;
   Workbench bench;
