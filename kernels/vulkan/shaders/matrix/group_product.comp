@@ -55,6 +55,11 @@ float Finished(const in uint row, const in uint column, const in float sum, cons
   return Result(vec4(sum), vec4(p.has_bias != 0 ? Bias(channel, p.x_type) : 0.0)).x;
 }
 
+// An H100 truncates when it converts a matrix to bf16, so it gets only values that fit.
+float RoundedToBf16(const in uint row, const in uint column, const in float value) {
+  return uintBitsToFloat(NarrowQuad(vec4(value)).x << 16);
+}
+
 void main() {
   int index = Group();
   uvec2 first;
@@ -78,6 +83,9 @@ void main() {
   if (p.has_bias != 0 || p.low > -kInfinity || p.high < kInfinity) {
     coopMatPerElementNV(sums, sums, Finished, first.y);
   }
+#ifdef MATRIX_BF16
+  coopMatPerElementNV(sums, sums, RoundedToBf16);
+#endif
   const GroupResults results = GroupResults(sums);
   if (inside) {
     LAYOUT(y, gl_CooperativeMatrixClampModeUndefinedNV, p.images, job.columns, p.y_image)

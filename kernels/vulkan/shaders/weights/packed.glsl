@@ -44,11 +44,11 @@ vec4 FromHalves(uvec4 bits) {
 }
 
 // The `bits` bits at `shift`, less `zero`. They go where a float's ulp is 1, which is far cheaper
-// than a conversion.
+// than a conversion. With an anchor that is not a constant, masking and merging are one instruction.
 vec4 Field(uvec4 words, int shift, int bits, float zero) {
   const uint anchor = uint(150 - (shift & 15)) << 23;
   const uvec4 field = words >> (shift & 16) & ((1u << bits) - 1u) << (shift & 15);
-  precise const vec4 value = uintBitsToFloat(field | anchor) - (uintBitsToFloat(anchor) + zero);
+  precise const vec4 value = uintBitsToFloat(field | (anchor + uint(p.rows >> 31))) - (uintBitsToFloat(anchor) + zero);
   return value;
 }
 
