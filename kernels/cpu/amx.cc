@@ -33,7 +33,7 @@ constexpr int kTileState = 18;
 constexpr int64_t kTileRows = 16;
 constexpr int64_t kTileBytes = 64;  // Of a row.
 constexpr int64_t kSide = 32;       // A square of sums is two tiles each way.
-constexpr int64_t kMostRows = 256;
+constexpr int64_t kMostBlockRows = 256;
 constexpr int64_t kNearBytes = 32 << 10;     // A share of a level 1 cache.
 constexpr int64_t kCachedBytes = 512 << 10;  // A share of a level 2 cache.
 
@@ -238,20 +238,21 @@ class Pipeline {
 };
 
 // A task is one block of rows, of one group, times one panel.
-struct Tasks {
-  Tasks(const Gemm& g, const Steps& steps) : panels(DivideUp(g.b.Columns(), kSide)) {
+struct TileTasks {
+  TileTasks(const Gemm& g, const Steps& steps) : panels(DivideUp(g.b.Columns(), kSide)) {
     // If B stays in cache, a square's rows stay in level 1. If not, tall blocks fetch B less often.
     const bool cached = 4 * g.b.Depth() * g.b.Columns() <= kCachedBytes;
-    rows = std::clamp(cached ? 0 : kCachedBytes / steps.CopyStride() & -kSide, kSide, kMostRows);
+    rows =
+        std::clamp(cached ? 0 : kCachedBytes / steps.CopyStride() & -kSide, kSide, kMostBlockRows);
     count = DivideUp(g.a.count, rows) * g.groups * panels;
   }
 
   int64_t panels, rows, count;
 };
 
-[[OPCERT_AMX]] void RunTasks(const Gemm& g, const Steps& steps, const Tasks& tasks, int64_t begin,
-                             int64_t end, uint8_t* copies) {
-  Strip strips[kMostRows / kTileRows];
+[[OPCERT_AMX]] void RunTileTasks(const Gemm& g, const Steps& steps, const TileTasks& tasks,
+                                 int64_t begin, int64_t end, uint8_t* copies) {
+  Strip strips[kMostBlockRows / kTileRows];
   const uint8_t* last = nullptr;
   g.a.Find(g.a.count - 1, 1, (g.groups - 1) * g.group_step, &last);
   Pipeline pipeline(g, std::ssize(steps.copied));
@@ -299,12 +300,12 @@ void EnableAmx() {
 
 void MultiplyOnAmx(const Gemm& gemm, ThreadPool& pool, Buffer& copies) {
   const Steps steps(gemm);
-  const Tasks tasks(gemm, steps);
+  const TileTasks tasks(gemm, steps);
   const int64_t share = tasks.rows * steps.CopyStride();
   auto* memory = copies.Reserve<uint8_t>(pool.Threads() * share);
   pool.Split(tasks.count, gemm.a.count * gemm.groups * gemm.b.Depth() * gemm.b.Columns(),
              [&](int64_t begin, int64_t end, int part) {
-               RunTasks(gemm, steps, tasks, begin, end, memory + part * share);
+               RunTileTasks(gemm, steps, tasks, begin, end, memory + part * share);
              });
 }
 
