@@ -9,7 +9,7 @@ namespace opcert::kernels::opencl {
 
 void PlanRequest(const PagedDecode& op, Plan& plan) {
   constexpr int64_t kTile = kAttentionGroupSize;
-  constexpr int64_t kGroupsPerUnit = 8;
+  constexpr int64_t kGroupsPerUnit = 10;  // Two rounds of the five that an H100 holds.
   const int64_t sequences = op.q.shape[0];
   const int64_t heads = op.q.shape[1];
   const int64_t key_heads = op.k_cache.shape[2];
@@ -63,8 +63,8 @@ void PlanRequest(const PagedDecode& op, Plan& plan) {
                    OPCERT_FIX(a.whole), OPCERT_FIX(a.depth), OPCERT_FIX(a.value_depth)});
   plan.Run({"attention/decode.cl", "decode_splits", "", fixed}, a, groups * splits).group_size =
       kTile;
-  plan.Run({"attention/decode.cl", "join_splits"}, a, sequences * heads * value_tiles).group_size =
-      kTile;
+  plan.Run({"attention/decode.cl", "join_splits", "", fixed}, a, sequences * heads * value_tiles)
+      .group_size = kTile;
   plan.implementation = "split keys";
   plan.online_softmax = true;
 }

@@ -5,7 +5,7 @@ namespace opcert::kernels::opencl {
 #endif
 
 // Weights are repacked in units of 32 neighbours in a row, as [tile of rows][unit][row].
-enum { kUnitLength = 32, kRowLanes = 8, kRowsEach = 2, kTileRows = kRowLanes * kRowsEach };
+enum { kUnitLength = 32, kRowLanes = 4, kRowsEach = 4, kTileRows = kRowLanes * kRowsEach };
 // The most rows of x that meet the weights in one reading.
 enum { kMostTokens = 4 };
 
