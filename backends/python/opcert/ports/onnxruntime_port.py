@@ -19,7 +19,7 @@ class Session(OnnxOperator):
         r"Dilation not supported for AutoPadType::SAME_UPPER or AutoPadType::SAME_LOWER",
         r"Failed to find kernel for \w+",
         r"MLFloat16 data type is not supported with ScatterElements",
-        r"size_ % 2 == 1 was false",
+        r"(size_ % 2 == 1|alpha_ > 0.0f) was false",
         r"Pad should be smaller than kernel",
     )
 
