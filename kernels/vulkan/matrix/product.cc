@@ -28,7 +28,7 @@ bool Suits(const Jobs& all, MatrixShape tile) {
 
 // A group of matrix_product.comp: a grid of subgroups, each with a block of matrices.
 struct Tiling {
-  int grid_rows, grid_columns, block_rows, block_columns, steps, stages;
+  int grid_rows, grid_columns, block_rows, block_columns, steps;
 
   int Subgroups() const { return grid_rows * grid_columns; }
 
@@ -43,13 +43,13 @@ struct Tiling {
     const auto operand = [&](int lines) {
       return 2 * lines * tile.depth + 16 * std::max(lines, tile.depth);
     };
-    return std::max(stages * (operand(tile.rows) + operand(tile.columns)),
+    return std::max(operand(tile.rows) + operand(tile.columns),
                     Subgroups() * shape.rows * (4 * block_columns * shape.columns + 16));
   }
 };
 
-constexpr Tiling kSmallTiling{2, 2, 2, 2, 2, 2};
-constexpr std::array<Tiling, 2> kLargeTilings = {{{2, 4, 4, 4, 2, 1}, {2, 2, 4, 4, 2, 2}}};
+constexpr Tiling kSmallTiling{2, 2, 2, 2, 4};
+constexpr std::array<Tiling, 2> kLargeTilings = {{{2, 4, 4, 4, 3}, {2, 2, 4, 4, 4}}};
 constexpr std::array<MatrixShape, 2> kGroupTiles = {{{128, 256, 32}, {128, 128, 32}}};
 
 struct Choice {
@@ -66,7 +66,7 @@ Choice Choose(const Planning& planning, const Jobs& all, int fetch_x, int fetch_
       return {{"group_product",
                planning.wanted,
                {kGroupThreads, kDecodedLoads, fetch_x, fetch_w, tile.rows, tile.columns, tile.depth,
-                units.lanes, 4}},
+                units.lanes, 16}},
               tile,
               1};
     }
@@ -85,7 +85,7 @@ Choice Choose(const Planning& planning, const Jobs& all, int fetch_x, int fetch_
            planning.wanted,
            {tiling.Subgroups() * units.lanes, kDecodedLoads, fetch_x, fetch_w, unit.shape.rows,
             unit.shape.columns, unit.shape.depth, units.lanes, tiling.grid_rows, tiling.block_rows,
-            tiling.block_columns, tiling.steps, tiling.stages}},
+            tiling.block_columns, tiling.steps}},
           tile,
           std::max(std::min(idle, passes / 8), CeilDiv(passes, kLongestShare))};
 }

@@ -12,6 +12,8 @@ layout(constant_id = 3) const int kKeys = 64;
 const int kQueries = kThreads / kLanes * kM;
 const int kRowLanes = kLanes / kM;
 const int kOctetsPerLane = kKeys / 8 / kRowLanes;
+// The loads that a thread has under way together.
+const int kBatch = kLoads == kNativeLoads ? 4 : 1;
 // Each row has a spare 16 bytes, which spread the rows over the banks.
 const int kOperandPitch = kWidth / 8 + 1;
 const int kScorePitch = kKeys / 4 + 1;
@@ -33,22 +35,29 @@ TABLE(5, uint, mask_words)
 // Defines Name(first_line, end_line, lines, first, size), which fills `operands` from `lines` lines
 // of `size` values, starting at the value `first`. Native pipelines have whole, aligned octets.
 #define STAGING(Name, words, octets) \
+  uvec4 Name##Octet(uint i, int first_line, int end_line, int first, int size) { \
+    const int line = first_line + int(i / (kWidth / 8)), start = first + int(i % (kWidth / 8)) * 8; \
+    const int left = line < end_line ? size - start : 0; \
+    const int at = left > 0 ? line * size + start : 0; \
+    if (kLoads == kNativeLoads) return READ(octets, at >> 3) * uint(left > 0); \
+    uvec4 octet = uvec4(0); \
+    for (int j = 0; j < min(left, 8); ++j) { \
+      const uint bits = READ(words, (at + j) >> 1) >> ((at + j & 1) * 16) & 0xFFFFu; \
+      octet |= uvec4(equal(ivec4(0, 1, 2, 3), ivec4(j >> 1))) * (bits << ((j & 1) * 16)); \
+    } \
+    return octet; \
+  } \
   void Name(int first_line, int end_line, int lines, int first, int size) { \
     barrier(); \
-    for (uint i = Thread(); i < lines * kWidth / 8; i += kThreads) { \
-      const int row = int(i / (kWidth / 8)), column = int(i % (kWidth / 8)); \
-      const int left = first_line + row < end_line ? size - first - 8 * column : 0; \
-      const int at = left > 0 ? (first_line + row) * size + first + 8 * column : 0; \
-      uvec4 octet = uvec4(0); \
-      if (kLoads == kNativeLoads) { \
-        if (left > 0) octet = READ(octets, at >> 3); \
-      } else { \
-        for (int j = 0; j < min(left, 8); ++j) { \
-          const uint bits = READ(words, (at + j) >> 1) >> ((at + j & 1) * 16) & 0xFFFFu; \
-          octet |= uvec4(equal(ivec4(0, 1, 2, 3), ivec4(j >> 1))) * (bits << ((j & 1) * 16)); \
-        } \
+    for (uint i = Thread(); i < lines * kWidth / 8; i += kBatch * kThreads) { \
+      uvec4 batch[kBatch]; \
+      [[unroll]] for (int b = 0; b < kBatch; ++b) { \
+        batch[b] = Name##Octet(i + b * kThreads, first_line, end_line, first, size); \
       } \
-      operands[row * kOperandPitch + column] = octet; \
+      [[unroll]] for (int b = 0; b < kBatch; ++b) { \
+        const uint octet = i + b * kThreads; \
+        if (octet < lines * kWidth / 8) operands[octet + octet / (kWidth / 8)] = batch[b]; \
+      } \
     } \
     barrier(); \
   }

@@ -9,7 +9,6 @@ layout(constant_id = 8) const int kGridRows = 2;  // Of subgroups.
 layout(constant_id = 9) const int kBlockRows = 2;
 layout(constant_id = 10) const int kBlockColumns = 2;
 layout(constant_id = 11) const int kSteps = 2;
-layout(constant_id = 12) const int kStages = 2;
 
 const int kSubgroups = kThreads / kLanes;
 const int kRows = kGridRows * kBlockRows * kM;
@@ -26,12 +25,11 @@ const int kWOctets = kColumns * kDepth / 8;
 const int kXFetches = (kXOctets + kThreads - 1) / kThreads;
 const int kWFetches = (kWOctets + kThreads - 1) / kThreads;
 const int kWStart = kXOctets / kXRun * (kXRun + 1);
-const int kStageSize = kWStart + kWOctets / kWRun * (kWRun + 1);
+const int kOperandsSize = kWStart + kWOctets / kWRun * (kWRun + 1);
 
 // In the end, each subgroup passes one row of its matrices at a time through the same memory.
 const int kResultRun = kBlockColumns * kN / 4;
 const int kResultSize = kM * (kResultRun + 1);
-const int kOperandsSize = kStages * kStageSize;
 const int kResultsSize = kSubgroups * kResultSize;
 shared uvec4 tiles[kOperandsSize > kResultsSize ? kOperandsSize : kResultsSize];
 
@@ -46,29 +44,34 @@ ivec2 Place(int octet, int run, bool along_k) {
 
 int Slot(int octet, int run) { return octet + int(uint(octet) / uint(run)); }
 
-// `first` is the row and the column of the block in the tile.
-void Multiply(int stage, ivec2 first, inout Sums sums[kBlockRows][kBlockColumns]) {
-  [[unroll]] for (int k = 0; k < kDepth; k += kK) {
-    Left lefts[kBlockRows];
-    [[unroll]] for (int i = 0; i < kBlockRows; ++i) {
-      const int row = first.x + i * kM;
-      if (kXAlongK) {
-        coopMatLoad(lefts[i], tiles, stage + row * (kXRun + 1) + k / 8, kXRun + 1, kByRows);
-      } else {
-        coopMatLoad(lefts[i], tiles, stage + k * (kXRun + 1) + (row >> 3), kXRun + 1, kByColumns);
-      }
+Sums sums[kBlockRows][kBlockColumns];
+Left lefts[kBlockRows];
+Right rights[kBlockColumns];
+
+// Takes step k of the tiles. `first` is the row and the column of the subgroup's block.
+void LoadMatrices(ivec2 first, int k) {
+  [[unroll]] for (int i = 0; i < kBlockRows; ++i) {
+    const int row = first.x + i * kM;
+    if (kXAlongK) {
+      coopMatLoad(lefts[i], tiles, row * (kXRun + 1) + k / 8, kXRun + 1, kByRows);
+    } else {
+      coopMatLoad(lefts[i], tiles, k * (kXRun + 1) + (row >> 3), kXRun + 1, kByColumns);
     }
-    [[unroll]] for (int j = 0; j < kBlockColumns; ++j) {
-      const int start = stage + kWStart, column = first.y + j * kN;
-      Right right;
-      if (kWAlongK) {
-        coopMatLoad(right, tiles, start + column * (kWRun + 1) + k / 8, kWRun + 1, kByColumns);
-      } else {
-        coopMatLoad(right, tiles, start + k * (kWRun + 1) + (column >> 3), kWRun + 1, kByRows);
-      }
-      [[unroll]] for (int i = 0; i < kBlockRows; ++i) {
-        sums[i][j] = coopMatMulAdd(lefts[i], right, sums[i][j]);
-      }
+  }
+  [[unroll]] for (int j = 0; j < kBlockColumns; ++j) {
+    const int column = first.y + j * kN;
+    if (kWAlongK) {
+      coopMatLoad(rights[j], tiles, kWStart + column * (kWRun + 1) + k / 8, kWRun + 1, kByColumns);
+    } else {
+      coopMatLoad(rights[j], tiles, kWStart + k * (kWRun + 1) + (column >> 3), kWRun + 1, kByRows);
+    }
+  }
+}
+
+void Multiply() {
+  [[unroll]] for (int j = 0; j < kBlockColumns; ++j) {
+    [[unroll]] for (int i = 0; i < kBlockRows; ++i) {
+      sums[i][j] = coopMatMulAdd(lefts[i], rights[j], sums[i][j]);
     }
   }
 }
@@ -100,54 +103,58 @@ void main() {
   const ivec2 block = ivec2(gl_SubgroupID % uint(kGridRows), gl_SubgroupID / uint(kGridRows)) *
                       ivec2(kBlockRows * kM, kBlockColumns * kN);
 
+  // The last tile of the depth goes first, since it alone may be short: the loop then has no test.
   // A line past the end repeats an earlier one, since its results are dropped.
+  const int last = k_begin + (CeilDiv(k_end - k_begin, kDepth) - 1) * kDepth;
   const ivec2 tap_stride = TapAt(1).xy;
   int x_starts[kXFetches], w_starts[kWFetches];
   uvec4 inputs[kXFetches], weights[kWFetches];
   [[unroll]] for (int f = 0; f < kXFetches; ++f) {
-    const ivec2 place = Place(f * kThreads + thread, kXRun, kXAlongK);
+    const ivec2 place = Place(min(f * kThreads + thread, kXOctets - 1), kXRun, kXAlongK);
     const int row = min(first_row + place.x, p.images - (kXAlongK ? 1 : 8));
     x_starts[f] = (job.x + row * p.x_image + place.y * tap_stride.x) >> 3;
-    inputs[f] = uvec4(0);
+    const bool inside = last + place.y < k_end;
+    inputs[f] = READ(x_octets, inside ? x_starts[f] + (last >> 3) * tap_stride.x : 0) * uint(inside);
   }
   [[unroll]] for (int f = 0; f < kWFetches; ++f) {
-    const ivec2 place = Place(f * kThreads + thread, kWRun, kWAlongK);
+    const ivec2 place = Place(min(f * kThreads + thread, kWOctets - 1), kWRun, kWAlongK);
     const int column = min(first_column + place.x, job.columns - (kWAlongK ? 1 : 8));
     w_starts[f] = (job.w + column * p.w_column + place.y * tap_stride.y) >> 3;
-    weights[f] = uvec4(0);
+    const bool inside = last + place.y < k_end;
+    weights[f] = READ(w_octets, inside ? w_starts[f] + (last >> 3) * tap_stride.y : 0) * uint(inside);
   }
-  Sums sums[kBlockRows][kBlockColumns];
   [[unroll]] for (int i = 0; i < kBlockRows; ++i) {
+    lefts[i] = Left(Operand(0));
     [[unroll]] for (int j = 0; j < kBlockColumns; ++j) sums[i][j] = Sums(0.0);
   }
+  [[unroll]] for (int j = 0; j < kBlockColumns; ++j) rights[j] = Right(Operand(0));
 
-  // A pass multiplies what the pass before it fetched.
-  int stage = 0;
-  [[dont_unroll]] for (int k = k_begin; k < k_end + kDepth; k += kDepth) {
-    stage = (kStages - 1) * kStageSize - stage;
+  // A pass stores what the pass before it fetched. Its own last step waits in registers, and keeps
+  // the tensor cores busy while the next pass stores.
+  [[dont_unroll]] for (int k = k_begin; k <= last; k += kDepth) {
     [[unroll]] for (int f = 0; f < kXFetches; ++f) {
       const int octet = f * kThreads + thread;
-      if (kXOctets % kThreads != 0 && octet >= kXOctets) continue;
-      tiles[stage + Slot(octet, kXRun)] = inputs[f];
-      inputs[f] = uvec4(0);
-      if (k + Place(octet, kXRun, kXAlongK).y < k_end) {
-        inputs[f] = READ(x_octets, x_starts[f] + (k >> 3) * tap_stride.x);
-      }
+      if (kXOctets % kThreads == 0 || octet < kXOctets) tiles[Slot(octet, kXRun)] = inputs[f];
     }
     [[unroll]] for (int f = 0; f < kWFetches; ++f) {
       const int octet = f * kThreads + thread;
-      if (kWOctets % kThreads != 0 && octet >= kWOctets) continue;
-      tiles[stage + kWStart + Slot(octet, kWRun)] = weights[f];
-      weights[f] = uvec4(0);
-      if (k + Place(octet, kWRun, kWAlongK).y < k_end) {
-        weights[f] = READ(w_octets, w_starts[f] + (k >> 3) * tap_stride.y);
-      }
+      if (kWOctets % kThreads == 0 || octet < kWOctets) tiles[kWStart + Slot(octet, kWRun)] = weights[f];
+    }
+    [[unroll]] for (int f = 0; f < kXFetches; ++f) {
+      inputs[f] = READ(x_octets, k < last ? x_starts[f] + (k >> 3) * tap_stride.x : 0);
+    }
+    [[unroll]] for (int f = 0; f < kWFetches; ++f) {
+      weights[f] = READ(w_octets, k < last ? w_starts[f] + (k >> 3) * tap_stride.y : 0);
+    }
+    Multiply();
+    barrier();
+    [[unroll]] for (int step = 0; step < kSteps; ++step) {
+      LoadMatrices(block, step * kK);
+      if (step < kSteps - 1) Multiply();
     }
     barrier();
-    if (k != k_begin) Multiply(stage, block, sums);
-    if (kStages == 1) barrier();
   }
-  barrier();
+  Multiply();
 
   const int results = subgroup * kResultSize;
   [[dont_unroll]] for (int strip = 0; strip < kBlockRows; ++strip) {

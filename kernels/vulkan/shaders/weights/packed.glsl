@@ -43,12 +43,16 @@ vec4 FromHalves(uvec4 bits) {
   return mix(DecodeFloats(bits, kF16), subnormal, equal(bits & 0x7C00u, uvec4(0)));
 }
 
+// Hides a constant from the compiler, which then keeps it in a register. So a mask and a merge are
+// one instruction, and a multiply-add is not turned into a shift and an addition.
+uint Opaque(uint constant) { return constant + uint(p.rows >> 31); }
+
 // The `bits` bits at `shift`, less `zero`. They go where a float's ulp is 1, which is far cheaper
-// than a conversion. With an anchor that is not a constant, masking and merging are one instruction.
+// than a conversion.
 vec4 Field(uvec4 words, int shift, int bits, float zero) {
   const uint anchor = uint(150 - (shift & 15)) << 23;
   const uvec4 field = words >> (shift & 16) & ((1u << bits) - 1u) << (shift & 15);
-  precise const vec4 value = uintBitsToFloat(field | (anchor + uint(p.rows >> 31))) - (uintBitsToFloat(anchor) + zero);
+  precise const vec4 value = uintBitsToFloat(field | Opaque(anchor)) - (uintBitsToFloat(anchor) + zero);
   return value;
 }
 
@@ -91,10 +95,12 @@ uvec4 CodeWords(int panel, int entry, int side, int j) {
 // Read as if it were normal, a subnormal code is halfway from its value to the least normal one.
 vec4 FiniteFp8(uvec4 words, int t) {
   const Format format = FormatOf(p.w_type);
-  const uvec4 placed = t < 3 ? (words & 0x7Fu << 8 * t) * (1u << 23 - format.fraction_bits - 8 * t)
-                             : words >> 1 + format.fraction_bits & 0x7Fu << 23 - format.fraction_bits;
-  const vec4 normal = uintBitsToFloat(placed + uint(127 - format.bias << 23));
-  const vec4 magnitude = min(normal, 2.0 * normal - intBitsToFloat(128 - format.bias << 23));
+  const uvec4 field = (t < 3 ? words : words >> 8) & 0x7Fu << 8 * min(t, 2);
+  const uint place = Opaque(1u << 23 - format.fraction_bits - 8 * min(t, 2));
+  const vec4 normal = uintBitsToFloat(field * place + uint(127 - format.bias << 23));
+  const float two = uintBitsToFloat(Opaque(floatBitsToUint(2.0)));
+  const float least = intBitsToFloat(128 - format.bias << 23);
+  const vec4 magnitude = min(normal, fma(normal, vec4(two), vec4(-least)));
   return uintBitsToFloat(floatBitsToUint(magnitude) | words << 24 - 8 * t & kSignBit);
 }
 
