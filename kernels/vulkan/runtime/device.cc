@@ -71,7 +71,7 @@ Device::Device(Instance& instance, DeviceInfo info, Flavour flavour, bool checke
     : instance_(instance),
       info_(std::move(info)),
       device_(CreateDevice(info_, flavour)),
-      pipelines_(device_.get(), info_.rounding_ties, checked) {
+      pipelines_(device_.get(), info_.rounding_ties, info_.fma_keeps_nonfinite, checked) {
   VkDevice device = device_.get();
   vkGetDeviceQueue(device, info_.queue_family, 0, &queue_);
   const VkCommandPoolCreateInfo pool{.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,

@@ -68,6 +68,7 @@ void FindFlavours(uint32_t api_version, DeviceInfo& info) {
   vkGetPhysicalDeviceFeatures2(info.handle, &features);
   info.driver = std::string(floats.driverName) + " " + floats.driverInfo;
   info.rounding_ties = TiesOf(floats);
+  info.fma_keeps_nonfinite = floats.driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY;
   info.largest_allocation = subgroups.maxMemoryAllocationSize;
   info.portability_subset =
       HasExtension(kPortabilitySubset, [&](uint32_t* count, VkExtensionProperties* all) {

@@ -22,7 +22,8 @@ struct DeviceInfo {
   VkPhysicalDeviceLimits limits;
   RoundingTies rounding_ties;
   VkDeviceSize largest_allocation;
-  bool portability_subset;  // It is a layer over another API, as MoltenVK is.
+  bool portability_subset;   // It is a layer over another API, as MoltenVK is.
+  bool fma_keeps_nonfinite;  // Which Vulkan does not promise. The `special` suite checks it.
   uint32_t queue_family;
   uint32_t timestamp_bits;
   std::string lacks;              // What the plain kernels need and do not find; or empty.

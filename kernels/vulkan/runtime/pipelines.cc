@@ -4,8 +4,8 @@
 
 namespace opcert::kernels::vulkan {
 
-Pipelines::Pipelines(VkDevice device, RoundingTies ties, bool checked)
-    : device_(device), ties_(std::move(ties)), checked_(checked) {
+Pipelines::Pipelines(VkDevice device, RoundingTies ties, bool fuses, bool checked)
+    : device_(device), ties_(std::move(ties)), fuses_(fuses), checked_(checked) {
   std::array<VkDescriptorSetLayoutBinding, kBindings> bindings;
   for (uint32_t i = 0; i < kBindings; ++i) {
     bindings[i] = {i, TypeOfBinding(i), 1, VK_SHADER_STAGE_COMPUTE_BIT};
@@ -40,10 +40,11 @@ Owned<VkPipeline> Pipelines::Compile(const Kernel& kernel) const {
   const auto module = Create(device_, module_info, vkCreateShaderModule, vkDestroyShaderModule,
                              "vkCreateShaderModule");
   std::vector<int32_t> values = kernel.constants;
-  values.push_back(checked_);
+  values.insert(values.end(), {fuses_, checked_});
   const auto count = static_cast<uint32_t>(values.size());
   std::vector<VkSpecializationMapEntry> entries(count);
   for (uint32_t i = 0; i < count; ++i) entries[i] = {i, 4 * i, 4};
+  entries[count - 2].constantID = kFusesId;
   entries.back().constantID = kCheckedId;
   const VkSpecializationInfo constants{count, entries.data(), 4 * entries.size(), values.data()};
   VkComputePipelineCreateInfo info{

@@ -18,8 +18,8 @@ inline VkDescriptorType TypeOfBinding(uint32_t binding) {
 
 class Pipelines {
  public:
-  // `checked` shaders test each index that they read at.
-  Pipelines(VkDevice device, RoundingTies ties, bool checked);
+  // `checked` shaders test each index that they read at. With `fuses`, they use fma() on any value.
+  Pipelines(VkDevice device, RoundingTies ties, bool fuses, bool checked);
 
   bool Checked() const { return checked_; }
 
@@ -32,7 +32,7 @@ class Pipelines {
 
   VkDevice device_;
   RoundingTies ties_;
-  bool checked_;
+  bool fuses_, checked_;
   Owned<VkDescriptorSetLayout> set_layout_;
   Owned<VkPipelineLayout> layout_;
   Owned<VkPipelineCache> cache_;

@@ -24,6 +24,7 @@ spirv_execution_mode(extensions = ["SPV_KHR_float_controls"], capabilities = [44
 layout(local_size_x_id = 0) in;
 layout(constant_id = 1) const int kLoads = kNativeLoads;
 layout(constant_id = kCheckedId) const bool kChecked = false;
+layout(constant_id = kFusesId) const bool kFuses = false;
 const int kThreads = int(gl_WorkGroupSize.x);
 
 // Sum is the accumulator. Wide is what it widens to, once its products are added.
@@ -45,8 +46,19 @@ const int kThreads = int(gl_WorkGroupSize.x);
 #endif
 
 // SignedZeroInfNanPreserve covers arithmetic, comparisons and selection, but not fma(), max() or
-// clamp(), so no value that may be infinite or NaN meets those. Compilers still fuse this.
-#define MultiplyAdd(a, b, c) ((a) * (b) + (c))
+// clamp(), so a value that may be infinite or NaN meets fma() only where the driver is known to keep
+// it. Other compilers may fuse the plain form, which NVIDIA's does not under float controls.
+#define MULTIPLY_ADD(Type) \
+  Type MultiplyAdd(Type a, Type b, Type c) { return kFuses ? fma(a, b, c) : a * b + c; }
+MULTIPLY_ADD(float)
+MULTIPLY_ADD(vec4)
+#ifdef HALF_MATH
+MULTIPLY_ADD(f16vec4)
+#endif
+ivec4 MultiplyAdd(ivec4 a, ivec4 b, ivec4 c) { return a * b + c; }
+vec4 MultiplyAdd(vec4 a, float b, vec4 c) { return MultiplyAdd(a, vec4(b), c); }
+vec4 MultiplyAdd(vec4 a, vec4 b, float c) { return MultiplyAdd(a, b, vec4(c)); }
+vec4 MultiplyAdd(vec4 a, float b, float c) { return MultiplyAdd(a, vec4(b), vec4(c)); }
 // If either is NaN, the first.
 float Max(float a, float b) { return b > a ? b : a; }
 vec4 Max(vec4 a, vec4 b) { return mix(a, b, greaterThan(b, a)); }
@@ -110,9 +122,10 @@ const float kLn2High = 0.693359375, kLn2Low = -2.12194440e-4;
 
 // Gives r, where e^x = e^r * 2^power. Adding 1.5 * 2^23 rounds, and leaves the integer in the bits.
 vec4 SplitExponent(vec4 x, out ivec4 power) {
-  precise const vec4 shifted = x * 1.44269504 + 12582912.0;
+  precise const vec4 shifted = MultiplyAdd(x, 1.44269504, 12582912.0);
   precise const vec4 whole = shifted - 12582912.0;
   power = floatBitsToInt(shifted) - 0x4B400000;
+  if (kFuses) return fma(whole, vec4(-kLn2Low), fma(whole, vec4(-kLn2High), x));
   precise const vec4 rest = (x - whole * kLn2High) - whole * kLn2Low;
   return rest;
 }

@@ -12,6 +12,9 @@ namespace opcert::kernels::vulkan {
 const int kCheckedId = 15;
 const int kStrayMark = 0x53545259;
 
+// The one that lets a shader use fma() on values that may not be finite.
+const int kFusesId = 14;
+
 // How a pipeline reads its inputs.
 const int kNativeLoads = 0;       // f32, or f16 in the half flavours.
 const int kDecodedLoads = 1;      // Any type, cut out of 32-bit words.

@@ -9,8 +9,8 @@ namespace {
 
 // For a large cache. The shader's constants say what they mean.
 constexpr int kDecodeThreads = 128;
-constexpr int kKeysPerThread = 4;
-constexpr int kKeyLoads = 2;
+constexpr int kKeysPerThread = 2;
+constexpr int kKeyLoads = 4;
 constexpr int kValueLoads = 16;
 // Threads to aim for if every sequence fills its pages, which few do.
 constexpr int kDecodeTarget = 1 << 17;

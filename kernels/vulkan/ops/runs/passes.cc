@@ -5,12 +5,11 @@ namespace opcert::kernels::vulkan {
 namespace {
 
 constexpr size_t kSummaryBytes = 4 * sizeof(float);
-// The quads that a thread holds of a large tensor: as a rule; of a run that is cut into chunks, if
-// it is read once or twice; and at most, to save that second reading.
-constexpr int kUsualQuads = 4;
-constexpr int kQuadsReadOnce = 8;
-constexpr int kQuadsReadTwice = 8;
-constexpr int kMostQuads = 40;
+// What a thread holds of a large tensor, as a rule.
+constexpr int kUsualBytes = 64;
+// The quads that it holds of a chunk; and at most, to save the second reading that chunks need.
+constexpr int kChunkQuads = 8;
+constexpr int kMostQuads = 16;
 
 struct PassShape {
   bool vector, large;
@@ -33,11 +32,10 @@ PassShape SmallShape(const Placement& place, bool vector) {
 PassShape LargeShape(const RunParams& p, bool vector) {
   const bool once = p.result == kOneForEachRun;
   const int64_t all = CeilDiv(p.place.size, 4);
-  const int lanes = Lanes(CeilDiv(all, kUsualQuads), kThreads / p.place.columns);
+  const int usual = vector ? 2 * kUsualBytes / ElementBits(static_cast<Type>(p.type)) : 4;
+  const int lanes = Lanes(CeilDiv(all, usual), kThreads / p.place.columns);
   int64_t quads = CeilDiv(all, lanes);
-  if (quads > (vector && !once ? kMostQuads : kQuadsReadOnce)) {
-    quads = once ? kQuadsReadOnce : kQuadsReadTwice;
-  }
+  if (quads > (vector && !once ? kMostQuads : kChunkQuads)) quads = kChunkQuads;
   return {vector, true, std::max(lanes * p.place.columns, 2 * kFewThreads), Index(quads)};
 }
 

@@ -35,6 +35,7 @@ shared int rows[kThreads];
 vec4 scores[kKeys][kHeadQuads];
 // Each of these has four columns.
 vec4 sums[kHeadQuads][4];
+uvec4 loaded[kValueLoads];
 
 int seq, kv_head, first_head, end_head;
 
@@ -90,7 +91,9 @@ void StageQueries(int first, int count) {
 void AddProducts(int feature, float elements[kKeys]) {
   [[unroll]] for (int h = 0; h < kHeadQuads; ++h) {
     const vec4 query = queries[(feature * kHeadQuads + h) * kKeys + Member()];
-    [[unroll]] for (int k = 0; k < kKeys; ++k) scores[k][h] += query * elements[k];
+    [[unroll]] for (int k = 0; k < kKeys; ++k) {
+      scores[k][h] = MultiplyAdd(query, elements[k], scores[k][h]);
+    }
   }
 }
 
@@ -169,22 +172,33 @@ uvec4 LoadValues(int row, int column) {
   return packing == 1 ? uvec4(READ(V_pairs, at), 0, 0) : uvec4(READ(V_words, at), 0, 0, 0);
 }
 
+// The keys whose values a thread adds come in batches.
+int FirstBatch() { return Thread() >> findLSB(p.columns) << findLSB(kValueLoads); }
+
+void LoadBatch(int first, int column) {
+  [[unroll]] for (int i = 0; i < kValueLoads; ++i) {
+    loaded[i] = LoadValues(rows[first + i] * p.value_size, column);
+  }
+}
+
+// The first batch is already loaded.
 void AddValues(int count, int column) {
-  const int slices = kThreads / p.columns;
-  for (int first = Thread() / p.columns * kValueLoads; first < count; first += slices * kValueLoads) {
-    uvec4 loaded[kValueLoads];
-    [[unroll]] for (int i = 0; i < kValueLoads; ++i) {
-      loaded[i] = LoadValues(rows[first + i] * p.value_size, column);
-    }
-    [[unroll]] for (int i = 0; i < kValueLoads; ++i) {
-      // A spare key has no weight, but the row that it borrows may be infinite.
-      const uvec4 bits = first + i < count ? loaded[i] : uvec4(0);
-      const vec4 value = kVector ? Decode(bits) : DecodeAny(bits, CacheType());
-      [[unroll]] for (int h = 0; h < kHeadQuads; ++h) {
-        const vec4 weight = weights[(first + i) * kHeadQuads + h];
-        [[unroll]] for (int j = 0; j < 4; ++j) sums[h][j] += weight[j] * value;
+  const int step = (kThreads >> findLSB(p.columns)) * kValueLoads;
+  for (int first = FirstBatch(); first < count; first += step) {
+    // A spare key has no weight, but the row that it borrows may be infinite.
+    if (first + kValueLoads > count) {
+      [[unroll]] for (int i = 0; i < kValueLoads; ++i) {
+        if (first + i >= count) loaded[i] = uvec4(0);
       }
     }
+    [[unroll]] for (int i = 0; i < kValueLoads; ++i) {
+      const vec4 value = kVector ? Decode(loaded[i]) : DecodeAny(loaded[i], CacheType());
+      [[unroll]] for (int h = 0; h < kHeadQuads; ++h) {
+        const vec4 weight = weights[(first + i) * kHeadQuads + h];
+        [[unroll]] for (int j = 0; j < 4; ++j) sums[h][j] = MultiplyAdd(value, weight[j], sums[h][j]);
+      }
+    }
+    if (first + step < count) LoadBatch(first + step, column);
   }
 }
 
@@ -210,9 +224,12 @@ void main() {
     maxima[h] = vec4(-kInfinity);
     totals[h] = sums[h][0] = sums[h][1] = sums[h][2] = sums[h][3] = vec4(0);
   }
+  // Each load starts a step before its use: the next row here, and the values below.
+  int row = RowOf(min(begin + Thread(), end - 1));
   for (int tile = begin; tile < end; tile += kThreads) {
     const int key = tile + Thread();
-    rows[Thread()] = RowOf(min(key, end - 1));
+    rows[Thread()] = row;
+    row = RowOf(min(key + kThreads, end - 1));
     barrier();
     [[unroll]] for (int k = 0; k < kKeys; ++k) {
       [[unroll]] for (int h = 0; h < kHeadQuads; ++h) scores[k][h] = vec4(0);
@@ -222,6 +239,7 @@ void main() {
       if (tile == begin || p.depth > kStagedFeatures) StageQueries(first, count);
       Score(first, count);
     }
+    LoadBatch(FirstBatch(), column);
     [[unroll]] for (int h = 0; h < kHeadQuads; ++h) {
       vec4 score = Finished(OwnProducts(h), h, scale, visible.y - 1 - key);
       if (key >= end) score = vec4(-kInfinity);

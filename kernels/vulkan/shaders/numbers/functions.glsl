@@ -23,11 +23,21 @@ vec4 Divide(vec4 a, vec4 b) {
   return quotient;
 }
 
+// 1 / x for x from 1 to 2^100: a step of Newton's method, which costs less than an exact division.
+vec4 Inverse(vec4 x) {
+  const vec4 root = inversesqrt(x), guess = root * root;
+  return MultiplyAdd(MultiplyAdd(-x, guess, 1.0), guess, guess);
+}
+
+// Goes on with Horner's rule from `sum`, by three coefficients.
+vec4 Horner(vec4 sum, vec4 x, float a, float b, float c) {
+  return MultiplyAdd(MultiplyAdd(MultiplyAdd(sum, x, a), x, b), x, c);
+}
+
 // e^r, for |r| up to ln(2) / 2.
 vec4 ExpNearZero(vec4 r) {
-  vec4 sum = 0.00138145604 * r + 0.00836873613;
-  sum = ((sum * r + 0.041668389) * r + 0.166665211) * r + 0.49999994;
-  return (sum * r + 1.0) * r + 1.0;
+  const vec4 sum = Horner(vec4(0.00138145604), r, 0.00836873613, 0.041668389, 0.166665211);
+  return Horner(sum, r, 0.49999994, 1.0, 1.0);
 }
 
 vec4 Exponential(vec4 x) {
@@ -48,9 +58,9 @@ vec4 LogPlus(vec4 x, vec4 extra) {
   // x = (1 + f) * 2^power, where 1 + f is within a factor of sqrt(2) from 1.
   const ivec4 power = (floatBitsToInt(x) - 0x3F3504F3) >> 23;
   precise const vec4 f = intBitsToFloat(floatBitsToInt(x) - (power << 23)) - 1.0;
-  vec4 sum = ((-0.0785731673 * f + 0.128809586) * f - 0.131292343) * f + 0.141813099;
-  sum = (((sum * f - 0.166245207) * f + 0.200022802) * f - 0.250008106) * f + 0.333333164;
-  const vec4 small = (sum * f - 0.5) * (f * f) + (vec4(power) * kLn2Low + extra);
+  vec4 sum = Horner(MultiplyAdd(f, -0.0785731673, 0.128809586), f, -0.131292343, 0.141813099, -0.166245207);
+  sum = MultiplyAdd(Horner(sum, f, 0.200022802, -0.250008106, 0.333333164), f, -0.5);
+  const vec4 small = MultiplyAdd(sum, f * f, MultiplyAdd(vec4(power), kLn2Low, extra));
   vec4 result = Ordered(small, f, vec4(power) * kLn2High);
   result = mix(x, result, lessThan(x, vec4(kInfinity)));
   result = mix(result, vec4(kNan), lessThan(x, vec4(0)));
@@ -86,24 +96,26 @@ vec4 Sqrt(vec4 x) {
 // From 1 on, the built-in exponential is a small enough part of this and of Erf.
 vec4 Tanh(vec4 x) {
   const vec4 s = x * x;
-  vec4 sum = ((-0.000362524181 * s + 0.00231547025) * s - 0.00796522014) * s + 0.0214994065;
-  sum = ((sum * s - 0.0538841039) * s + 0.133324116) * s - 0.333332986;
-  const vec4 far = 1.0 - 2.0 / (exp2(Min(vec4(10), Magnitude(x)) * 2.88539008) + 1.0);
-  return mix(sum * s * x + x, WithSignOf(far, x), greaterThan(s, vec4(1)));
+  vec4 sum = Horner(vec4(-0.000362524181), s, 0.00231547025, -0.00796522014, 0.0214994065);
+  sum = Horner(sum, s, -0.0538841039, 0.133324116, -0.333332986);
+  const vec4 growth = exp2(Min(vec4(10), Magnitude(x)) * 2.88539008);
+  const vec4 far = MultiplyAdd(Inverse(growth + 1.0), -2.0, 1.0);
+  return mix(MultiplyAdd(sum * s, x, x), WithSignOf(far, x), greaterThan(s, vec4(1)));
 }
 
 vec4 Erf(vec4 x) {
   const vec4 s = x * x, t = Min(vec4(4), Magnitude(x));
-  vec4 near = ((-0.000566015311 * s + 0.00492478907) * s - 0.0267177075) * s + 0.112804115;
-  near = (near * s - 0.376123548) * s + 1.12837911;
-  vec4 power = ((-0.00154375052 * t + 0.0204577018) * t - 0.12535879) * t - 0.94781667;
-  power = (power * t - 1.60960877) * t - 0.00454659807;
+  vec4 near = MultiplyAdd(MultiplyAdd(s, -0.000566015311, 0.00492478907), s, -0.0267177075);
+  near = Horner(near, s, 0.112804115, -0.376123548, 1.12837911);
+  vec4 power = MultiplyAdd(MultiplyAdd(t, -0.00154375052, 0.0204577018), t, -0.12535879);
+  power = Horner(power, t, -0.94781667, -1.60960877, -0.00454659807);
   return mix(near * x, WithSignOf(1.0 - exp2(power), x), greaterThan(s, vec4(1)));
 }
 
+// The select keeps NaN, which the inverse may lose.
 vec4 Sigmoid(vec4 x) {
   const vec4 decay = Decay(x);
-  return mix(vec4(1), decay, lessThan(x, vec4(0))) / (1.0 + decay);
+  return mix(decay, vec4(1), greaterThanEqual(x, vec4(0))) * Inverse(1.0 + decay);
 }
 
 // `whole` is a rounding of x, which from 2^23 on has no fraction.

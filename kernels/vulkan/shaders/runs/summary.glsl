@@ -64,7 +64,7 @@ vec4 Moments() {
   [[unroll]] for (int q = 0; q < kQuads; ++q) {
     precise const vec4 deviations = values[q] - guess;
     terms[q] = Weights(q) * deviations;
-    others[q] = Spreads(q) + terms[q] * deviations;
+    others[q] = MultiplyAdd(terms[q], deviations, Spreads(q));
   }
   const vec2 second = Totals(kAdd, Fold(kAdd, terms), Fold(kAdd, others));
   const float shift = second.x / first.y;
