@@ -7,15 +7,8 @@
 namespace opcert::kernels::vulkan {
 namespace {
 
-// For a large cache. The shader's constants say what they mean.
-constexpr int kDecodeThreads = 128;
-constexpr int kKeysPerThread = 2;
-constexpr int kKeyLoads = 4;
-constexpr int kValueLoads = 16;
 // Threads to aim for if every sequence fills its pages, which few do.
 constexpr int kDecodeTarget = 1 << 17;
-
-constexpr int kMergedColumns = 32;
 
 struct DecodeShape {
   int threads = kFewThreads, head_quads = 1, keys = 1, key_loads = 1, value_loads = 2;
@@ -46,6 +39,18 @@ DecodeParams DecodeGeometry(const PagedDecode& op) {
       .softcap = op.softcap};
 }
 
+// Eight heads take so many registers that they do better in smaller groups, and in teams of two.
+DecodeShape LargeDecodeShape(const DecodeParams& params, int per_load) {
+  const int head_quads = params.heads > 4 * params.kv_heads ? 2 : 1;
+  const int loads = params.depth / per_load;
+  const int keys = std::gcd(loads, head_quads);
+  return {.threads = kThreads / head_quads,
+          .head_quads = head_quads,
+          .keys = keys,
+          .key_loads = std::gcd(loads / keys, 8 / keys),
+          .value_loads = 16};
+}
+
 // The lengths are known only on the device, so the splits cover the most keys that a query may see.
 // Returns the number of groups.
 int64_t SplitKeys(const DecodeShape& shape, DecodeParams& params) {
@@ -63,7 +68,7 @@ int64_t SplitKeys(const DecodeShape& shape, DecodeParams& params) {
   const int64_t share = CeilDiv(tiles, CeilDiv(kDecodeTarget, groups * shape.threads));
   params.split_keys = Index(tile * std::min(std::max<int64_t>(share, 2), kLoopBudget / iterations));
   params.splits = Index(CeilDiv(params.window + 1, params.split_keys));
-  RequireShortLoops(params.splits);
+  RequireShortLoops(params.splits / 2);
   return Index(groups * params.splits);
 }
 
@@ -77,13 +82,7 @@ std::optional<Plan> PlanRequest(const PagedDecode& op, Flavour wanted) {
   // Unrolled, this pipeline takes far longer to compile than others do.
   const int64_t most_keys = int64_t{params.seqs} * (params.window + 1);
   const bool large = vector && IsLarge(most_keys * op.k_cache.Count(2) / 4);
-  DecodeShape shape;
-  if (large) {
-    const int loads = params.depth / per_load;
-    const int keys = std::gcd(loads, kKeysPerThread);
-    shape = {kDecodeThreads, params.heads > 4 * params.kv_heads ? 2 : 1, keys,
-             std::gcd(loads / keys, kKeyLoads), kValueLoads};
-  }
+  const DecodeShape shape = large ? LargeDecodeShape(params, per_load) : DecodeShape();
   const int64_t groups = SplitKeys(shape, params);
 
   Plan plan;
@@ -101,8 +100,9 @@ std::optional<Plan> PlanRequest(const PagedDecode& op, Flavour wanted) {
            {plan.Input(op.q), plan.Input(op.k_cache), plan.Input(op.v_cache),
             plan.Input(op.page_table), lengths, plan.Input(op.k_scale), plan.Input(op.slopes)});
 
-  const int threads = large ? kThreads : kFewThreads;
-  params.columns = Lanes(params.value_size, kMergedColumns);
+  const int threads = large ? 2 * kFewThreads : kFewThreads;
+  const int lanes = Lanes(CeilDiv(params.splits, 4), 8);
+  params.columns = Lanes(params.value_size, threads / lanes);
   params.value_tiles = Index(CeilDiv(params.value_size, params.columns));
   plan.Add({"merge_decode", wanted, {threads}}, rows * params.value_tiles, params,
            plan.Output(op.y),

@@ -30,10 +30,10 @@ void main() {
 
   const float sink = p.has_sinks != 0 ? READ(sinks, head) : -kInfinity;
   float maximum = sink;
-  for (int split = Thread(); split < splits; split += kThreads) {
+  for (int split = lane; split < splits; split += lanes) {
     maximum = Max(maximum, READ(partials, start + split * pitch + p.value_size));
   }
-  maximum = Reduce(kMax, vec4(maximum), kThreads).x;
+  maximum = Reduce(kMax, vec4(maximum), lanes, p.columns).x;
   if (maximum == -kInfinity) maximum = 0.0;
   vec2 sums = vec2(0, lane == 0 ? Exp(vec4(sink - maximum)).x : 0.0);
   for (int split = lane; split < splits; split += lanes) {
