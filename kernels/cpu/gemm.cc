@@ -26,7 +26,8 @@ void RunTasks(const Gemm& g, const Tasks& tasks, int64_t begin, int64_t end) {
                   .tap_count = std::ssize(g.taps),
                   .run = g.b.Depth() / std::ssize(g.taps),
                   .y_stride = g.y_stride,
-                  .accumulate = g.accumulate};
+                  .accumulate = g.accumulate,
+                  .compact = g.b.IsCompact()};
   for (int64_t task = begin; task < end;) {
     const int64_t group = task / tasks.panels % g.groups;
     const int64_t first = task / tasks.panels / g.groups * tasks.rows;
@@ -65,6 +66,12 @@ void PackedMatrices::Reset(int64_t matrices, int64_t depth, int64_t columns,
   padded_columns_ = RoundUp(columns, shape.column_step);
   panel_columns_ = shape.columns;
   words_.Reserve<uint32_t>(matrices * padded_depth_ * padded_columns_);
+}
+
+void PackedMatrices::ResetCompact(int64_t matrices, int64_t depth, int64_t columns) {
+  // The last row's vector reaches into the buffer's slack.
+  const int64_t column_step = 2 * columns > isa_.lanes ? isa_.lanes : 1;
+  Reset(matrices, depth, columns, {isa_.panel_columns, column_step, 1});
 }
 
 void PackedMatrices::Pack(int64_t matrix, const void* words, int64_t stride, bool transposed) {

@@ -23,12 +23,16 @@ class PackedMatrices {
     Reset(matrices, depth, columns, {isa_.panel_columns, isa_.lanes, 1});
   }
   void Reset(int64_t matrices, int64_t depth, int64_t columns, const PanelShape& shape);
+  // For Multiply alone. Rows of under half a vector lie back to back, since padding one long column
+  // to a vector would take 16 times its memory.
+  void ResetCompact(int64_t matrices, int64_t depth, int64_t columns);
   // The source is [depth][columns], or [columns][depth] if transposed, with rows `stride` apart.
   void Pack(int64_t matrix, const void* words, int64_t stride, bool transposed);
 
   int64_t Depth() const { return depth_; }
   int64_t Columns() const { return columns_; }
   int64_t PanelColumns() const { return panel_columns_; }
+  bool IsCompact() const { return padded_columns_ < isa_.lanes; }
   // The panel that starts at `column`, from `row` on.
   uint32_t* Panel(int64_t matrix, int64_t column, int64_t row = 0) const {
     return words_.As<uint32_t>() + (matrix * padded_columns_ + column) * padded_depth_ +

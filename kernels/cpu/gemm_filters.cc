@@ -52,7 +52,7 @@ void GemmFilters::Pack(const Problem& p, int64_t runs, Workspace& memory) {
   if (kind_ == Arithmetic::kAmx) {
     matrices_.Reset(groups_, depth, columns, kAmxPanels);
   } else {
-    matrices_.Reset(groups_, depth, columns);
+    matrices_.ResetCompact(groups_, depth, columns);
   }
   for (int64_t g = 0; g < groups_; ++g) matrices_.Pack(g, words + g * columns * depth, depth, true);
 }

@@ -44,6 +44,7 @@ struct GemmBlock {
   int64_t y_stride;
   bool accumulate;  // f32: start from y, not from the bias.
   Epilogue epilogue;
+  bool compact;  // The panel's rows are `columns` words apart, and not whole vectors.
 };
 
 // Adjacent channels-last output pixels whose windows hold the same real taps. Steps are in

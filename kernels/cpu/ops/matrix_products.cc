@@ -51,7 +51,7 @@ class Matmul : public Kernel {
  private:
   void Pack(const Problem& p, Workspace& memory) override {
     const float* w = memory.Floats(p.w);
-    matrices_.Reset(w_batches_, depth_, columns_);
+    matrices_.ResetCompact(w_batches_, depth_, columns_);
     for (int64_t i = 0; i < w_batches_; ++i) {
       matrices_.Pack(i, w + i * depth_ * columns_, FromEnd(p.w, 0), p.transpose_w);
     }

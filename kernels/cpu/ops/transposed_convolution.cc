@@ -20,7 +20,7 @@ class TransposedConvolution : public Kernel {
     const auto* w = static_cast<const float*>(memory.Read(p.w, Layout::kNhwc));
     const auto [channels, filters, taps] = ExtentOf(p.w);
     const int64_t depth = channels / p.groups;
-    matrices_.Reset(taps * p.groups, depth, filters);
+    matrices_.ResetCompact(taps * p.groups, depth, filters);
     for (int64_t tap = 0; tap < taps; ++tap) {
       for (int64_t g = 0; g < p.groups; ++g) {
         matrices_.Pack(tap * p.groups + g, w + (g * depth * taps + tap) * filters, taps * filters,

@@ -51,7 +51,7 @@ class Winograd : public Kernel {
         }
       }
     }
-    matrices_.Reset(kPlanes, channels_, filters_);
+    matrices_.ResetCompact(kPlanes, channels_, filters_);
     for (int64_t i = 0; i < kPlanes; ++i) matrices_.Pack(i, planes + i * plane, channels_, true);
   }
 

@@ -86,18 +86,19 @@ HWY_INLINE void MultiplyTile(const GemmBlock& g, int64_t first) {
   const uint8_t* rows[kRows];
   OPCERT_UNROLL for (int r = 0; r < kRows; ++r) rows[r] = g.rows[first + r];
   const auto* panel = static_cast<const Word*>(g.panel);
+  const int64_t panel_step = kVectors == 1 && g.compact ? g.columns : kVectors * Lanes();
   int64_t tap = 0;
   do {
     int64_t at = g.taps[tap];
     const int64_t end = at + 4 * g.run;
     do {
       OPCERT_VECTORS(V, b, kVectors);
-      OPCERT_UNROLL for (int v = 0; v < kVectors; ++v) b[v] = hn::Load(d, panel + v * Lanes());
+      OPCERT_UNROLL for (int v = 0; v < kVectors; ++v) b[v] = hn::LoadU(d, panel + v * Lanes());
       if (kRows > 1 && kVectors * Lanes() == 64) {
         // So wide a panel comes from level 2, faster than the processor fetches ahead.
         OPCERT_UNROLL for (int v = 0; v < kVectors; ++v) PrefetchAt(panel, 2048 + 64 * v);
       }
-      panel += kVectors * Lanes();
+      panel += panel_step;
       OPCERT_UNROLL for (int r = 0; r < kRows; ++r) {
         Word word;
         std::memcpy(&word, rows[r] + at, sizeof word);
