@@ -75,11 +75,15 @@ class ClampNode : public Primitive<ClampNode, Elementwise> {
   Errors Bound(Frame& frame) const override {
     const UncertainTensor x(frame, operands[0]);
     const std::span<const double> y = frame.Values(this);
+    const double tiny = FormatOf(type).Tiny();
     return EachError(y.size(), [&](size_t i) {
       const Error error = x[i].error;
       if (std::isnan(y[i]) && frame.declared.max_ignores_nan) return Error::Anything();
       if (error.IsAnything() || (range_.low <= error.low && error.high <= range_.high))
         return error;
+      // A kernel may compare a subnormal input as zero, and then hand it on unchanged.
+      const bool flushable = error.low == -tiny && error.high == tiny;
+      if (flushable && range_.low <= 0 && range_.high >= 0) return error;
       const Interval ends = {std::clamp(error.low, range_.low, range_.high),
                              std::clamp(error.high, range_.low, range_.high)};
       if (error.HasNoBound() && !(ends.high - ends.low < kInfinity)) return error;

@@ -48,11 +48,14 @@ TEST_F(ElementwiseTest, AKernelThatComparesFlushedNumbersMayReturnThemUnflushed)
   const Value subnormal = Given("a", {1}, {0x1p-127});
   const Value least = Minimum(subnormal, Given("b", {1}, {0}));
   const Value rest = Remainder(subnormal, Given("c", {1}, {-0x1.1p-126}));
+  const Value rectified = Relu(Given("e", {1}, {-0x1p-127}));
+  EXPECT_TRUE(Allowed(rectified)[0].Contains(-0x1p-127));
   EXPECT_TRUE(Allowed(least)[0].Contains(0x1p-127));
   EXPECT_TRUE(Allowed(rest)[0].Contains(0x1p-127));
   EXPECT_EQ(Ends(Minimum(subnormal, Given("d", {1}, {-1})))[0], std::pair(-1.0, -1.0));
   declared.keeps_subnormals = true;
   EXPECT_EQ(Ends(least)[0], std::pair(0.0, 0.0));
+  EXPECT_EQ(Ends(rectified)[0], std::pair(0.0, 0.0));
   EXPECT_FALSE(Allowed(rest)[0].Contains(0x1p-127));
 }
 
