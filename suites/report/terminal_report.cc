@@ -17,6 +17,7 @@ namespace opcert {
 namespace {
 
 constexpr size_t kLogLines = 12;
+constexpr size_t kShownConstraintBytes = 200;
 constexpr size_t kNamedInconclusiveCases = 20;
 
 std::string Row(std::string_view label, std::string_view text) {
@@ -135,7 +136,11 @@ std::string ReportText(const Report& report, bool color) {
   text += Table(report) + WaiverText(report.waivers, report.Whole());
   text += CoverageSummary(report.coverage);
   for (const auto& [source, condition] : report.constraints) {
-    text += fmt::format("constrained by {}: {}\n", Printable(source), Printable(condition));
+    // A port of a whole engine may state hundreds.
+    const size_t cut = condition.find(" and (", kShownConstraintBytes);
+    text += fmt::format("constrained by {}: {}{}\n", Printable(source),
+                        Printable(condition.substr(0, cut)),
+                        cut == std::string::npos ? "" : " and more, which --json and --html show");
   }
   for (const std::string& note : UnsupportedNotes(report))
     text += "note: " + Printable(note) + "\n";
