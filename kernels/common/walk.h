@@ -28,7 +28,7 @@ inline std::vector<WalkAxis> Walk(const Elementwise& op) {
       axis.strides[i] = input.strides[at - missing];
     }
   }
-  std::ranges::stable_sort(axes, std::greater(), &WalkAxis::y_stride);
+  std::ranges::sort(axes, std::greater(), &WalkAxis::y_stride);
 
   std::vector<WalkAxis> merged;
   for (const WalkAxis& inner : axes) {

@@ -9,12 +9,15 @@ namespace opcert {
 
 Options ScheduleFlags::Declare() {
   return {{"--jobs", "N", "Cores to use (all)", &jobs_},
+          {"--take-turns", "", "Let one job at a time use the backend, which suits a GPU",
+           &take_turns_},
           {"--memory", "SIZE", "The most for opcert and its workers to hold, as in 2G", &memory_},
           {"--shard", "I/N", "Run only part I of N, counting from 1", &shard_}};
 }
 
 void ScheduleFlags::Apply(RunOptions& options) const {
   options.jobs = jobs_ > 0 ? jobs_ : UsableCores();
+  options.take_turns = take_turns_;
   options.memory = memory_.bytes;
   const char* end = shard_.data() + shard_.size();
   const auto index = std::from_chars(shard_.data(), end, options.shard);

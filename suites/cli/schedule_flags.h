@@ -14,6 +14,7 @@ class ScheduleFlags {
 
  private:
   int64_t jobs_ = 0;
+  bool take_turns_ = false;
   ByteSize memory_;
   std::string shard_ = "1/1";
 };

@@ -124,9 +124,12 @@ TEST_F(Program, JobsAndShardsChangeNoVerdict) {
       "run --op fully_connected --cases 600 --seed 9 --backend ./broken.so:wrong";
   Opcert(run + " --jobs 1 --json one.json");
   Opcert(run + " --jobs 3 --json three.json");
+  Opcert(run + " --jobs 3 --take-turns --json turns.json");
   Report one = Saved("one.json");
   Report three = Saved("three.json");
-  one.seconds = three.seconds = 0;
+  Report turns = Saved("turns.json");
+  one.seconds = three.seconds = turns.seconds = 0;
+  EXPECT_EQ(ReportJson(one), ReportJson(turns));
   EXPECT_GT(one.Summary().failed, 0);
   EXPECT_EQ(ReportJson(one), ReportJson(three));
   Counts shards;

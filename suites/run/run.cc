@@ -294,14 +294,19 @@ class Runner {
   // The answers that came before a variant was lost are judged too: one may be why.
   void Ask(const Task& task, size_t v, WorkerLink& link, Pending& pending,
            std::vector<Outcomes>& outcomes) {
+    bool started = false;
     {
       const std::lock_guard lock(mutex_);
+      started = last_asked_.contains(&link);
       last_asked_.insert_or_assign(
           &link, std::pair(task.offset + pending.positions.back(), pending.trials.back().test));
     }
     std::vector<Answer> answers;
     std::exception_ptr stop;
     try {
+      // Starting a worker, or making a larger case while it runs, would keep the others waiting.
+      std::unique_lock turn(turn_, std::defer_lock);
+      if (options_.take_turns && started && !pending.grant) turn.lock();
       link.Run(pending.batch, answers);
     } catch (...) {
       stop = std::current_exception();
@@ -418,6 +423,7 @@ class Runner {
   std::vector<InconclusiveCase> inconclusive_;
   std::map<int64_t, std::string> unchecked_;  // By index: the case, and why.
   std::vector<std::string> notes_;
+  std::mutex turn_;
   std::deque<std::vector<WorkerLink>> links_;  // Each is used by one job alone.
   std::map<const WorkerLink*, std::pair<int64_t, Case>> last_asked_;
   std::set<size_t> closed_badly_;

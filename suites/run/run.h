@@ -24,6 +24,7 @@ struct RunOptions {
   double seconds =
       0;  // If set, no case is started after this long, and shrinking gets as long again.
   size_t batch_cases = 32;  // The most that a worker is sent at once.
+  bool take_turns = false;  // Whether one job at a time may have a batch with a worker.
   bool shrink = true;
   double shrink_seconds = 0;   // If set, the time for shrinking, whatever `seconds` is.
   bool strict = false;         // Whether an inconclusive listed case fails the run.
