@@ -24,12 +24,12 @@ Problem Product(Type type, int64_t size) {
   return problem;
 }
 
-TEST(MatrixPlanner, KeepsToTheThreadsAndSharedMemoryOfTheDevice) {
+TEST(MatrixPlanner, KeepsToTheSharedMemoryOfTheDevice) {
   const Problem problem = Product(Type::kF16, 4096);
   const auto kernel = [&](int lanes, int shared_bytes) {
     return MakeMatrixPlan(problem, {kUnit, {}, lanes, shared_bytes}).implementation;
   };
-  EXPECT_EQ(kernel(32, 48 << 10), "matrix_product128x256");
+  EXPECT_EQ(kernel(32, 48 << 10), "matrix_product128x128");
   EXPECT_EQ(kernel(64, 64 << 10), "matrix_product128x128");
   EXPECT_EQ(kernel(32, 32 << 10), "matrix_product64x64");
 }

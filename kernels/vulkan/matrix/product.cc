@@ -49,7 +49,7 @@ struct Tiling {
 };
 
 constexpr Tiling kSmallTiling{2, 2, 2, 2, 4};
-constexpr std::array<Tiling, 2> kLargeTilings = {{{2, 4, 4, 4, 3}, {2, 2, 4, 4, 4}}};
+constexpr Tiling kLargeTiling{2, 2, 4, 4, 4};
 constexpr std::array<MatrixShape, 2> kGroupTiles = {{{128, 256, 32}, {128, 128, 32}}};
 
 struct Choice {
@@ -72,15 +72,12 @@ Choice Choose(const Planning& planning, const Jobs& all, int fetch_x, int fetch_
     }
   }
 
-  const auto large = std::ranges::find_if(kLargeTilings, [&](const Tiling& tiling) {
-    return tiling.Subgroups() * units.lanes <= kThreads &&
-           tiling.SharedBytes(unit.shape) <= units.shared_bytes &&
-           Suits(all, tiling.Tile(unit.shape));
-  });
-  const Tiling tiling = large == kLargeTilings.end() ? kSmallTiling : *large;
+  const bool large = kLargeTiling.SharedBytes(unit.shape) <= units.shared_bytes &&
+                     Suits(all, kLargeTiling.Tile(unit.shape));
+  const Tiling tiling = large ? kLargeTiling : kSmallTiling;
   const MatrixShape tile = tiling.Tile(unit.shape);
   const int64_t passes = CeilDiv(all.jobs[0].depth, tile.depth);
-  const int64_t idle = large == kLargeTilings.end() ? kBusyGroups / Tiles(all, tile) : 1;
+  const int64_t idle = large ? 1 : kBusyGroups / Tiles(all, tile);
   return {{"matrix_product",
            planning.wanted,
            {tiling.Subgroups() * units.lanes, kDecodedLoads, fetch_x, fetch_w, unit.shape.rows,

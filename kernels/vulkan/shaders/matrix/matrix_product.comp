@@ -130,7 +130,7 @@ void main() {
   [[unroll]] for (int j = 0; j < kBlockColumns; ++j) rights[j] = Right(Operand(0));
 
   // A pass stores what the pass before it fetched. Its own last step waits in registers, and keeps
-  // the tensor cores busy while the next pass stores.
+  // the tensor cores busy while the next pass loads its first.
   [[dont_unroll]] for (int k = k_begin; k <= last; k += kDepth) {
     [[unroll]] for (int f = 0; f < kXFetches; ++f) {
       const int octet = f * kThreads + thread;
@@ -146,8 +146,8 @@ void main() {
     [[unroll]] for (int f = 0; f < kWFetches; ++f) {
       weights[f] = READ(w_octets, k < last ? w_starts[f] + (k >> 3) * tap_stride.y : 0);
     }
-    Multiply();
     barrier();
+    Multiply();
     [[unroll]] for (int step = 0; step < kSteps; ++step) {
       LoadMatrices(block, step * kK);
       if (step < kSteps - 1) Multiply();
