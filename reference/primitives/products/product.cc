@@ -202,7 +202,11 @@ class ProductNode::SumRule {
     if (scaled_underflow_ > 0) spread += Spread::Worst(scaled_underflow_);
     if (!exact || !exact_parts) {
       const SumShape sum = ShapeOf(i, y, bias, magnitude);
-      if (!exact) spread += Rounding(sum);
+      if (!exact) {
+        Spread rounding = Rounding(sum);
+        if (RepeatsUnderAnotherScale(i)) rounding.drift = rounding.radius;
+        spread += rounding;
+      }
       if (!exact_parts) spread += arithmetic_.SummingParts({parts_, magnitude, sum.partial});
     }
     // Rounding can carry a sum that just fits over the top.
@@ -310,6 +314,17 @@ class ProductNode::SumRule {
     std::vector<double> terms(pairs.x.size());
     for (size_t k = 0; k < terms.size(); ++k) terms[k] = x_[pairs.x[k]] * w_[pairs.w[k]];
     return terms;
+  }
+
+  // Sums that differ only in a scale, which may be applied after them, round alike. In a longer
+  // sum, its coherence covers that.
+  bool RepeatsUnderAnotherScale(int64_t i) const {
+    if (!frame_.Thorough() || quantized_operands_ == 0 || i == 0) return false;
+    if (node_.Reduction() > Arithmetic::kShortSum) return false;
+    return std::ranges::equal(TermsOf(i), TermsOf(i - 1), [&](double term, double earlier) {
+      const double scaled = term * magnitudes_[i - 1];
+      return std::abs(scaled - earlier * magnitudes_[i]) <= 0x1p-40 * std::abs(scaled);
+    });
   }
 
   Spread Rounding(const SumShape& sum) const {

@@ -42,7 +42,8 @@ struct RealPower {
         hn::Or(hn::Gt(a, WideSplat(0)), hn::And(hn::Lt(a, WideSplat(0)), hn::Eq(b, hn::Round(b))));
     // Log2(0) is -1023, so such a power vanishes as it should.
     const auto zero = hn::And(hn::Eq(a, WideSplat(0)), hn::Ge(b, WideSplat(0.25)));
-    return hn::And(hn::Or(real, zero), hn::And(hn::IsFinite(a), hn::Lt(hn::Abs(b), WideSplat(0x1p50))));
+    return hn::And(hn::Or(real, zero),
+                   hn::And(hn::IsFinite(a), hn::Lt(hn::Abs(b), WideSplat(0x1p50))));
   }
   static HWY_INLINE Doubles Vector(Doubles a, Doubles b) {
     const Doubles size = Exp2(hn::Mul(b, Log2(hn::Abs(a))));
