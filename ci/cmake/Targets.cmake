@@ -50,7 +50,9 @@ endfunction()
 # and templates that it shares with its neighbours. So private names must differ within a folder.
 # A source with options of its own, or with SKIP_UNITY_BUILD_INCLUSION, is compiled alone.
 function(opcert_compile_by_folder target)
-  if(CMAKE_CURRENT_SOURCE_DIR MATCHES "/kernels/")
+  # The kernels include few headers, and Highway compiles some of their files once for each target.
+  file(RELATIVE_PATH here ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
+  if(here MATCHES "^kernels/")
     return()
   endif()
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP
