@@ -12,7 +12,7 @@ namespace opcert::kernels::cpu {
 namespace {
 
 template <class T>
-Tensor Over(std::vector<T>& values, std::vector<int64_t> shape, Type type = Type::kF32) {
+Tensor Over(std::vector<T>& values, const std::vector<int64_t>& shape, Type type = Type::kF32) {
   return {.type = type, .constant = true, .shape = std::move(shape), .data = values.data()};
 }
 
