@@ -1,4 +1,4 @@
-// Shows each bug of docs/findings-native.md through ggml's own API, with nothing of opcert.
+// Shows each bug of docs/findings.md through ggml's own API, with nothing of opcert.
 // A test here fails when its bug is fixed, and its waiver should then go.
 #include <ggml-backend.h>
 #include <ggml-cpp.h>

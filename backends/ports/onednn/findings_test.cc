@@ -1,4 +1,4 @@
-// Shows each bug of docs/findings-native.md through oneDNN's own API, with nothing of opcert.
+// Shows each bug of docs/findings.md through oneDNN's own API, with nothing of opcert.
 // A test here fails when its bug is fixed, and its waiver should then go.
 #include <gtest/gtest.h>
 #include <sys/mman.h>

@@ -1,4 +1,4 @@
-// Shows each bug of docs/findings-native.md through XNNPACK's own API, with nothing of opcert.
+// Shows each bug of docs/findings.md through XNNPACK's own API, with nothing of opcert.
 // A test here fails when its bug is fixed, and its waiver should then go.
 #include <cpuinfo.h>
 #include <gmock/gmock.h>

@@ -17,12 +17,12 @@ def test_each_waiver_is_a_documented_bug_that_shows_without_opcert(engine):
     waivers = tomllib.loads((ROOT / f"suites/data/waivers/{engine}.toml").read_text())["waiver"]
     names = {waiver["name"] for waiver in waivers}
     assert set(re.findall(r"^reproduced ([\w-]+):", output, re.MULTILINE)) == names
-    page = (ROOT / "docs/findings-python.md").read_text()
+    page = (ROOT / "docs/findings.md").read_text()
     assert [name for name in names if f"`{name}`" not in page] == []
 
 
 def test_only_the_unmarked_rows_count_as_bugs():
-    page = (ROOT / "docs/findings-python.md").read_text()
+    page = (ROOT / "docs/findings.md").read_text()
     marks = re.findall(r"^\| `[\w-]+` ?([†‡§]?)", page.partition("## What is declared")[0], re.M)
     bugs = marks.count("")
     assert f"{bugs} bugs, and {len(marks) - bugs} differences" in page
