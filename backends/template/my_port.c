@@ -1,5 +1,5 @@
 /* A working opcert port: float conv2d in every layout. Copy this folder, and put calls to your
- * engine in place of `pack` and `convolve`. The guide is docs/porting.md. */
+ * engine in place of `pack` and `convolve`. The guide is docs/guides/porting.md. */
 #include <opcert/backend.h>
 #include <stdlib.h>
 

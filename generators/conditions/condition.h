@@ -1,5 +1,5 @@
 // Conditions on a case, such as "stride.w > k.w and type in [f16, bf16]", and the facts that they
-// can name. docs/waivers.md lists those.
+// can name. docs/expressions.md lists those.
 #pragma once
 
 #include <functional>

@@ -14,6 +14,7 @@ Spread WinogradError(const Arithmetic& arithmetic, const WinogradData& data, con
       arithmetic.SumsExactly(data.granule / 4, 36 * reach.sum + std::abs(bias))) {
     return {};
   }
+  // 4, 88/3 and 356/9 for each axis, to three digits. docs/tolerances.md derives them.
   const double growth = tile == 2 ? 16 : tile == 4 ? 860 : 1560;
   const auto roundings = static_cast<double>(reach.channels + 16);
   const double magnitude = growth * reach.sum;

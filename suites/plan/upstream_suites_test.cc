@@ -1,4 +1,4 @@
-// The suites that stand in for other engines' tests. docs/upstream-tests.md derives the counts.
+// The suites that stand in for other engines' tests. docs/upstream-tests.md describes them.
 #include <gmock/gmock.h>
 
 #include "generators/case/case_line.h"

@@ -15,7 +15,7 @@ class Record(dict[str, Any]):
 
 
 class Report:
-    """docs/reports.md describes the members."""
+    """docs/formats.md describes the members."""
 
     def __init__(self, as_json: str, text: str, html: str, debug: Callable[[int], None]) -> None:
         self.json = as_json
