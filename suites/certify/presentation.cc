@@ -6,7 +6,8 @@
 #include <algorithm>
 #include <set>
 
-#include "suites/report/html_report.h"
+#include "suites/report/html/report_page.h"
+#include "suites/report/html/results.h"
 #include "suites/report/sensitivity_text.h"
 #include "suites/report/terminal_report.h"
 #include "suites/report/text.h"
@@ -46,7 +47,7 @@ std::string Joined(const std::set<std::string>& names, size_t all) {
   return names.size() == all && all > 1 ? "all" : fmt::to_string(fmt::join(names, ", "));
 }
 
-Html DeclarationsSection(const Certificate& certificate) {
+Section DeclarationsSection(const Certificate& certificate) {
   std::vector<HtmlRow> rows;
   rows.reserve(certificate.declarations.size());
   for (const DeclarationUse& use : certificate.declarations) {
@@ -54,25 +55,40 @@ Html DeclarationsSection(const Certificate& certificate) {
                     Joined(use.ops, certificate.ops.size()),
                     Joined(use.variants, certificate.plan.variants.size())});
   }
-  return Section("Declarations in force",
-                 "By a variant or by one of its ops. The rest had their defaults.",
-                 Table({"declaration", "checks", "ops", "variants"}, rows));
+  return {"Declarations in force",
+          "By a variant or by one of its ops. The rest had their defaults.",
+          Table({"declaration", "checks", "ops", "variants"}, rows)};
 }
 
-Html SupportSection(const Certificate& certificate) {
-  HtmlRow heads = {"feature"};
+Section SupportSection(const Certificate& certificate) {
+  HtmlRow heads = {"feature", "cases"};
   for (const VariantFacts& variant : certificate.plan.variants) heads.emplace_back(variant.name);
   std::vector<HtmlRow> rows;
   for (const FeatureSupport& feature : certificate.optional) {
-    HtmlRow& row = rows.emplace_back(HtmlRow{feature.feature});
-    for (const int64_t passed : feature.passed) {
-      row.push_back(Gauge(Html::Of("{} of {}", passed, feature.cases),
-                          static_cast<double>(passed) / static_cast<double>(feature.cases),
-                          passed > 0 ? "good" : "none", ""));
-    }
+    HtmlRow& row = rows.emplace_back(HtmlRow{feature.feature, feature.cases});
+    row.insert(row.end(), feature.passed.begin(), feature.passed.end());
   }
-  return Section("Optional features", "Cases passed under acceptable declarations.",
-                 Table(heads, rows));
+  return {"Optional features", "The cases that each variant passed, under acceptable declarations.",
+          Table(heads, rows)};
+}
+
+Section RefusalsSection(const Certificate& certificate) {
+  std::vector<HtmlRow> rows;
+  rows.reserve(certificate.refusals.size());
+  for (const Refusal& refusal : certificate.refusals)
+    rows.push_back({refusal.Text(), Code(refusal.example)});
+  return {"Why it is refused", "", Table({"reason", "example"}, rows)};
+}
+
+Section RequiredSection(const Certificate& certificate) {
+  std::vector<HtmlRow> rows;
+  rows.reserve(certificate.ops.size());
+  for (const OpStanding& op : certificate.ops) {
+    rows.push_back({op.op, op.required, op.passed, op.inconclusive, op.waived,
+                    op.sensitivity ? PlainSensitivityText(*op.sensitivity) : ""});
+  }
+  return {"Required cases", "Each counts once, by its best result under acceptable declarations.",
+          Table({"op", "required", "passed", "inconclusive", "waived", "the weakest pass"}, rows)};
 }
 
 }  // namespace
@@ -113,38 +129,21 @@ std::string CertificateText(const Certificate& certificate, bool color) {
 
 std::string CertificateHtml(const Certificate& certificate) {
   const Plan& plan = certificate.plan;
-  const auto code = [](const std::string& text) { return Html::Of("<code>{}</code>", text); };
-  Html body = Facts({{"only where", plan.where.empty() ? Html() : code(plan.where)},
-                     {"engine version", Declared(plan, "engine_version")},
-                     {"device", Declared(plan, "device")},
-                     {"driver", Declared(plan, "driver")},
-                     {"plugin SHA-256", code(plan.plugin_sha256)},
-                     {"list SHA-256", code(plan.list_sha256)},
-                     {"sweep seed", Seed(plan)},
-                     {"issued", certificate.issued + ", by opcert " + plan.opcert},
-                     {"note", plan.MeasuresSensitivity() ? "" : kPredates},
-                     {"to check it", code("opcert verify FOLDER")}});
-  std::vector<HtmlRow> refusals;
-  refusals.reserve(certificate.refusals.size());
-  for (const Refusal& refusal : certificate.refusals)
-    refusals.push_back({refusal.Text(), code(refusal.example)});
-  body += Section("Why it is refused", "", Table({"reason", "example"}, refusals));
-  std::vector<HtmlRow> ops;
-  ops.reserve(certificate.ops.size());
-  for (const OpStanding& op : certificate.ops)
-    ops.push_back({op.op, op.required, op.passed, op.inconclusive, op.waived, Weakest(op)});
-  body += Section(
-      "Required cases",
-      "Each counts once, by its best result under acceptable declarations. Sensitivity is the "
-      "smallest relative error that would have failed.",
-      Table({"op", "required", "passed", "inconclusive", "waived", "weakest sensitivity"}, ops));
-  body += DeclarationsSection(certificate);
-  body += SupportSection(certificate);
-  body += WaiversSection(certificate.waivers, true);
-  body += MatrixSection(certificate.variants);
-  body += VariantsSection(certificate.variants);
-  return Page(plan.backend + " on " + plan.profile, Headline(certificate), certificate.Granted(),
-              body);
+  const Html facts = Facts({{"only where", Code(plan.where)},
+                            {"engine version", Declared(plan, "engine_version")},
+                            {"device", Declared(plan, "device")},
+                            {"driver", Declared(plan, "driver")},
+                            {"plugin SHA-256", Code(plan.plugin_sha256)},
+                            {"list SHA-256", Code(plan.list_sha256)},
+                            {"sweep seed", Seed(plan)},
+                            {"issued", certificate.issued + ", by opcert " + plan.opcert},
+                            {"note", plan.MeasuresSensitivity() ? "" : kPredates},
+                            {"to check it", Code("opcert verify FOLDER")}});
+  return Page(
+      plan.backend + " on " + plan.profile, Headline(certificate), certificate.Granted(), facts,
+      {RefusalsSection(certificate), RequiredSection(certificate), DeclarationsSection(certificate),
+       SupportSection(certificate), WaiversSection(certificate.waivers, true),
+       ResultsSection(certificate.variants), VariantsSection(certificate.variants)});
 }
 
 bool PageStates(std::string_view page, const Certificate& certificate) {
@@ -157,8 +156,7 @@ bool PageStates(std::string_view page, const Certificate& certificate) {
       Html::Of("<dd>{}</dd>", Seed(plan)),
       Html::Of("<dd>{}, by opcert {}</dd>", certificate.issued, plan.opcert)};
   for (const VariantReport& variant : certificate.variants) {
-    statements.push_back(Html::Of("<b>{}</b> <span class=dim>{}</span>", variant.Label(),
-                                  CountsText(variant.Total())));
+    if (!StatesVariant(page, variant)) return false;
   }
   for (const Refusal& refusal : certificate.refusals) statements.emplace_back(refusal.Text());
   for (const OpStanding& op : certificate.ops) {

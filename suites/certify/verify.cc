@@ -12,6 +12,7 @@
 #include "suites/certify/witness.h"
 #include "suites/report/digest.h"
 #include "suites/report/files.h"
+#include "suites/report/html/page.h"
 #include "suites/runner/interrupt.h"
 
 namespace opcert {
@@ -43,10 +44,11 @@ void CheckIssued(const std::string& issued) {
       fmt::format("{} was edited: 'issued' is not a day, as YYYY-MM-DD", kCertificateFile));
 }
 
-// Another release lays its page out in another way, so only what that page states can be compared.
+// Another release or layout gives other bytes, so only what that page states can be compared.
 void CheckPage(const std::string& page, Verification& v) {
   const Plan& plan = v.certificate.plan;
-  const bool ours = plan.format >= kCertificateFormat && plan.opcert == Version();
+  const bool ours =
+      plan.format >= kCertificateFormat && plan.opcert == Version() && HasCurrentLayout(page);
   if (!(ours ? page == CertificateHtml(v.certificate) : PageStates(page, v.certificate))) {
     throw InputError(fmt::format("{} is not the page of this certificate", kPageFile));
   }

@@ -1,6 +1,6 @@
 #include "suites/cli/report_flags.h"
 
-#include "suites/report/html_report.h"
+#include "suites/report/html/report_page.h"
 #include "suites/report/json_report.h"
 #include "suites/report/junit_report.h"
 

@@ -6,7 +6,7 @@
 #include "reference/program/builder.h"
 #include "suites/diagnose/diagnose.h"
 #include "suites/diagnose/explain.h"
-#include "suites/report/html_failure.h"
+#include "suites/report/html/evidence.h"
 #include "suites/runner/catalog.h"
 
 namespace opcert {
@@ -105,7 +105,7 @@ TEST_F(AnyOp, TheSecondOutputIsExplainedAsTheFirstIs) {
   EXPECT_EQ(group.worst.value().output, "negated");
   EXPECT_THAT(group.heat.values, ElementsAre(0, testing::Gt(1)));
   EXPECT_THAT(group.tensors, Contains(testing::Field(&TensorValues::name, "actual shifted")));
-  EXPECT_THAT(FailureHtml(group, true, true).Markup(), HasSubstr("columns of negated"));
+  EXPECT_THAT(EvidenceHtml(group).Markup(), HasSubstr("columns of negated"));
 }
 
 TEST_F(AnyOp, FaultsInDifferentOutputsStayApart) {

@@ -19,7 +19,7 @@ constexpr const char* kGenericFolders[] = {
     "generators/draw",       "generators/generic", "generators/shrink", "generators/views",
     "suites/certify",        "suites/cli",         "suites/coverage",   "suites/diagnose",
     "suites/exchange",       "suites/plan",        "suites/report",     "suites/run",
-    "suites/runner"};
+    "suites/runner",         "suites/report/html"};
 
 // The record of a release, and tests.
 constexpr const char* kExemptFiles[] = {"abi_1.cc", "_test.cc"};
@@ -33,10 +33,10 @@ constexpr std::pair<const char*, const char*> kHomonyms[] = {
     {"case_line.cc", "x"},           // Joins sizes.
     {"expression.cc", "w"},          // An axis.
     {"expression.cc", "n"},          // Another.
-    {"html_report.cc", "key"},       // A heading.
     {"loosening.cc", "softmax"},     // A declaration.
     {"loosening.cc", "empty_rows"},  // Another.
     {"range_text.cc", "x"},          // Joins sizes.
+    {"report_page.cc", "key"},       // A heading.
     {"stored_op.cc", "type"},        // A field of the file.
     {"opt_in.cc", "type"},           // The scope of a feature.
     {"vocabulary_file.cc", "keys"},  // A field of the file.

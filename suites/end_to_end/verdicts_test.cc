@@ -109,8 +109,8 @@ TEST_F(Verdicts, ResultsAreSplitByWeightType) {
   Opcert(
       "run --backend ./broken.so:sound --suite list.txt --json r.json --junit r.xml --html r.html");
   EXPECT_THAT(ReadFile(folder / "r.html"),
-              testing::AllOf(HasSubstr("f32/s4"), HasSubstr("1 of 1 passed"),
-                             HasSubstr("% of tolerance used")));
+              testing::AllOf(HasSubstr("f32/s4"), HasSubstr("<td>1&nbsp;passed</td>"),
+                             HasSubstr("catches errors of 1 part in")));
   EXPECT_THAT(output, HasSubstr("f32/s4 unsupported"));
   EXPECT_THAT(ReadFile(folder / "r.xml"), HasSubstr("fully_connected f32/s4"));
   const std::vector<Cell> cells = Saved().variants[0].cells;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -19,6 +20,33 @@ constexpr int64_t kMostPairs = 24;
 std::string CheckedPercent(const Sensitivity& sensitivity) {
   if (sensitivity.checked > 0 && sensitivity.checked < 0.01) return "under 1%";
   return fmt::format("{:.0f}%", std::floor(100 * sensitivity.checked + 1e-9));
+}
+
+// The power of ten that leaves a positive number two digits before the point.
+double UnitOfSecondDigit(double value) { return std::pow(10, std::floor(std::log10(value)) - 1); }
+
+// "50,000" or "2.5 million", rounded down to two digits.
+std::string PartsText(double parts) {
+  constexpr double kMostParts = 1e12;
+  // So that 1 / 0.001 is not just under 1,000.
+  parts = std::min(parts, kMostParts) * (1 + 1e-9);
+  const double unit = std::max(1.0, UnitOfSecondDigit(parts));
+  parts = std::floor(parts / unit) * unit;
+  for (const auto& [size, name] :
+       {std::pair(1e12, "trillion"), {1e9, "billion"}, {1e6, "million"}}) {
+    if (parts >= size) return fmt::format("{:g} {}", parts / size, name);
+  }
+  const int64_t whole = std::llround(parts);
+  return whole < 1000 ? std::to_string(whole) : fmt::format("{},{:03}", whole / 1000, whole % 1000);
+}
+
+std::string CaughtText(double error) {
+  if (error == 0) return "the right output has no size to scale";
+  if (!std::isfinite(error)) return "would not catch a wrongly scaled output";
+  if (error <= 0.5) return "catches errors of 1 part in " + PartsText(1 / error);
+  const double unit = UnitOfSecondDigit(error);
+  return fmt::format("catches only errors of {:g} times the value",
+                     std::ceil(error / unit - 1e-9) * unit);
 }
 
 // Empty for cases that must be refused, which have no output.
@@ -43,6 +71,15 @@ std::string SensitivityText(const Sensitivity& sensitivity) {
 std::string ShortSensitivityText(const Sensitivity& sensitivity) {
   std::string text = fmt::format("{:.2g}", sensitivity.smallest_error);
   if (sensitivity.checked < 1) text += fmt::format(" ({} checked)", CheckedPercent(sensitivity));
+  return text;
+}
+
+std::string PlainSensitivityText(const Sensitivity& sensitivity) {
+  std::string text = CaughtText(sensitivity.smallest_error);
+  if (sensitivity.checked < 1) {
+    text += fmt::format("; up to {:.0f} in 100 elements got little or no check",
+                        std::max(1.0, std::ceil(100 * (1 - sensitivity.checked) - 1e-9)));
+  }
   return text;
 }
 

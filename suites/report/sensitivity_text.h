@@ -12,6 +12,8 @@ namespace opcert {
 std::string SensitivityText(const Sensitivity& sensitivity);
 // "2e-05", or "2e-05 (98% checked)".
 std::string ShortSensitivityText(const Sensitivity& sensitivity);
+// "catches errors of 1 part in 50,000". It never claims more than was measured.
+std::string PlainSensitivityText(const Sensitivity& sensitivity);
 // For each op, type and weight type, the weakest passing check on any variant.
 std::string SensitivityTable(const std::vector<VariantReport>& variants);
 // Names the first `most` of the listed cases that were inconclusive.

@@ -48,12 +48,6 @@ std::string TextOf(const MostlyUnsupported& finding) {
                      finding.reason);
 }
 
-std::map<std::string, Counts> CountsByOp(const VariantReport& variant) {
-  std::map<std::string, Counts> ops;
-  for (const Cell& cell : variant.cells) ops[cell.op] += cell.counts;
-  return ops;
-}
-
 // One for all the variants that lack the same ops.
 std::vector<std::string> LackedOpsNotes(const Report& report) {
   std::map<std::set<std::string>, std::vector<std::string>> alike;
@@ -70,6 +64,12 @@ std::vector<std::string> LackedOpsNotes(const Report& report) {
 }
 
 }  // namespace
+
+std::map<std::string, Counts> CountsByOp(const VariantReport& variant) {
+  std::map<std::string, Counts> ops;
+  for (const Cell& cell : variant.cells) ops[cell.op] += cell.counts;
+  return ops;
+}
 
 std::set<std::string> LackedOps(const VariantReport& variant) {
   const std::map<std::string, Counts> ops = CountsByOp(variant);

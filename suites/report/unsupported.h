@@ -19,6 +19,7 @@ struct MostlyUnsupported {
   int64_t with_reason = 0;
 };
 
+std::map<std::string, Counts> CountsByOp(const VariantReport& variant);
 // The ops of which the variant supported no case. Reports fold them into one line. Empty if the
 // run had only one op.
 std::set<std::string> LackedOps(const VariantReport& variant);

@@ -1,14 +1,12 @@
-// The pieces of a self-contained page. It has no script, and text reaches it only through Html's
-// escaping constructor.
+// The pieces of a page. Text reaches it only through Html's escaping constructor.
 #pragma once
 
 #include <fmt/core.h>
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
-
-#include "suites/report/report.h"
 
 namespace opcert {
 
@@ -31,6 +29,7 @@ class Html {
     markup_ += more.markup_;
     return *this;
   }
+  bool operator==(const Html&) const = default;
   bool Empty() const { return markup_.empty(); }
   const std::string& Markup() const { return markup_; }
 
@@ -47,14 +46,22 @@ class Html {
 
 using HtmlRow = std::vector<Html>;
 
-// Both are empty without rows.
-Html Table(const HtmlRow& heads, const std::vector<HtmlRow>& rows);
+// Each of these is empty if it has nothing to show.
+Html Code(std::string_view text);
+// Rows past the first `shown` are folded.
+Html Table(const HtmlRow& heads, const std::vector<HtmlRow>& rows, size_t shown = SIZE_MAX);
 // Leaves out the facts that are empty.
 Html Facts(const std::vector<std::pair<std::string, Html>>& facts);
-// Empty without a body.
-Html Section(std::string_view title, std::string_view explanation, const Html& body);
-// A number over a bar that is filled to `share`. `state` is good, bad, warn or none.
-Html Gauge(const Html& label, double share, std::string_view state, std::string_view tooltip);
-std::string Page(std::string_view title, std::string_view verdict, bool good, const Html& body);
+// A line that opens to show `body`.
+Html Fold(const Html& summary, const Html& body, bool open = false);
+// The rest of a long list. It is folded on a screen, and open in print.
+Html Remainder(const Html& summary, const Html& body);
+
+// `state` is good, bad, warn or none.
+Html Badge(std::string_view state, const Html& label);
+// "1 op", or "1,200 ops".
+Html Counted(int64_t count, std::string_view noun);
+// "3 failed, 1,200 passed", without the zeros. It gives no total, so as not to read as a rate.
+Html Tally(const std::vector<std::pair<int64_t, std::string_view>>& counts);
 
 }  // namespace opcert

@@ -1,4 +1,4 @@
-#include "suites/report/html_failure.h"
+#include "suites/report/html/evidence.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -6,8 +6,6 @@
 #include <algorithm>
 #include <array>
 #include <limits>
-
-#include "suites/report/terminal_report.h"
 
 namespace opcert {
 namespace {
@@ -24,7 +22,7 @@ constexpr std::array<HeatLevel, 6> kHeatLevels = {{
     {1, "#8fb8e3", "≤ 1"},
     {10, "#ffc48a", "≤ 10"},
     {1000, "#f78a55", "≤ 1000"},
-    {std::numeric_limits<double>::infinity(), "#e5484d", "more"},
+    {std::numeric_limits<double>::infinity(), "#f0585d", "more"},
 }};
 
 size_t LevelOf(double share) {
@@ -98,45 +96,17 @@ Html TensorHtml(const TensorValues& tensor, const std::optional<WrongElement>& w
     rows += Html::Of("<tr><th>{}</th>{}</tr>", RowLabel(tensor.shape, first / columns), cells);
   }
   return Html::Of(
-      "<div><h3>{} <span class=dim>{}</span></h3><table class=values>{}</table></div>\n",
+      "<div><h3>{} <span class=dim>{}</span></h3><div class=scroll tabindex=0>"
+      "<table class=values>{}</table></div></div>\n",
       tensor.name, fmt::to_string(fmt::join(tensor.shape, "×")), rows);
-}
-
-Html Code(const std::string& text) {
-  return text.empty() ? Html() : Html::Of("<code>{}</code>", text);
 }
 
 }  // namespace
 
-Html FailureHtml(const FailureGroup& failure, bool open, bool with_evidence) {
-  const Html facts = Facts({
-      {"precision", failure.precision.finding},
-      {"case", Code(failure.shrunk)},
-      {"after", Code(fmt::to_string(fmt::join(failure.preceded_by, "; ")))},
-      {"where", failure.where},
-      {"needs", fmt::to_string(fmt::join(failure.needs, ", "))},
-      {"forced", ForcedText(failure)},
-      {"also", Code(fmt::to_string(fmt::join(failure.also, "; ")))},
-      {"kernel", failure.implementation},
-      {"seen", Html::Of("in {} check{}, on {}", failure.count, failure.count == 1 ? "" : "s",
-                        fmt::to_string(fmt::join(failure.variants, ", ")))},
-      {"note", failure.reproduced ? "" : "it did not recur in a fresh worker"},
-      {"original", Code(failure.original == failure.shrunk ? "" : failure.original)},
-      {"printed", failure.log.empty() ? Html() : Html::Of("<pre>{}</pre>", failure.log)},
-      {"replay", Html::Of("<pre class=replay>{}</pre>", failure.replay)},
-  });
-  Html evidence;
-  if (with_evidence) {
-    evidence = HeatHtml(failure.heat, failure.worst ? failure.worst->output : "the output");
-    for (const TensorValues& tensor : failure.tensors)
-      evidence += TensorHtml(tensor, failure.worst);
-  }
-  return Html::Of(
-      "<details class=failure{}><summary><span class=\"badge bad\">{}</span><b>{} {}</b>: "
-      "{}</summary>\n{}<div class=evidence>{}</div></details>\n",
-      open ? " open" : "", Name(failure.kind),
-      VariantReport{failure.backend, failure.variant}.Label(), failure.Op(), failure.message, facts,
-      evidence);
+Html EvidenceHtml(const FailureGroup& failure) {
+  Html evidence = HeatHtml(failure.heat, failure.worst ? failure.worst->output : "the output");
+  for (const TensorValues& tensor : failure.tensors) evidence += TensorHtml(tensor, failure.worst);
+  return Html::Of("<div class=evidence>{}</div>", evidence);
 }
 
 }  // namespace opcert
