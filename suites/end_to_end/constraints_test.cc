@@ -56,7 +56,8 @@ TEST_F(Constrained, EachVariantGetsTheSweepThatItDeclares) {
 
 TEST_F(Constrained, JobsShardsAndOtherVariantsChangeNoCase) {
   const std::string run =
-      "./opcert run --cases 260 --where 'm * n * k < 99999' --backend ./blocks.so:of32 ";
+      "./opcert run --op fully_connected --cases 260 --where 'm * n * k < 99999' "
+      "--backend ./blocks.so:of32 ";
   ASSERT_EQ(Shell(run + "--jobs 1 --results one && " + run +
                   "--jobs 2 --shard 1/2 --results a && " + run + "--shard 2/2 --results b && " +
                   run + "--backend ./blocks.so:of48 --results both"),
