@@ -56,9 +56,12 @@ void ForEachTensor(const opcert_call& call, Problem& problem, Visit visit) {
 }
 
 void ReadWindow(const opcert_call& call, Problem& p) {
+  // By ONNX's text, SAME may lengthen the output.
+  const bool may_grow = p.op == OpKind::kConvTranspose2d &&
+                        std::string_view(opcert_word(&call, "pad_mode")).starts_with("same");
   for (int32_t side = 0; side < 4; ++side) {
     p.pad[side] = opcert_int(&call, "pad", side);
-    Require(p.pad[side] >= 0, "a pad is negative");
+    Require(p.pad[side] >= 0 || may_grow, "a pad is negative");
   }
   for (int32_t i = 0; i < 2; ++i) {
     p.kernel[i] = opcert_int(&call, "k", i);

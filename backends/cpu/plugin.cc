@@ -68,7 +68,7 @@ class Session {
       : engine_(variant == kThreads || variant == kWinograd ? cpu::IsaNames().at(0) : variant,
                 variant == kThreads ? ThreadCount() : 1, variant == kWinograd) {
     const std::pair<const char*, std::string> declarations[] = {
-        {"accepts", "strides,far_strides,aliasing,type.*"},
+        {"accepts", "strides,far_strides,aliasing,type.*,*.reading"},
         {"nonfinite", "propagate"},
         {"subnormals", "preserve"},
         {"requantization", "float_even"},

@@ -62,6 +62,7 @@ class Session {
     host.declare(&host, "nonfinite", "propagate");
     host.declare(&host, "requantization", "float_even");
     host.declare(&host, "overflow", "saturate");
+    host.declare(&host, "accepts", "*.reading");
     if (variant_ == Variant::kBuffer) host.declare(&host, "accepts", "strides,aliasing,type.*");
     // It repeats the kernels of `buffer`, which on a CPU take minutes for a whole sweep.
     if (variant == "checked" && !device_.traits.gpu) host.declare(&host, "sweep_percent", "10");

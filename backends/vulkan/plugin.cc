@@ -96,7 +96,7 @@ class Session {
     Declare(host, "division_ulps", "2.5");
     Declare(host, "requantization", "float_even");
     Declare(host, "softmax", "online");
-    Declare(host, "accepts", "type.*");
+    Declare(host, "accepts", "type.*,*.reading");
     // Only elementwise.comp sees views, and no other flavour changes it.
     if (flavour_ == Flavour::kPlain) Declare(host, "accepts", "strides,aliasing");
     // A case may have to wait for its shaders to compile.

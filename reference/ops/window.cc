@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "reference/ops/reading.h"
+
 namespace opcert {
 namespace {
 
@@ -71,12 +73,15 @@ void AddWindowAttributes(const Params& params, const Window& window, Signature& 
   signature.attributes.emplace_back("pad_mode", std::string(mode.empty() ? "explicit" : mode));
   signature.attributes.emplace_back("pad", Shape{window.rows.pad_begin, window.columns.pad_begin,
                                                  window.rows.pad_end, window.columns.pad_end});
+  AddReadingAttribute(params, signature);
   signature.axes = ImageAxes(4);
 }
 
 Window DescribeWindow(const Params& params, Signature& signature) {
   Window window = ReadWindow(params, signature);
-  const bool ceil = params.Has("ceil") && params.Int("ceil");
+  // ONNX's two formulas for VALID come to the same size, that of floor mode.
+  const bool ignores_ceil = FollowsText(params) && params.Word("pad") == "valid";
+  const bool ceil = params.Has("ceil") && params.Int("ceil") && !ignores_ceil;
   Slide(window.rows, params.Word("pad"), ceil, signature);
   Slide(window.columns, params.Word("pad"), ceil, signature);
   AddWindowAttributes(params, window, signature);

@@ -1,6 +1,7 @@
 #include "generators/ops/linear/convolution_generator.h"
 #include "generators/ops/linear/linear_data.h"
 #include "generators/ops/linear/linear_generator.h"
+#include "generators/ops/readings.h"
 #include "generators/ops/traits.h"
 #include "generators/ops/window_generator.h"
 
@@ -62,9 +63,9 @@ void SimplerConvTranspose(const Params& params, std::vector<Params>& steps) {
 }  // namespace
 
 OpGenerator ConvTranspose2dGenerator() {
-  return WithWindow(
+  return WithReadings(WithWindow(
       WithWeights({"conv_transpose2d", LinearDataKeys(), DrawConvTranspose, DrawLinearData,
-                   FillLinear, AddConvTransposeFeatures, SimplerConvTranspose, SpoilGroups}));
+                   FillLinear, AddConvTransposeFeatures, SimplerConvTranspose, SpoilGroups})));
 }
 
 }  // namespace opcert

@@ -3,6 +3,7 @@
 #include "generators/data/patterns.h"
 #include "generators/ops/common_draws.h"
 #include "generators/ops/pooling/pooling_data.h"
+#include "generators/ops/readings.h"
 #include "generators/ops/traits.h"
 #include "generators/ops/window_generator.h"
 #include "reference/ops/window.h"
@@ -76,9 +77,9 @@ void DrawPoolingWindows(Dice& dice, Budget budget, Params& params) {
 
 OpGenerator PoolingGenerator(std::string_view op,
                              void (*draw_data)(Dice&, const Signature&, Params&)) {
-  return WithViews(WithWindow(WithQuantization(
+  return WithViews(WithReadings(WithWindow(WithQuantization(
       {op, Schema{DataKey({"rounding", "large", "lowest", "needles"})} + QuantizationKeys("x"),
-       Draw, draw_data, FillPooling, AddFeatures, Simpler, SpoilWindow})));
+       Draw, draw_data, FillPooling, AddFeatures, Simpler, SpoilWindow}))));
 }
 
 }  // namespace opcert

@@ -50,6 +50,7 @@ class WindowKernel : public Kernel {
               .column_step = columns_.dilation * channels,
               .weight_row_step = columns_.taps * channels,
               .x_zero_point = p.x_zero_point ? *p.x_zero_point.As<int32_t>() : 0};
+    std::fill_n(blank_.Reserve<int32_t>(channels), channels, 0);
   }
 
   // x has as many channels as y.
@@ -112,7 +113,6 @@ class Depthwise : public WindowKernel {
  public:
   Depthwise(Engine& engine, const Problem& p) : WindowKernel(engine, p) {
     traits_.implementation = IsFloat(p.x.type) ? "depthwise_f32" : "depthwise_int8";
-    std::fill_n(blank_.Reserve<int32_t>(block_.channels), block_.channels, 0);
   }
 
  private:

@@ -91,12 +91,14 @@ KERNEL pool_by_teams(global uchar* arena, struct PoolArguments a) {
   const int channel = locate_site(a.sites, a.window, a.y.channels_fastest, site, &pixel);
   const struct Pixel origin = window_origin(a.window, pixel);
   const int4 taps = real_taps(a.window, origin);
-  const int width = taps.w - taps.z;
+  // A window that starts past the input has no columns, and is given no rows.
+  const int width = max(taps.w - taps.z, 1);
+  const int end_row = taps.w > taps.z ? taps.y : 0;
   const int rows_per_step = team_lanes(a.team) / width;
   const int columns_per_step = team_lanes(a.team) % width;
   float4 total = pool_start(pool_mode(a));
   int column = team_lane(a.team) % width;
-  for (int row = taps.x + team_lane(a.team) / width; row < taps.y;) {
+  for (int row = taps.x + team_lane(a.team) / width; row < end_row;) {
     total = add_tap(a, total, READ(tap_at(a.window, origin, row, taps.z + column)));
     column += columns_per_step;
     row += rows_per_step + (column >= width);

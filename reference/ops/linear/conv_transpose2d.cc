@@ -1,4 +1,5 @@
 #include "reference/ops/linear/linear_program.h"
+#include "reference/ops/reading.h"
 #include "reference/ops/window.h"
 
 namespace opcert {
@@ -14,8 +15,11 @@ Window TransposedWindow(const Params& params, Signature& signature) {
                       "output_padding of {} must be from 0 to below the stride or the dilation",
                       extra);
     if (mode.starts_with("same")) {
-      const int64_t total = std::max<int64_t>(0, axis.Span() + extra - axis.stride);
-      axis.pad_begin = mode == "same_upper" ? total / 2 : total - total / 2;
+      // Negative pads lengthen the output, which by the text is always input * stride long.
+      const int64_t needed = axis.Span() + extra - axis.stride;
+      const int64_t total = FollowsText(params) ? needed : std::max<int64_t>(0, needed);
+      const int64_t lesser = total >> 1;  // Rounded down.
+      axis.pad_begin = mode == "same_upper" ? lesser : total - lesser;
       axis.pad_end = total - axis.pad_begin;
     }
     axis.output = SpreadOutputs(axis, extra);
@@ -65,7 +69,7 @@ Op ConvTranspose2dOp() {
   output_padding.resizable = true;
   return {"conv_transpose2d",
           Schema{FloatTypeKey(), ShapeKey("x"), RequiredKey("oc", Key::Kind::kInt)} + WindowKeys() +
-              Schema{output_padding, GroupsKey()} + EpilogueKeys() +
+              Schema{output_padding, ReadingKey(), GroupsKey()} + EpilogueKeys() +
               Schema{WeightsKey(), LayoutKey()},
           DescribeConvTranspose, DefineConvTranspose};
 }

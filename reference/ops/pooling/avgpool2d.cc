@@ -10,15 +10,19 @@ Signature Describe(const Params& params) {
   return signature;
 }
 
-Outputs DefineAvgPool(const Params& params, const Operands& in) {
+Value Averages(const Params& params, const Operands& in) {
   const Pooling mean = params.Int("count_pad") ? Pooling::kPaddedMean : Pooling::kMean;
   const WindowAxes window = WindowOf(params).Axes();
   const Value x = in["x"];
-  if (IsFloat(x.type())) return {Pool(mean, x, window)};
+  if (IsFloat(x.type())) return Pool(mean, x, window);
   const Value zero = in["x_zero_point"];
   const Value divisors = Constant({window[0].output, window[1].output}, Divisors(mean, window));
-  return {Requantize(Pool(Pooling::kSum, x - zero, window), 1, 1, divisors, zero,
-                     {.type = x.type(), .by_scheme = false})};
+  return Requantize(Pool(Pooling::kSum, x - zero, window), 1, 1, divisors, zero,
+                    {.type = x.type(), .by_scheme = false});
+}
+
+Outputs DefineAvgPool(const Params& params, const Operands& in) {
+  return {WithEmptyWindows(params, Averages(params, in))};
 }
 
 }  // namespace

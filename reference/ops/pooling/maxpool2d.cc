@@ -5,7 +5,7 @@ namespace opcert {
 namespace {
 
 Outputs DefineMaxPool(const Params& params, const Operands& in) {
-  return {Pool(Pooling::kMax, in["x"], WindowOf(params).Axes())};
+  return {WithEmptyWindows(params, Pool(Pooling::kMax, in["x"], WindowOf(params).Axes()))};
 }
 
 }  // namespace

@@ -8,5 +8,8 @@ namespace opcert {
 
 Schema PoolingKeys();
 Signature DescribePooling(const Params& params);
+// `pooled`, and after it any window that starts past the input. No text gives that a value, so any
+// is right.
+Value WithEmptyWindows(const Params& params, Value pooled);
 
 }  // namespace opcert
