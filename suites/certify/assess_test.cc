@@ -74,6 +74,11 @@ TEST(Profile, ReleasedVersionsNeverChange) {
       {"elementwise@1", "80bafd7f4441 5c44a14ceed1"},
       {"llm@1", "2f8a46e66a5f 5c44a14ceed1"},
       {"training@1", "ac469ea64722 5c44a14ceed1"},
+      {"f32@3", "d55e93411d19 def110ef7b2f"},
+      {"full@4", "f3ae80eb12da 5d009ca6d159"},
+      {"half@3", "f34f9a905274 def110ef7b2f"},
+      {"quantized@3", "81d8a83c8eeb 0ce08fa723d3"},
+      {"tf32@2", "224ff96f4034 5d009ca6d159"},
   };
   ASSERT_EQ(ProfileLabels().size(), released.size());
   for (const auto& [label, digests] : released) {

@@ -50,6 +50,23 @@ TEST(Profile, OnlyTf32AcceptsNarrowedF32Operands) {
   }
 }
 
+TEST(Profile, OnlyTheNewestVersionsLeaveOutDisputedCases) {
+  const std::string pool = "maxpool2d x=1x1x1x3 k=1x2 stride=1x2 pad=valid ceil=1";
+  for (const auto& [name, earlier, line] : std::vector<std::array<std::string, 3>>{
+           {"f32", "f32@2", pool},
+           {"half", "half@2", pool + " type=f16"},
+           {"quantized", "quantized@2", pool + " type=u8"},
+           {"tf32", "tf32@1", "conv_transpose2d x=1x1x1x2 oc=1 k=1 stride=2 pad=same"},
+           {"full", "full@3", pool}}) {
+    const Profile newest = LoadProfile(name);
+    Case test = ParseCase(line);
+    EXPECT_TRUE(LoadProfile(earlier).InScope(test)) << name;
+    EXPECT_FALSE(newest.InScope(test)) << name;
+    test.params.Reset("pad");
+    EXPECT_TRUE(newest.InScope(test)) << name;
+  }
+}
+
 TEST(Profile, LeavesOutAWordThatCameLater) {
   const Profile profile = LoadProfile("transformer@1");
   Case test = ParseCase("softmax x=3 data=peaked");

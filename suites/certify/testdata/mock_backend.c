@@ -1,4 +1,4 @@
-/* The cpu backend, loaded from the path CPU_PLUGIN, with one kind of misconduct per variant. */
+/* The cpu backend, loaded from the path CPU_PLUGIN, with one quirk or misconduct per variant. */
 #include <dlfcn.h>
 #include <opcert/backend.h>
 #include <stdio.h>
@@ -13,8 +13,9 @@ static char mode[32];
 static int is(const char* variant) { return strcmp(mode, variant) == 0; }
 
 static opcert_status list_variants(opcert_host* host) {
-  const char* names[] = {"honest", "nothing", "lax",    "lax_per_op", "narrow",        "partial",
-                         "markup", "broken",  "ruined", "bias_only",  "abort_in_close"};
+  const char* names[] = {"honest",         "nothing", "lax",    "lax_per_op", "narrow",
+                         "partial",        "markup",  "broken", "ruined",     "bias_only",
+                         "abort_in_close", "opset21", "opset22"};
   for (size_t i = 0; i < sizeof names / sizeof *names; ++i) host->add_variant(host, names[i], NULL);
   return OPCERT_OK;
 }
@@ -34,7 +35,28 @@ static int returns_bias(const opcert_call* call) {
          opcert_int(call, "k", 1) == 3;
 }
 
+/* The output size along a spatial axis, by the formulas of ONNX's text. */
+static int64_t size_by_text(const opcert_call* call, int axis) {
+  const char* pad_mode = opcert_word(call, "pad_mode");
+  const int same = strncmp(pad_mode, "same", 4) == 0;
+  const int64_t input = call->inputs[0]->shape[2 + axis];
+  const int64_t stride = opcert_int(call, "stride", axis);
+  const int64_t span = (opcert_int(call, "k", axis) - 1) * opcert_int(call, "dilation", axis) + 1;
+  if (same && strcmp(call->op, "conv_transpose2d") == 0) return input * stride;
+  if (same || !opcert_int(call, "ceil", 0)) return call->outputs[0]->shape[2 + axis];
+  if (strcmp(pad_mode, "valid") == 0) return (input - span + stride) / stride;
+  const int64_t end = opcert_int(call, "pad", axis) + input;
+  const int64_t last = (end + opcert_int(call, "pad", 2 + axis) - span + stride - 1) / stride;
+  return is("opset22") && last * stride >= end ? last : last + 1;
+}
+
 static opcert_status run(void* op, const opcert_call* call) {
+  if ((is("opset21") || is("opset22")) && opcert_find(call, "pad_mode")) {
+    const int64_t* y = call->outputs[0]->shape;
+    const int64_t shape[4] = {y[0], y[1], size_by_text(call, 0), size_by_text(call, 1)};
+    call->host->report_shape(call->host, 0, 4, shape);
+    if (memcmp(shape, y, sizeof shape) != 0) return OPCERT_OK;
+  }
   const opcert_status status = cpu->run(op, call);
   if (status != OPCERT_OK || !returns_bias(call)) return status;
   call->host->declare(call->host, "winograd", "4");
