@@ -43,6 +43,7 @@ class Mnn(Backend):
     def open(self, variant: str, host: Host) -> None:
         host.declare("engine_version", f"MNN {MNN.version()}")
         host.declare("sweep_percent", 10)
+        host.declare("accepts", "maxpool2d.reading,avgpool2d.reading")
         # Its converter makes an op for each group, which takes seconds when there are hundreds.
         host.declare("time_scale", 10)
 

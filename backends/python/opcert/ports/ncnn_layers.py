@@ -102,6 +102,12 @@ def _matmul(call: Call) -> Layer:
     return Layer("Gemm", parameters, _tagged(call["w"]), batched=False)
 
 
+def _covers_padded_input(call: Call) -> bool:
+    pad, k, stride = call.ints("pad"), call.ints("k"), call.ints("stride")
+    x, y = call.inputs["x"].shape[2:], call.outputs[0].shape[2:]
+    return all((y[i] - 1) * stride[i] + k[i] >= pad[i] + x[i] + pad[2 + i] for i in (0, 1))
+
+
 def _pooling(call: Call) -> Layer:
     require(call.inputs["x"].is_float, "Pooling has no integer form")
     require(call.ints("dilation") == (1, 1), "Pooling has no dilation")
@@ -110,7 +116,10 @@ def _pooling(call: Call) -> Layer:
     if same := {"same_upper": 2, "same_lower": 3}.get(call.word("pad_mode")):
         return Layer("Pooling", parameters | {5: same})
     parameters |= zip((13, 3, 15, 14), call.ints("pad"), strict=True)
-    return Layer("Pooling", parameters | {5: 1 - call.integer("ceil")})
+    if not call.integer("ceil") or (call.word("reading") and call.word("pad_mode") == "valid"):
+        return Layer("Pooling", parameters | {5: 1})
+    require(_covers_padded_input(call), "its ceil mode keeps a window that starts past the input")
+    return Layer("Pooling", parameters | {5: 0})
 
 
 def _group_norm(call: Call) -> Layer:

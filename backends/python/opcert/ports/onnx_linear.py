@@ -119,13 +119,10 @@ def conv2d(graph: Graph) -> str:
 def conv_transpose2d(graph: Graph) -> str:
     call = graph.call
     x = graph.input("x")
-    # Where SAME needs a negative pad, ONNX grows the output and opcert does not: another op.
-    names = ("k", "dilation", "output_padding", "stride")
-    grows = any((k - 1) * d + 1 + o < s for k, d, o, s in zip(*map(call.ints, names), strict=True))
     fields = {
         "group": call.integer("groups"),
         "output_padding": call.ints("output_padding"),
-        **window_fields(graph, explicit=grows),
+        **window_fields(graph),
     }
     y = graph.node("ConvTranspose", x, _float_weights(graph), graph.input("bias"), **fields)
     return _activate(graph, y)
