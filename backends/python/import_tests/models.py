@@ -30,7 +30,8 @@ def random_values(described: onnx.ValueInfoProto, generator: np.random.Generator
     elif dtype.name == "bool":
         values = generator.random(shape) < 0.8
     else:
-        most = 8 if dtype.name.endswith("4") else 128
+        # Without VNNI, ONNX Runtime's unoptimized run saturates sums of two u8 by s8 products.
+        most = 8 if dtype.name.endswith("4") else 64 if dtype.name == "int8" else 128
         values = generator.integers(-most, most, shape) + most * dtype.name.startswith("u")
     return np.asarray(values).astype(dtype)
 

@@ -170,6 +170,18 @@ MODELS = {
         "fully_connected oc=24", "attention x=2x2x4x4 mask=add mask_shape=keys",
         "add", "add", "layer_norm", "attention causal=top_left", "add_rms_norm",
     ),
+    "quantized attention": (
+        """(float[2,4,8] x, float[2,2,2,3,4] past)
+        [int8[8,24] w, uint8[8,24] u, float[24] scales, float[24] b]
+        <int32[2] lengths = {3,2}, float t = {0.01}, uint8 o = {120}>
+        { a, s, z = DynamicQuantizeLinear (x)
+          h = com.microsoft.QAttention <num_heads = 2> (a, w, b, s, scales, lengths, z)
+          y, present = com.microsoft.QAttention <num_heads = 2, unidirectional = 1>
+            (a, u, b, s, t, , z, o, past) }""",
+        "quant_params", "quantize",
+        "fully_connected oc=24 wtype=s8 per_channel=1 note:activations=int8", "attention mask=add",
+        "fully_connected wtype=u8 asym=zero_point", "attention keys=7 causal=bottom_right",
+    ),
     "grouped queries": (gqa(), "attention kv_heads=2 causal=top_left"),
     "grouped queries that see ahead": (gqa(", causal = 0"), "attention -causal"),
     "grouped queries in a window": (
@@ -266,8 +278,6 @@ def layers_of(text, opset):
 
 
 ATTENTION = "(float16[1,2,4,8] q, float16[1,2,%d,8] k%s) { y = Attention <%s> (q, k, k%s) }"
-POOL = """(float[1,1,1,%d] x)
-    { y = MaxPool <kernel_shape = [1,%d], strides = [1,2], ceil_mode = 1 %s> (x) }"""
 
 
 @pytest.mark.parametrize(
@@ -278,8 +288,6 @@ POOL = """(float[1,1,1,%d] x)
          "attention causal=bottom_right note:full"),
         (ATTENTION % (4, ", float[4,4] m", "is_causal = 0", ", m"), 25,
          "attention type=f16 mask=add note:mask"),
-        (POOL % (3, 2, ', auto_pad = "VALID"'), 21, "maxpool2d ceil=0 note:VALID"),
-        (POOL % (2, 1, ""), 22, "maxpool2d ceil=1"),
     ],
 )  # fmt: skip
 def test_cases_follow_the_text_of_the_opset(text, opset, expected):
@@ -293,11 +301,18 @@ def test_cases_follow_the_text_of_the_opset(text, opset, expected):
         ("(float[1,1,2] x) [float[1,1,1] w] { y = Conv <magic = 1> (x, w) }", "attribute magic"),
         (gqa("", ", , last, total, , , , , , , , n, n", weights="[float[16] n]"), "input 15"),
         (NBITS % (", int32[48] order", "", ", , order"), "input 5"),
-        (POOL % (2, 1, ""), "opset 22"),
-        ("""(float[1,1,2] x) [float[1,1,1] w]
-         { y = ConvTranspose <strides = [3], auto_pad = "SAME_UPPER"> (x, w) }""", "negative pad"),
+        ("""(uint8[1,2,4] x) [int8[4,12] w, float[12] b] <float s = {0.1}>
+         { y = com.microsoft.QAttention <num_heads = 2> (x, w, b, s, s) }""", "float output"),
     ],
 )  # fmt: skip
 def test_what_is_not_understood_is_skipped(text, reason):
     (layer,) = layers_of(text, 21)
     assert reason in layer.reason and not layer.cases
+
+
+def test_blocked_layouts_are_skipped_with_the_way_round_them():
+    proto, _ = build("""(float[1,8,2,2] x) [float[8,8,1,1] w]
+        { a = com.microsoft.nchwc.ReorderInput (x)  b = com.microsoft.nchwc.Conv (a, w)
+          y = com.microsoft.nchwc.ReorderOutput <channels = 8> (b) }""")
+    layers = find_layers(Model(proto, {}))
+    assert ["ORT_ENABLE_EXTENDED" in layer.reason for layer in layers] == [True] * 3

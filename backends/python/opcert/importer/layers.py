@@ -59,6 +59,12 @@ def _is_arithmetic(node: NodeProto) -> bool:
     return combines or kind(node) not in _MOVING
 
 
+def _why_unread(node: NodeProto) -> str:
+    if node.domain == "com.microsoft.nchwc":
+        return "its layout suits one processor; save the model at the level ORT_ENABLE_EXTENDED"
+    return (node.domain == ATEN_DOMAIN and attribute(node, "skip")) or "no such op in opcert"
+
+
 def _read(reader: Reader, match: Match) -> Sequence[Case]:
     try:
         found = reader(match)
@@ -105,8 +111,7 @@ class _Sorting:
                 match, cases = self.found[id(node)]
                 layers.append(Layer(node.op_type, counts[id(node)], cases, notes=match.notes))
             elif id(node) not in self.owners:
-                stated = node.domain == ATEN_DOMAIN and attribute(node, "skip")
-                reason = self.reasons.get(id(node), stated or "no such op in opcert")
+                reason = self.reasons.get(id(node)) or _why_unread(node)
                 layers.append(Layer(node.op_type, counts[id(node)], reason=reason))
         return layers
 

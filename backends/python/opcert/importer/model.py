@@ -51,12 +51,17 @@ def _fixed_shape(described: TypeProto | None) -> Shape | None:
     return tuple(dim.dim_value for dim in dims) if fixed else None
 
 
-def _as_the_text_says(node: NodeProto) -> NodeProto:
-    """ONNX's formula for VALID gives one size in both modes, but its inference rounds up."""
-    if attribute(node, "auto_pad") != "VALID":
+def _as_the_text_says(node: NodeProto, model: "Model") -> NodeProto:
+    """Under auto_pad, ONNX's inference heeds ceil_mode and clamps pads, and its text does not."""
+    mode = attribute(node, "auto_pad")
+    if mode not in ("VALID", "SAME_UPPER", "SAME_LOWER"):
         return node
-    kept = [field for field in node.attribute if field.name != "ceil_mode"]
-    return NodeProto(op_type=node.op_type, input=node.input, output=node.output, attribute=kept)
+    fields = [field for field in node.attribute if field.name != "ceil_mode"]
+    if kind(node) == "ConvTranspose" and mode != "VALID" and not attribute(node, "output_shape"):
+        sizes = model.shape(node.input[0])[2:]
+        strides = attribute(node, "strides", [1] * len(sizes))
+        fields.append(helper.make_attribute("output_shape", np.multiply(sizes, strides).tolist()))
+    return NodeProto(op_type=node.op_type, input=node.input, output=node.output, attribute=fields)
 
 
 class Model:
@@ -226,7 +231,8 @@ class Model:
         inputs = [name for name in node.input if name]
         # What fails here leaves a shape unknown, and is reported where a layer needs that shape.
         with suppress(Exception):
-            if outputs := contrib_outputs(_as_the_text_says(node), kind(node), self):
+            literal = _as_the_text_says(node, self)
+            if outputs := contrib_outputs(literal, kind(node), self):
                 for index, described in outputs.items():
                     if index < len(node.output) and node.output[index]:
                         self._describe(node.output[index], *described)
@@ -237,7 +243,7 @@ class Model:
             small = [n for n in inputs if n in self._values and self._values[n].size <= _SMALL]
             self._types |= onnx.shape_inference.infer_node_outputs(
                 onnx.defs.get_schema(node.op_type, max(self.opsets[domain], least), domain),
-                _as_the_text_says(node),
+                literal,
                 {name: self._types[name] for name in inputs},
                 {name: numpy_helper.from_array(self._values[name]) for name in small},
                 opset_imports=[helper.make_opsetid(*opset) for opset in self.opsets.items()],

@@ -11,7 +11,7 @@ from opcert.importer.match import Match, Reader, Step
 from opcert.importer.operand import Operand, concatenate, derive, literal
 from opcert.importer.readers.elementwise import sum_of
 from opcert.importer.readers.heads import Heads, split_heads
-from opcert.importer.readers.products import projection
+from opcert.importer.readers.products import dynamic_projection, projection
 from opcert.tensor import Array
 
 _FULL_CACHE = "its cache is taken to be full, since its length depends on data"
@@ -59,10 +59,10 @@ def _attention(match: Match) -> list[Case]:
     return cases
 
 
-def _contrib_mask(step: Step, heads: Heads, padding_at: int, bias_at: int) -> None:
+def _contrib_mask(step: Step, heads: Heads, padding_at: int, bias: Operand | None) -> None:
     """ONNX Runtime adds a large negative number to the scores of padding."""
     filler = step.get("mask_filter_value", -10000.0)
-    padding, heads.mask = step.optional(padding_at), step.optional(bias_at)
+    padding, heads.mask = step.optional(padding_at), bias
     heads.scale, heads.causal = step.get("scale"), step.get("unidirectional", 0)
     if padding is None:
         return
@@ -83,13 +83,17 @@ def _projected_attention(match: Match) -> list[Case]:
     step.only("do_rotary", 0)
     step.only("past_present_share_buffer", 0)
     step.dismiss("rotary_embedding_dim")
-    packed = projection(step[0], step[1], step.optional(2), cases)
+    if step.op == "ms.QAttention":
+        packed = dynamic_projection(match, cases)
+        padding_at, past, bias = 5, step.optional(8), None
+    else:
+        packed = projection(step[0], step[1], step.optional(2), cases)
+        padding_at, past, bias = 3, step.optional(4), step.optional(5)
     widths = step.get("qkv_hidden_sizes", [packed.shape[2] // 3] * 3)
     tensors = (*_thirds(packed, *widths[:2]), step.y)
     q, k, v, y = (split_heads(x, step.get("num_heads")) for x in tensors)
-    past = step.optional(4)
     heads = _after_past(Heads(q, k, v, y), past and past[0], past and past[1])
-    _contrib_mask(step, heads, 3, 5)
+    _contrib_mask(step, heads, padding_at, bias)
     return [*cases, heads.case()]
 
 
@@ -106,7 +110,7 @@ def _multi_head_attention(match: Match) -> list[Case]:
         )
     q, k, v, y = (split_heads(x, step.get("num_heads")) for x in (q, k, v, step.y))
     heads = _after_past(Heads(q, k, v, y), step.optional(6), step.optional(7))
-    _contrib_mask(step, heads, 4, 5)
+    _contrib_mask(step, heads, 4, step.optional(5))
     return [*cases, heads.case()]
 
 
@@ -193,5 +197,6 @@ READERS: dict[str, Reader] = {
     "ms.Attention": _projected_attention,
     "ms.GroupQueryAttention": _group_query_attention,
     "ms.MultiHeadAttention": _multi_head_attention,
+    "ms.QAttention": _projected_attention,
     "ms.RotaryEmbedding": _rotary_embedding,
 }

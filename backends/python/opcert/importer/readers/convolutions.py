@@ -16,7 +16,7 @@ from opcert.importer.readers.weights import (
     take_activation,
     unquantized,
 )
-from opcert.importer.readers.window import Window, as_image, channels_first, widened
+from opcert.importer.readers.window import Window, as_image, channels_first, reading, widened
 
 
 def _case(match: Match, op: str, layer: Linear, window: Window, **keys: Any) -> Case:
@@ -77,6 +77,17 @@ def _conv_integer(match: Match) -> Case:
     return _forward(match, Linear(x, weights, None, y))
 
 
+def _crop(match: Match, window: Window, totals: list[int]) -> None:
+    """Sets the pads that an output_shape implies."""
+    window.share(totals)
+    if min(window.begin) < 0:
+        match.notes.append("ONNX's formula lengthens its start too, and the case only its end")
+    window.begin, window.end = (tuple(max(n, 0) for n in s) for s in (window.begin, window.end))
+    if match.model.opset < 11 and window.begin != window.end:
+        match.notes.append("before opset 11, the text crops the odd element from the other end")
+        window.begin, window.end = window.end, window.begin
+
+
 def _conv_transpose(match: Match) -> Case:
     step = match.step
     x, w = step[0], unquantized(match, step.name(1))
@@ -88,18 +99,20 @@ def _conv_transpose(match: Match) -> Case:
     sizes = as_image(x).shape[2:]
     axes = zip(sizes, window.stride, window.spans, extra, strict=True)
     unpadded = [(size - 1) * stride + span + more for size, stride, span, more in axes]
+    keys: dict[str, Any] = {"oc": w.shape[1] * step.get("group", 1), "output_padding": extra}
     if wanted := step.get("output_shape"):
         totals = [a - b for a, b in zip(unpadded, widened(wanted[2 - w.rank :], 1), strict=True)]
         # An output that is too long grows at its end.
-        extra = tuple(more - min(total, 0) for more, total in zip(extra, totals, strict=True))
-        window.share([max(total, 0) for total in totals])
+        grown = zip(extra, totals, strict=True)
+        keys["output_padding"] = tuple(more - min(total, 0) for more, total in grown)
+        _crop(match, window, totals)
     elif window.mode.startswith("same"):
         totals = [a - n * s for a, n, s in zip(unpadded, sizes, window.stride, strict=True)]
-        need(min(totals) >= 0, "SAME asks for a negative pad, on which engines differ")
+        if min(totals) < 0:
+            keys |= reading(match, x, "by ONNX's text, SAME gives it negative pads")
         if x.rank == 5:
             window.share(totals)
-    channels = w.shape[1] * step.get("group", 1)
-    return _case(match, "conv_transpose", layer, window, oc=channels, output_padding=extra)
+    return _case(match, "conv_transpose", layer, window, **keys)
 
 
 READERS: dict[str, Reader] = {

@@ -8,23 +8,22 @@ from opcert.importer.errors import fit, need
 from opcert.importer.layer import Case, make_case
 from opcert.importer.match import Match, Reader
 from opcert.importer.operand import Operand, literal
-from opcert.importer.readers.window import Window, as_image, channels_first
+from opcert.importer.readers.window import Window, as_image, channels_first, reading
 from opcert.onnx_table import RESIZE_KEYS
 
 
-def _ceil(match: Match, window: Window, x: Operand) -> bool:
-    """Whether the size is rounded up, by the text of the model's opset."""
-    if not match.step.get("ceil_mode", 0):
-        return False
-    if window.mode == "valid":
+def _rounding(match: Match, window: Window, x: Operand) -> dict[str, Any]:
+    """The keys that round the size as the text of the model's opset does."""
+    ceil = match.step.get("ceil_mode", 0)
+    if ceil and window.mode == "valid":
         match.notes.append("with VALID, ONNX's text ignores ceil_mode, and some engines do not")
-    if window.mode:
-        return False
+    if window.mode or not ceil:
+        return {"ceil": False}
     axes = zip(x.shape[2:], window.begin, window.end, window.spans, window.stride, strict=True)
     late = any(-((span - n - a - b) // s) * s >= n + a for n, a, b, span, s in axes)
-    kept = match.model.opset < 22 and not match.step.op.startswith("ms.")
-    need(not (late and kept), "before opset 22, its last window lies wholly in the padding")
-    return True
+    if late and match.model.opset < 22 and not match.step.op.startswith("ms."):
+        return {"ceil": True} | reading(match, x, "before opset 22, its last window is empty")
+    return {"ceil": True}
 
 
 def _shared_quantization(match: Match, x: Operand) -> dict[str, Operand]:
@@ -45,7 +44,7 @@ def _pool(match: Match) -> Case:
         x, y, keys = channels_first(x), channels_first(y), {"layout": "nhwc"}
     window = Window.of(step, x.shape[2:] if "Global" in step.op else step.get("kernel_shape"))
     x, y = as_image(x), as_image(y)
-    keys |= {"ceil": _ceil(match, window, x)} | window.keys(x.shape[2:])
+    keys |= _rounding(match, window, x) | window.keys(x.shape[2:])
     if "Max" in step.op:
         step.dismiss("storage_order")
     else:

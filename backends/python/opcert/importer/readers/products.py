@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from opcert.importer.errors import NoFitError, need
+from opcert.importer.errors import NoFitError, UncheckableError, need
 from opcert.importer.layer import Case, make_case
 from opcert.importer.match import Match, Reader
 from opcert.importer.operand import Operand, derive, literal
@@ -186,16 +186,25 @@ def _matmul_integer(match: Match) -> Case:
     return _matmul(match, Linear(x, weights, None, y))
 
 
+def _before_quantizing(match: Match, scale: int, zero_point: int) -> Operand | None:
+    """The floats from which DynamicQuantizeLinear made the first input and these two."""
+    step = match.step
+    source = match.model.made_by(step.name(0), "DynamicQuantizeLinear")
+    if source is None or list(source.output[1:]) != [step.name(scale), step.name(zero_point)]:
+        return None
+    return match.model.operand(source.input[0])
+
+
 def _dynamic_matmul(match: Match) -> Case:
     step = match.step
     need(step[1].rank == 2, "only one matrix of quantized weights is checked")
     if step.op == "ms.DynamicQuantizeMatMul":
         x, (scale, zero_point, bias) = step[0], (2, 3, 4)
     else:
-        source = match.model.made_by(step.name(0), "DynamicQuantizeLinear")
-        if source is None or list(source.output[1:]) != [step.name(2), step.name(4)]:
+        floats = _before_quantizing(match, 2, 4)
+        if floats is None:
             raise NoFitError
-        x, (scale, zero_point, bias) = match.model.operand(source.input[0]), (3, 5, 6)
+        x, (scale, zero_point, bias) = floats, (3, 5, 6)
     match.notes.append(DYNAMIC)
     weights = by_channel(match, step[1].swapped(), step[scale], step.name(zero_point))
     return _weight_only(match, Linear(x, weights, step.optional(bias), step.y))
@@ -238,6 +247,26 @@ def projection(x: Operand, w: Operand, bias: Operand | None, cases: list[Case]) 
     inputs = {"x": x.reshape(-1, w.shape[0]), "w": w.swapped(), "bias": bias}
     keys = {"oc": w.shape[1], "bias": bool(bias)}
     cases.append(make_case("fully_connected", inputs, y.reshape(-1, w.shape[1]), **keys))
+    return y
+
+
+def _dequantize(q: Array, scale: Array, zero_point: Array) -> Array:
+    return np.asarray(scale * (q.astype(np.int32) - zero_point))
+
+
+def dynamic_projection(match: Match, cases: list[Case]) -> Operand:
+    """The same inside QAttention, whose x is what DynamicQuantizeLinear was given."""
+    step = match.step
+    x = _before_quantizing(match, 3, 6)
+    if x is None:
+        raise UncheckableError("an integer product with a float output is not checked")
+    match.notes.append(DYNAMIC)
+    weights = by_channel(match, step[1].swapped(), step[4], step.name(7))
+    left = derive(_dequantize, step[0], step[3], step[6])
+    right = derive(_dequantize, step[1], step[4], step.optional(7) or literal(0, "s32"))
+    product = derive(np.matmul, left, right, shape=(*x.shape[:-1], right.shape[1]))
+    y = derive(np.add, step[2], product)
+    cases.append(_fully_connected(match, Linear(x, weights, step[2], y)))
     return y
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from opcert.importer.errors import need
-from opcert.importer.match import Step
+from opcert.importer.match import Match, Step
 from opcert.importer.operand import Operand, Shape
 
 
@@ -22,6 +22,13 @@ def channels_first(x: Operand) -> Operand:
 def widened(values: Sequence[int], filler: int) -> Shape:
     """The numbers of a window, for as_image."""
     return (filler, *values) if len(values) == 1 else tuple(values)
+
+
+def reading(match: Match, x: Operand, difference: str) -> dict[str, str]:
+    """The key for a node whose opset sizes it otherwise than ONNX Runtime does."""
+    need(x.rank < 5, f"{difference}, which no 3-D case can say")
+    match.notes.append(f"{difference}; ONNX Runtime's output is shorter")
+    return {"reading": "opset21" if match.model.opset < 22 else "opset22"}
 
 
 @dataclass
