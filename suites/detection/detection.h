@@ -18,6 +18,8 @@ struct Plan {
   int64_t alarm_checks = 1'000'000;
   int64_t small_checks = 9'000'000;  // For alarms, beyond those.
   int64_t cases = 2000;              // Per op, where a section runs a whole sweep.
+  std::string suite = "quick";       // Whose shapes the peers get.
+  std::vector<std::string> rules;    // The peers to compare with.
   bool verbose = false;
 };
 

@@ -4,6 +4,7 @@
 #include <CLI/CLI.hpp>
 
 #include "suites/detection/detection.h"
+#include "suites/detection/peer.h"
 #include "suites/detection/sweep.h"
 #include "suites/runner/catalog.h"
 
@@ -23,6 +24,7 @@ int Main(int argc, char** argv) {
   std::vector<std::string> chosen = names;
   std::vector<std::string> faults = {"faulty", "faulty_library"};
   std::vector<std::string> correct = {"correct", "correct_library", "library_methods"};
+  for (const Peer& peer : Peers()) plan.rules.emplace_back(peer.name);
   CLI::App app("Measures opcert on the calibration backends. Exits with 1 if a target is missed.");
   app.option_defaults()->always_capture_default();
   app.add_option("sections", chosen, "What to measure")->check(CLI::IsMember(names));
@@ -36,6 +38,8 @@ int Main(int argc, char** argv) {
       ->check(CLI::NonNegativeNumber);
   app.add_option("--cases", plan.cases, "Cases an op for reports, precision and peers")
       ->check(CLI::PositiveNumber);
+  app.add_option("--suite", plan.suite, "The suite whose shapes the peers get");
+  app.add_option("--rules", plan.rules, "The peers")->check(CLI::IsMember(plan.rules));
   app.add_option("--jobs", plan.jobs, "Cores to use")->check(CLI::PositiveNumber);
   app.add_flag("--verbose", plan.verbose, "List every fault, not only those that fall short");
   CLI11_PARSE(app, argc, argv);

@@ -76,12 +76,21 @@ Peer Ggml() {
           }};
 }
 
+void FillNormal(const Setting& /*setting*/, Random& random, Tensor& tensor) {
+  FillWith(tensor, random, [](Random& from) { return Normal(from); });
+}
+
+// With atol and rtol of 1e-2, as in KernelBench 0 and 0.1.
+Peer Allclose() {
+  return {"allclose", Floats, FillNormal, [](const Setting&, const Compared& c) {
+            return AllElements(
+                c, [](double y, double r) { return std::abs(y - r) <= 1e-2 + 1e-2 * std::abs(r); });
+          }};
+}
+
+// The defaults of torch.testing.assert_close.
 Peer PyTorch() {
-  return {"PyTorch", Floats,
-          [](const Setting&, Random& random, Tensor& tensor) {
-            FillWith(tensor, random, [=](Random& from) { return Normal(from); });
-          },
-          [](const Setting& s, const Compared& c) {
+  return {"PyTorch", Floats, FillNormal, [](const Setting& s, const Compared& c) {
             const double t = !s.Narrow() ? 1.3e-6 : s.type == ElementType::kF16 ? 1e-3 : 1.6e-2;
             return AllElements(
                 c, [&](double y, double r) { return std::abs(y - r) <= 1e-5 + t * std::abs(r); });
@@ -115,6 +124,8 @@ Peer OneDnn() {
 
 }  // namespace
 
-std::vector<Peer> Peers() { return {Mnn(), Ncnn(), Mace(), Ggml(), PyTorch(), OneDnn(), Tosa()}; }
+std::vector<Peer> Peers() {
+  return {Allclose(), PyTorch(), Ggml(), Mnn(), Ncnn(), Mace(), OneDnn(), Tosa()};
+}
 
 }  // namespace opcert::detection

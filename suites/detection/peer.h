@@ -1,4 +1,4 @@
-// Other projects' comparison rules, each with its own kind of data. docs/detection.md states them.
+// Other projects' comparison rules, each with its own kind of data.
 #pragma once
 
 #include <span>

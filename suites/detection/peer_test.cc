@@ -16,9 +16,9 @@ bool Passes(std::string_view name, double y) {
 }
 
 TEST(Peers, EachRuleHasItsOwnLimit) {
-  const std::pair<const char*, double> limits[] = {{"MNN", 1e-2},        {"ncnn", 1e-3},
-                                                   {"MACE", 1.1e-2},     {"ggml", 0.225},
-                                                   {"PyTorch", 1.13e-5}, {"TOSA", 6 * 0x1p-24}};
+  const std::pair<const char*, double> limits[] = {
+      {"MNN", 1e-2},        {"ncnn", 1e-3},        {"MACE", 1.1e-2},  {"ggml", 0.225},
+      {"PyTorch", 1.13e-5}, {"TOSA", 6 * 0x1p-24}, {"allclose", 2e-2}};
   for (const auto& [name, limit] : limits) {
     EXPECT_TRUE(Passes(name, 1 + 0.95 * limit)) << name;
     EXPECT_FALSE(Passes(name, 1 + 1.05 * limit)) << name;

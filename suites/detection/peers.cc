@@ -112,7 +112,7 @@ struct Score {
 };
 
 struct Contest {
-  std::vector<Peer> peers = Peers();
+  std::vector<Peer> peers;
   std::vector<Score> scores = std::vector<Score>(peers.size());
 
   void Run(const Case& test, int64_t number, std::span<WorkerLink> links) {
@@ -148,8 +148,9 @@ Case UnderOurRule(Case test) {
 }
 
 // At most about `most` valid cases of each source, evenly spread, and of those every `step`th.
-Contest Hold(const Suite& suite, int64_t most, int64_t step, const std::vector<Variant>& variants) {
-  Contest contest;
+Contest Hold(const Suite& suite, int64_t most, int64_t step, const std::vector<Peer>& peers,
+             const std::vector<Variant>& variants) {
+  Contest contest{peers};
   std::vector<WorkerLink> links(variants.begin(), variants.end());
   int64_t number = 0;
   for (const Source& source : suite.sources) {
@@ -173,19 +174,23 @@ std::vector<std::string> Without(const std::set<std::string>& all,
   return rest;
 }
 
-void Compare(const Plan& plan, const char* suite_name, const std::vector<Variant>& faults) {
-  const Suite suite = LoadSuite(suite_name, {static_cast<uint64_t>(plan.first_seed), plan.cases});
-  const Contest wrong = Hold(suite, plan.cases, 1, faults);
-  const Contest right = Hold(suite, plan.cases, kCorrectStep, plan.correct);
+void Compare(const Plan& plan, const std::vector<Variant>& faults,
+             const std::vector<Variant>& correct) {
+  const Suite suite = LoadSuite(plan.suite, {static_cast<uint64_t>(plan.first_seed), plan.cases});
+  std::vector<Peer> peers = Peers();
+  std::erase_if(peers,
+                [&](const Peer& peer) { return std::ranges::count(plan.rules, peer.name) == 0; });
+  const Contest wrong = Hold(suite, plan.cases, 1, peers, faults);
+  const Contest right = Hold(suite, plan.cases, kCorrectStep, peers, correct);
   std::set<std::string> declaring;
-  for (const Variant& variant : plan.correct) {
-    if (variant.claims.arithmetic != Declarations()) declaring.insert(variant.name);
+  for (const Variant& variant : correct) {
+    if (!Info(variant, "declares").empty()) declaring.insert(variant.name);
   }
   fmt::print(
       "On the shapes of `{}`:\n\n| Rule and data | Faults met | It catches | opcert catches | "
       "Correct backends met | It rejects | Of those, declaring nothing | opcert rejects "
       "|\n|---|---|---|---|---|---|---|---|\n",
-      suite_name);
+      plan.suite);
   std::string notes;
   for (size_t p = 0; p < wrong.peers.size(); ++p) {
     const std::string_view name = wrong.peers[p].name;
@@ -200,6 +205,7 @@ void Compare(const Plan& plan, const char* suite_name, const std::vector<Variant
     note("catches what opcert misses here:", Without(f.theirs, f.ours));
     if (!plan.verbose) continue;
     note("misses", Without(f.met, f.theirs));
+    note("rejects, though they declare nothing,", Without(c.theirs, declaring));
     note("rejects", Without(c.theirs, {}));
   }
   fmt::print("\n{}\n", notes);
@@ -210,14 +216,17 @@ void Compare(const Plan& plan, const char* suite_name, const std::vector<Variant
 bool MeasurePeers(const Plan& plan) {
   fmt::print("## Other projects' rules\n\n");
   std::vector<Variant> faults = plan.faults;
+  // The peers' data knows the operands of the first sixteen ops alone.
+  std::erase_if(faults, [](const Variant& fault) { return fault.backend != "faulty"; });
+  std::vector<Variant> correct = plan.correct;
+  std::erase_if(correct, [](const Variant& variant) { return variant.backend != "correct"; });
   // Guards, repeats and reuse find these, not a rule or its data.
   std::erase_if(faults, [](const Variant& fault) {
     const std::string of_class = Info(fault, "class");
     return of_class == "memory" || of_class == "races" || of_class == "reuse";
   });
   for (Variant& fault : faults) fault.hello.variant += "+triggered";
-  Compare(plan, "quick", faults);
-  Compare(plan, "upstream", faults);
+  Compare(plan, faults, correct);
   return true;
 }
 
