@@ -1,5 +1,6 @@
 #include "suites/runner/catalog.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <utility>
 
@@ -14,6 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kPythonPortSuffix = "_port";
+constexpr std::string_view kOnRequest = "info.on_request";
 
 // The backends that are built only where their libraries are, and what installs those.
 constexpr std::pair<std::string_view, std::string_view> kOptional[] = {
@@ -169,6 +171,23 @@ worker::Settings Chosen(const Selection& selection, worker::Settings listed) {
   return {chosen};
 }
 
+// Drops the variants that run only when they are named, unless the backend has no others.
+void LeaveOutThoseOnRequest(std::vector<Variant>& variants, std::vector<std::string>& notes) {
+  const auto reason = [](const Variant& variant) {
+    return std::ranges::find(variant.declarations, kOnRequest, &worker::Setting::name);
+  };
+  const auto on_request = [&](const Variant& variant) {
+    return reason(variant) != variant.declarations.end();
+  };
+  if (std::ranges::all_of(variants, on_request)) return;
+  for (const Variant& variant : variants) {
+    if (!on_request(variant)) continue;
+    notes.push_back(fmt::format("skipped {}, which runs only when it is named: {}", variant.Label(),
+                                reason(variant)->value));
+  }
+  std::erase_if(variants, on_request);
+}
+
 }  // namespace
 
 std::vector<std::string> BackendNames(std::string_view folder) {
@@ -238,7 +257,9 @@ std::vector<Variant> OpenBackends(const std::vector<std::string>& specs,
   std::vector<Variant> all;
   for (const std::string& spec : specs.empty() ? BackendNames(kBuiltIn) : specs) {
     try {
-      for (Variant& variant : OpenBackend(spec, options)) {
+      std::vector<Variant> opened = OpenBackend(spec, options);
+      LeaveOutThoseOnRequest(opened, notes);
+      for (Variant& variant : opened) {
         const bool repeated = std::any_of(all.begin(), all.end(), [&](const Variant& other) {
           return other.name == variant.name && other.hello.plugin == variant.hello.plugin;
         });

@@ -1,6 +1,7 @@
 """Ports as a user writes them, run by the real program."""
 
 import json
+import re
 import textwrap
 import venv
 
@@ -127,3 +128,20 @@ def test_views_are_strided_arrays_of_the_guarded_memory(opcert, port):
     for views in ("view_x=stepped view_y=x", "view_x=far31 view_y=sliced"):
         code, text = opcert("replay", f"{CASE} {views}", "--backend", path)
         assert code == 0 and "pass" in text, text
+
+
+def test_a_variant_on_request_runs_only_when_it_is_named(opcert, port):
+    body = """
+    def variants(self):
+        return {"usual": {}, "slow": {}}
+
+    def open(self, variant, host):
+        if variant == "slow":
+            host.declare("info.on_request", "it takes hours")
+    """
+    path, case = port(body + DEQUANTIZE), "dequantize x=2x5"
+    code, text = opcert("replay", case, "--backend", path)
+    assert code == 0 and ":usual" in text and not re.search("pass .*:slow", text), text
+    assert ":slow, which runs only when it is named: it takes hours" in text
+    code, text = opcert("replay", case, "--backend", f"{path}:slow")
+    assert code == 0 and re.search("pass .*:slow", text), text

@@ -1,1 +1,1 @@
-"""The op library in PyTorch's own ops: a module for each family, with a function for each op."""
+"""The ops in PyTorch's own: a module for each family, with a function for each op."""

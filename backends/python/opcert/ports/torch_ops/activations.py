@@ -3,15 +3,15 @@
 import torch
 from torch.nn import functional
 
-from opcert.ports.torch_ops.elementwise import enter
+from opcert.ports.torch_ops.elementwise import enter_map
 from opcert.ports.torch_ops.table import Arguments, op
 
-enter("relu", functional.relu, "x")
-enter("silu", functional.silu, "x")
-enter("sigmoid", torch.sigmoid, "x")
-enter("tanh", torch.tanh, "x")
-enter("softplus", functional.softplus, "x")
-enter("hard_swish", functional.hardswish, "x")
+enter_map("relu", functional.relu, "x")
+enter_map("silu", functional.silu, "x")
+enter_map("sigmoid", torch.sigmoid, "x")
+enter_map("tanh", torch.tanh, "x")
+enter_map("softplus", functional.softplus, "x")
+enter_map("hard_swish", functional.hardswish, "x")
 
 
 @op

@@ -1,7 +1,7 @@
 """Attention and what surrounds it, through scaled_dot_product_attention and ONNX's RoPE."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import pairwise
 
 import torch
@@ -10,6 +10,38 @@ from torch.nn import functional
 from opcert.ports.torch_ops.table import Arguments, op
 
 State = tuple[torch.Tensor, torch.Tensor]
+
+
+def dense_attention(a: Arguments) -> Callable[..., torch.Tensor]:
+    """A function of queries, keys and values. It leaves causality to the kernel if it can."""
+    mask, causal = a.optional("mask"), a.word("causal")
+    queries, keys = a["x"].size(2), a["key"].size(2)
+    by_flag = mask is None and (causal == "top_left" or (causal != "none" and queries == keys))
+    if causal == "bottom_right" and mask is None and queries < keys and a["x"].is_cuda:
+        # It takes seconds to import, and on the CPU stands for the mask below.
+        from torch.nn.attention.bias import causal_lower_right
+
+        mask = causal_lower_right(queries, keys)
+    elif causal != "none" and not by_flag:
+        ahead = 0 if causal == "top_left" else keys - queries
+        seen = torch.ones(queries, keys, dtype=torch.bool).tril(ahead)
+        if mask is None:
+            mask = seen
+        else:
+            mask = mask.masked_fill(~seen, False if mask.dtype == torch.bool else -math.inf)
+
+    def attend(x: torch.Tensor, key: torch.Tensor, value: torch.Tensor) -> torch.Tensor:
+        grouped = bool(x.size(1) != key.size(1))
+        return functional.scaled_dot_product_attention(
+            x, key, value, mask, is_causal=by_flag, scale=a.real("scale"), enable_gqa=grouped
+        )
+
+    return attend
+
+
+@op
+def attention(a: Arguments) -> torch.Tensor:
+    return dense_attention(a)(a["x"], a["key"], a["value"])
 
 
 def _bias(a: Arguments, heads: int, queries: int, keys: int) -> torch.Tensor:

@@ -4,29 +4,29 @@ from collections.abc import Callable
 
 import torch
 
-from opcert.ports.torch_ops.table import FUNCTIONS, Arguments, op
+from opcert.ports.torch_ops.table import Arguments, enter, op
 
 
-def enter(name: str, function: Callable[..., torch.Tensor], *inputs: str) -> None:
+def enter_map(name: str, function: Callable[..., torch.Tensor], *inputs: str) -> None:
     """For an op that is one function of its inputs."""
-    FUNCTIONS[name] = lambda a: function(*(a[input_name] for input_name in inputs))
+    enter(name, lambda a: function(*(a[input_name] for input_name in inputs)))
 
 
 for _name in (
     *("add", "sub", "mul", "floor_divide", "remainder", "fmod", "pow", "minimum", "maximum"),
     *("not_equal", "less", "less_equal", "greater", "greater_equal"),
 ):
-    enter(_name, getattr(torch, _name), "a", "b")
+    enter_map(_name, getattr(torch, _name), "a", "b")
 
 for _name in (
     *("neg", "abs", "exp", "log", "log1p", "sqrt", "rsqrt", "reciprocal", "sin", "cos", "erf"),
     *("floor", "ceil", "round", "trunc"),
 ):
-    enter(_name, getattr(torch, _name), "x")
+    enter_map(_name, getattr(torch, _name), "x")
 
-enter("equal", torch.eq, "a", "b")
-enter("where", torch.where, "condition", "a", "b")
-enter("clamp", torch.clamp, "x", "low", "high")
+enter_map("equal", torch.eq, "a", "b")
+enter_map("where", torch.where, "condition", "a", "b")
+enter_map("clamp", torch.clamp, "x", "low", "high")
 
 
 @op

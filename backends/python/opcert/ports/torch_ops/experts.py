@@ -24,7 +24,9 @@ def route_experts(a: Arguments) -> tuple[torch.Tensor, torch.Tensor]:
 
 @op
 def grouped_matmul(a: Arguments) -> torch.Tensor:
-    """PyTorch's grouped_mm takes neither f64 nor rows of any length."""
+    if not a.widened_to:
+        return torch._grouped_mm(a["x"], a["w"].mT, a["offsets"][1:].contiguous())
+    # That takes neither f64 nor rows of any length.
     groups = a["x"].tensor_split(a["offsets"][1:-1])
     return torch.cat([functional.linear(x, w) for x, w in zip(groups, a["w"], strict=True)])
 

@@ -1,15 +1,14 @@
 """Movement."""
 
-import numpy as np
 import torch
 from torch.nn import functional
 
-from opcert.ports.torch_ops.table import Arguments, op
+from opcert.ports.torch_ops.table import DTYPES, Arguments, op
 
 
 def _positions(a: Arguments) -> torch.Tensor:
     """PyTorch's gather and scatter take no negative index."""
-    return a["indices"] % a["x"].size(a.integer("axis"))
+    return a["indices"].long() % a["x"].size(a.integer("axis"))
 
 
 @op
@@ -44,15 +43,17 @@ def pad(a: Arguments) -> torch.Tensor:
     if mode == "constant":
         value = a.real("value")
         if not x.is_floating_point():
-            limits = np.iinfo(a.call["x"].dtype)
+            limits = torch.iinfo(DTYPES[a.call.inputs["x"].type])
             value = min(max(round(value), limits.min), limits.max)
         return functional.pad(x, amounts, value=value)
-    if mode == "wrap":
+    sizes = [size for size in x.shape[:-4:-1] for _ in "12"]
+    if mode == "wrap" and any(amount > size for amount, size in zip(amounts, sizes, strict=True)):
         # PyTorch wraps at most once.
-        pairs = [(amounts[i], amounts[i + 1]) for i in (4, 2, 0)]
-        return torch.from_numpy(np.pad(x.numpy(), [(0, 0)] * (x.dim() - 3) + pairs, "wrap"))
+        for axis, before, after in zip((-1, -2, -3), amounts[::2], amounts[1::2], strict=True):
+            x = x.index_select(axis, torch.arange(-before, x.size(axis) + after) % x.size(axis))
+        return x
     volumes = x.reshape(-1, *x.shape[-3:])
-    y = functional.pad(volumes, amounts, "replicate" if mode == "edge" else mode)
+    y = functional.pad(volumes, amounts, {"edge": "replicate", "wrap": "circular"}.get(mode, mode))
     return y.reshape(*x.shape[:-3], *y.shape[1:])
 
 
@@ -62,7 +63,9 @@ def slice_(a: Arguments) -> torch.Tensor:
     x, axis = a["x"], a.integer("axis")
     start = max(a.integer("start"), -x.size(axis))
     positions = range(x.size(axis))[start : a.integer("end") : a.integer("step")]
-    return x.index_select(axis, torch.tensor(positions))
+    if positions.step < 0:
+        return x.index_select(axis, torch.tensor(positions))
+    return x[(slice(None),) * axis + (slice(positions.start, positions.stop, positions.step),)]
 
 
 @op

@@ -1,4 +1,4 @@
-"""Products with epilogues, and of quantized matrices. The `gguf` package decodes GGUF blocks."""
+"""Matrix products: plain, with epilogues, and quantized. The `gguf` package decodes GGUF blocks."""
 
 from collections.abc import Callable
 
@@ -7,17 +7,38 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from opcert.ports.torch_ops.table import Arguments, op
+from opcert.ports.torch_ops.table import DTYPES, Arguments, op
 
 ACTIVATIONS: dict[str, Callable[[torch.Tensor], torch.Tensor]] = {
     "none": lambda h: h,
     "relu": functional.relu,
+    "relu6": functional.relu6,
     "gelu": functional.gelu,
     "gelu_tanh": lambda h: functional.gelu(h, approximate="tanh"),
     "silu": functional.silu,
 }
 
-FP8_TYPES = {"e4m3fn": torch.float8_e4m3fn, "e5m2": torch.float8_e5m2}
+
+def _with_int8_weights(a: Arguments, x: torch.Tensor) -> torch.Tensor:
+    scales = a["w_scale"].flatten().expand(len(a["w"]))
+    return torch._weight_int8pack_mm(x.contiguous(), a["w"].contiguous(), scales.contiguous())
+
+
+@op
+def fully_connected(a: Arguments) -> torch.Tensor:
+    x, bias = a["x"].flatten(1), a.optional("bias")
+    if "w_scale" in a.call:
+        y = _with_int8_weights(a, x)
+        y = y if bias is None else y + bias
+    else:
+        y = functional.linear(x, a["w"], bias)
+    return ACTIVATIONS[a.word("act")](y)
+
+
+@op
+def matmul(a: Arguments) -> torch.Tensor:
+    x, w = (a[name].mT if a.integer(f"transpose_{name}") else a[name] for name in "xw")
+    return x @ w
 
 
 @op
@@ -54,15 +75,15 @@ def scaled_linear(a: Arguments, rows: int = 1, columns: int = 1) -> torch.Tensor
 
 @op
 def fp8_matmul(a: Arguments) -> torch.Tensor:
-    x_type, w_type = (FP8_TYPES.get(a.call.inputs[name].type) for name in "xw")
-    if a.real_type != torch.float32 or x_type is None or w_type is None:
+    x_type, w_type = (a.call.inputs[name].type for name in "xw")
+    if a.widened_to == torch.float64 or x_type.endswith("fnuz"):
         return scaled_linear(a)
     x_scale, w_scale = a["x_scale"], a["w_scale"].T
     if x_scale.numel() > 1 or w_scale.numel() > 1:
         x_scale = x_scale.expand(a.integer("m"), 1).contiguous()
         w_scale = w_scale.expand(1, a.integer("n")).contiguous()
-    x, w = a["x"].to(x_type), a["w"].to(w_type)
-    return torch._scaled_mm(x, w.T, x_scale, w_scale, a.optional("bias"), out_dtype=torch.float32)
+    x, w = a["x"].to(DTYPES[x_type]).contiguous(), a["w"].to(DTYPES[w_type]).contiguous()
+    return torch._scaled_mm(x, w.T, x_scale, w_scale, a.optional("bias"), out_dtype=a.real_type)
 
 
 @op

@@ -1,29 +1,15 @@
-"""Casts and dynamic quantization. Every rounding is PyTorch's, or that of ml_dtypes."""
+"""Casts and quantization. Every rounding is PyTorch's, or that of ml_dtypes."""
 
 import ml_dtypes
 import numpy as np
 import torch
 from torch.nn import functional
 
-from opcert.ports.torch_ops.table import Arguments, op
+from opcert.ports.torch_ops.table import DTYPES, Arguments, op
 
 Pair = tuple[torch.Tensor, torch.Tensor]
 
-_DTYPES = {
-    "f32": torch.float32,
-    "f16": torch.float16,
-    "bf16": torch.bfloat16,
-    "u8": torch.uint8,
-    "s8": torch.int8,
-    "s32": torch.int32,
-    "s64": torch.int64,
-    "bool": torch.bool,
-    "e4m3fn": torch.float8_e4m3fn,
-    "e5m2": torch.float8_e5m2,
-    "e4m3fnuz": torch.float8_e4m3fnuz,
-    "e5m2fnuz": torch.float8_e5m2fnuz,
-    "e8m0": torch.float8_e8m0fnu,
-}
+_QUANTIZED = {"u8": torch.quint8, "s8": torch.qint8}
 # PyTorch does not convert to these.
 _NIBBLES = {"u4": ml_dtypes.uint4, "s4": ml_dtypes.int4, "e2m1": ml_dtypes.float4_e2m1fn}
 
@@ -32,7 +18,7 @@ def _converted(x: torch.Tensor, type_name: str) -> torch.Tensor:
     if type_name in _NIBBLES:
         with np.errstate(invalid="ignore", over="ignore"):
             return torch.from_numpy(x.numpy().astype(_NIBBLES[type_name]).astype(np.float32))
-    converted = x.to(_DTYPES[type_name])
+    converted = x.to(DTYPES[type_name])
     return converted.float() if converted.is_floating_point() else converted
 
 
@@ -43,7 +29,7 @@ def _limits(type_name: str) -> tuple[float, float]:
     if type_name in _NIBBLES:
         nibble = ml_dtypes.finfo(_NIBBLES[type_name])  # type: ignore[no-untyped-call]
         return float(nibble.max), float(nibble.eps)
-    byte = torch.finfo(_DTYPES[type_name])
+    byte = torch.finfo(DTYPES[type_name])
     return byte.max, byte.eps
 
 
@@ -66,6 +52,25 @@ def _over_tiles(a: Arguments, scale: torch.Tensor) -> torch.Tensor:
 @op
 def cast(a: Arguments) -> torch.Tensor:
     return _converted(a["x"], a.call.outputs[0].type)
+
+
+@op
+def quantize(a: Arguments) -> torch.Tensor:
+    x, scale, zero = a["x"], a["y_scale"], a["y_zero_point"]
+    kind = _QUANTIZED[a.call.outputs[0].type]
+    if scale.numel() > 1:
+        return torch.quantize_per_channel(x, scale.double(), zero.long(), 1, kind).int_repr()
+    return torch.quantize_per_tensor(x, float(scale), int(zero), kind).int_repr()
+
+
+@op
+def dequantize(a: Arguments) -> torch.Tensor:
+    x, scale, zero = a["x"], a["x_scale"], a["x_zero_point"]
+    if scale.numel() > 1:
+        return torch._make_per_channel_quantized_tensor(
+            x, scale.double(), zero.long(), 1
+        ).dequantize()
+    return torch._make_per_tensor_quantized_tensor(x, float(scale), int(zero)).dequantize()
 
 
 @op

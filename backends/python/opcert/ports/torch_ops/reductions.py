@@ -5,11 +5,11 @@ from collections.abc import Callable
 import torch
 from torch.nn import functional
 
-from opcert.ports.torch_ops.table import FUNCTIONS, Arguments, op
+from opcert.ports.torch_ops.table import Arguments, enter, op
 
 
 def enter_reduction(name: str, function: Callable[..., torch.Tensor]) -> None:
-    FUNCTIONS[name] = lambda a: function(a["x"], a.integer("axis"), keepdim=True)
+    enter(name, lambda a: function(a["x"], a.integer("axis"), keepdim=True))
 
 
 enter_reduction("sum", torch.sum)
@@ -37,6 +37,11 @@ def cumsum(a: Arguments) -> torch.Tensor:
 
 
 @op
+def softmax(a: Arguments) -> torch.Tensor:
+    return functional.softmax(a["x"], a.integer("axis"))
+
+
+@op
 def log_softmax(a: Arguments) -> torch.Tensor:
     return functional.log_softmax(a["x"], a.integer("axis"))
 
@@ -45,7 +50,7 @@ def log_softmax(a: Arguments) -> torch.Tensor:
 def cross_entropy(a: Arguments) -> torch.Tensor:
     return functional.cross_entropy(
         a["logits"],
-        a["target"],
+        a["target"].long(),
         ignore_index=a.integer("ignore_index"),
         reduction=a.word("reduction"),
         label_smoothing=a.real("label_smoothing"),
@@ -60,20 +65,39 @@ def l2_norm(a: Arguments) -> torch.Tensor:
     return x * torch.rsqrt(x.square().sum(axis, keepdim=True) + eps)
 
 
-def rms_norm(a: Arguments, x: torch.Tensor) -> torch.Tensor:
+@op
+def group_norm(a: Arguments) -> torch.Tensor:
+    """Unlike the functional form, this takes one value for a group."""
+    gamma, beta = a.optional("gamma"), a.optional("beta")
+    return torch.group_norm(a["x"], a.integer("groups"), gamma, beta, a.real("eps"))
+
+
+@op
+def layer_norm(a: Arguments) -> torch.Tensor:
+    x, gamma, beta = a["x"], a.optional("gamma"), a.optional("beta")
+    return functional.layer_norm(x, x.shape[a.integer("axis") :], gamma, beta, a.real("eps"))
+
+
+@op
+def rms_norm(a: Arguments) -> torch.Tensor:
+    x = a["x"]
+    return functional.rms_norm(x, x.shape[a.integer("axis") :], a.optional("gamma"), a.real("eps"))
+
+
+def _rms_norm(a: Arguments, x: torch.Tensor) -> torch.Tensor:
     return functional.rms_norm(x, x.shape[-1:], a["gamma"], a.real("eps"))
 
 
 @op
 def add_rms_norm(a: Arguments) -> tuple[torch.Tensor, torch.Tensor]:
     total = a["x"] + a["residual"]
-    return rms_norm(a, total), total
+    return _rms_norm(a, total), total
 
 
 @op
 def gated_rms_norm(a: Arguments) -> torch.Tensor:
     gate = functional.silu(a["gate"])
-    return rms_norm(a, a["x"] * gate) if a.integer("gate_first") else rms_norm(a, a["x"]) * gate
+    return _rms_norm(a, a["x"] * gate) if a.integer("gate_first") else _rms_norm(a, a["x"]) * gate
 
 
 def normalize_batch(
@@ -93,7 +117,7 @@ def batch_norm(a: Arguments) -> torch.Tensor:
 @op
 def batch_norm_training(a: Arguments) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
     """PyTorch's momentum weighs the batch, and it keeps only the sample variance."""
-    mean, variance, momentum = a["mean"], a["variance"], a.real("momentum")
+    mean, variance, momentum = a["mean"].clone(), a["variance"].clone(), a.real("momentum")
     y = normalize_batch(a, mean, variance, True, 1 - momentum)
     if not a.integer("unbiased"):
         variance = a["variance"] * momentum + a["x"].var((0, 2), correction=0) * (1 - momentum)

@@ -1,29 +1,51 @@
 """What each op's function gets, and the table that it enters itself in."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-import numpy as np
 import torch
 
 from opcert.call import Call
 
+DTYPES = {
+    "f32": torch.float32,
+    "f16": torch.float16,
+    "bf16": torch.bfloat16,
+    "u8": torch.uint8,
+    "s8": torch.int8,
+    "s32": torch.int32,
+    "s64": torch.int64,
+    "bool": torch.bool,
+    "e4m3fn": torch.float8_e4m3fn,
+    "e5m2": torch.float8_e5m2,
+    "e4m3fnuz": torch.float8_e4m3fnuz,
+    "e5m2fnuz": torch.float8_e5m2fnuz,
+    "e8m0": torch.float8_e8m0fnu,
+}
+
+Compiler = Callable[[Callable[..., Any]], Callable[..., Any]]
+
 
 @dataclass(frozen=True)
 class Arguments:
-    """Floats come in the type that the variant computes in, integers as int64."""
+    """The inputs may be the harness's own memory, so a function must not change them."""
 
     call: Call
-    real_type: torch.dtype
+    tensors: Mapping[str, torch.Tensor]
+    # Floats come in this type and integers as int64. With None, each has its own.
+    widened_to: torch.dtype | None
+    compile: Compiler
+
+    @property
+    def real_type(self) -> torch.dtype:
+        return self.widened_to or DTYPES[self.call.outputs[0].type]
 
     def __getitem__(self, name: str) -> torch.Tensor:
-        tensor = torch.from_numpy(np.array(self.call[name]))
-        if tensor.is_floating_point():
-            return tensor.to(self.real_type)
-        return tensor if tensor.dtype == torch.bool else tensor.long()
+        return self.tensors[name]
 
     def optional(self, name: str) -> torch.Tensor | None:
-        return self[name] if name in self.call else None
+        return self.tensors.get(name)
 
     def integer(self, name: str) -> int:
         return self.ints(name)[0]
@@ -48,11 +70,29 @@ class Arguments:
 
 # The port rounds each result to its output's type.
 Function = Callable[[Arguments], torch.Tensor | Sequence[torch.Tensor]]
+# A forward function, and the tensors at which it is differentiated.
+Differentiated = tuple[Callable[..., torch.Tensor], Sequence[torch.Tensor]]
 
 FUNCTIONS: dict[str, Function] = {}
 
 
+def enter(name: str, function: Function) -> None:
+    FUNCTIONS[name] = lambda a: a.compile(function)(a)
+
+
 def op(function: Function) -> Function:
     """Enters the function under its name, less a trailing _ that keeps it apart from a built-in."""
-    FUNCTIONS[function.__name__.removesuffix("_")] = function
+    enter(function.__name__.removesuffix("_"), function)
     return function
+
+
+def gradient(describe: Callable[[Arguments], Differentiated]) -> None:
+    """Enters a backward op. As in training, the forward function is what gets compiled."""
+
+    def backward(a: Arguments) -> Sequence[torch.Tensor]:
+        forward, inputs = describe(a)
+        leaves = [tensor.detach().requires_grad_() for tensor in inputs]
+        y = a.compile(forward)(*leaves)
+        return torch.autograd.grad(y, leaves, a["dy"].reshape(y.shape))
+
+    FUNCTIONS[describe.__name__] = backward

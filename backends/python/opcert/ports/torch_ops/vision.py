@@ -7,6 +7,7 @@ import torch
 from torch.nn import functional
 
 import opcert
+from opcert.ports.torch_ops.products import ACTIVATIONS
 from opcert.ports.torch_ops.table import Arguments, op
 
 Kernel = Callable[..., torch.Tensor]
@@ -21,27 +22,41 @@ def padded(x: torch.Tensor, amounts: Sequence[tuple[int, int]], fill: float = 0)
     return functional.pad(x, [amount for pair in reversed(amounts) for amount in pair], value=fill)
 
 
-def convolution(a: Arguments, kernel: Kernel) -> torch.Tensor:
-    x, weight, bias = padded(a["x"], sides(a)), a["weight"], a.optional("bias")
-    return kernel(x, weight, bias, a.ints("stride"), 0, a.ints("dilation"), a.integer("groups"))
+def even_padding(a: Arguments) -> list[int] | None:
+    even = all(before == after for before, after in sides(a))
+    return [before for before, _ in sides(a)] if even else None
 
 
-def transposed(a: Arguments, kernel: Kernel) -> torch.Tensor:
-    whole = kernel(
+def convolution(a: Arguments, kernel: Kernel, weight: str = "weight") -> torch.Tensor:
+    padding = even_padding(a)
+    x = a["x"] if padding else padded(a["x"], sides(a))
+    geometry = a.ints("stride"), padding or 0, a.ints("dilation"), a.integer("groups")
+    return kernel(x, a[weight], a.optional("bias"), *geometry)
+
+
+def transposed(a: Arguments, kernel: Kernel, weight: str = "weight") -> torch.Tensor:
+    padding = even_padding(a)
+    y = kernel(
         a["x"],
-        a["weight"],
+        a[weight],
         a.optional("bias"),
         stride=a.ints("stride"),
+        padding=padding or 0,
         output_padding=a.ints("output_padding"),
         groups=a.integer("groups"),
         dilation=a.ints("dilation"),
     )
-    return padded(whole, [(-before, -after) for before, after in sides(a)])
+    return y if padding else padded(y, [(-before, -after) for before, after in sides(a)])
 
 
 @op
 def conv1d(a: Arguments) -> torch.Tensor:
     return convolution(a, functional.conv1d)
+
+
+@op
+def conv2d(a: Arguments) -> torch.Tensor:
+    return ACTIVATIONS[a.word("act")](convolution(a, functional.conv2d, "w"))
 
 
 @op
@@ -55,15 +70,19 @@ def conv_transpose1d(a: Arguments) -> torch.Tensor:
 
 
 @op
+def conv_transpose2d(a: Arguments) -> torch.Tensor:
+    return ACTIVATIONS[a.word("act")](transposed(a, functional.conv_transpose2d, "w"))
+
+
+@op
 def conv_transpose3d(a: Arguments) -> torch.Tensor:
     return transposed(a, functional.conv_transpose3d)
 
 
 def own_padding(a: Arguments) -> list[int] | None:
     """The padding, if PyTorch's pools take it: even, and at most half a window."""
-    pairs = zip(sides(a), a.ints("k"), strict=True)
-    fits = all(before == after and 2 * before <= k for (before, after), k in pairs)
-    return [before for before, _ in sides(a)] if fits else None
+    fits = all(2 * before <= k for (before, _), k in zip(sides(a), a.ints("k"), strict=True))
+    return even_padding(a) if fits else None
 
 
 def window_reach(a: Arguments, x: torch.Tensor, fill: float) -> torch.Tensor:
@@ -87,7 +106,7 @@ def avg_pool(a: Arguments, kernel: Kernel, convolve: Kernel) -> torch.Tensor:
     x, k, stride, dilation = a["x"], a.ints("k"), a.ints("stride"), a.ints("dilation")
     padding = own_padding(a)
     holds_window = all(size >= taps for size, taps in zip(x.shape[2:], k, strict=True))
-    if padding is not None and max(dilation) == 1 and holds_window:
+    if padding is not None and max(dilation) == 1 and (holds_window or len(k) < 3):
         return kernel(x, k, stride, padding, bool(a.integer("ceil")), bool(a.integer("count_pad")))
 
     def sums(image: torch.Tensor, fill: float) -> torch.Tensor:
@@ -104,6 +123,11 @@ def maxpool1d(a: Arguments) -> torch.Tensor:
 
 
 @op
+def maxpool2d(a: Arguments) -> torch.Tensor:
+    return max_pool(a, functional.max_pool2d)
+
+
+@op
 def maxpool3d(a: Arguments) -> torch.Tensor:
     return max_pool(a, functional.max_pool3d)
 
@@ -111,6 +135,11 @@ def maxpool3d(a: Arguments) -> torch.Tensor:
 @op
 def avgpool1d(a: Arguments) -> torch.Tensor:
     return avg_pool(a, functional.avg_pool1d, functional.conv1d)
+
+
+@op
+def avgpool2d(a: Arguments) -> torch.Tensor:
+    return avg_pool(a, functional.avg_pool2d, functional.conv2d)
 
 
 @op

@@ -1,0 +1,100 @@
+"""Shows PyTorch's findings. Each expected value follows from the formula in the op's docstring.
+
+With --compile it also shows those of torch.compile, which takes about a minute.
+"""
+
+import ctypes
+import math
+import mmap
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
+from verdict import report
+
+
+def bf16(values: Any) -> torch.Tensor:
+    return torch.tensor(values, dtype=torch.bfloat16)
+
+
+def conv_of_one_column() -> Any:
+    x = bf16(range(1, 11)).view(1, 1, 5, 2)
+    return functional.conv2d(x, bf16([[[[1, 1]]]]), bf16([0]), stride=(1, 2)).tolist()
+
+
+def gelu_of_infinity() -> Any:
+    return functional.gelu(torch.tensor([math.inf, 0])).tolist()
+
+
+def quantize_huge() -> Any:
+    return torch.quantize_per_tensor(torch.tensor([1e10]), 1, 0, torch.quint8).int_repr().tolist()
+
+
+def int8_maxpool() -> Any:
+    x = torch.ones(1, 8, 16, 2, dtype=torch.int8).permute(0, 3, 1, 2)
+    return functional.max_pool2d(x, 8).tolist()
+
+
+def group_norm_channels_last() -> Any:
+    x = 1000 + torch.tensor([0, 0, 1, 1, 3, 3]).view(1, 1, 3, 2).permute(0, 3, 1, 2) / 64
+    return functional.group_norm(x, 1)[0, 0].tolist()
+
+
+def layer_norm_dbeta() -> Any:
+    x, gamma, beta = bf16([[0, 2]] * 1024), bf16([1, 1]), bf16([0, 0]).requires_grad_()
+    y = functional.layer_norm(x, [2], gamma, beta)
+    return torch.autograd.grad(y.sum(), beta)[0].tolist()
+
+
+def floor_divide() -> Any:
+    return torch.floor_divide(bf16([65] * 64), bf16([0.5390625] * 64))[:1].tolist()
+
+
+def compiled_pool() -> Any:
+    memory, count = mmap.mmap(-1, 2 * mmap.PAGESIZE), 7 * 7 * 3
+    floats = torch.frombuffer(
+        memory, dtype=torch.float32, count=count, offset=mmap.PAGESIZE - 4 * count
+    )
+    # The page after x cannot be read.
+    ctypes.CDLL(None).mprotect(ctypes.c_void_p(floats.data_ptr() + 4 * count), mmap.PAGESIZE, 0)
+    x = floats.fill_(1).view(1, 7, 7, 3).permute(0, 3, 1, 2)
+    pool = torch.compile(lambda image: functional.max_pool2d(image, 3, 2, 1), dynamic=True)
+    return pool(x).max().item()
+
+
+def flash_of_many_batches() -> Any:
+    x = torch.ones(65536, 1, 1, 8, dtype=torch.bfloat16, device="cuda")
+    with sdpa_kernel(SDPBackend.FLASH_ATTENTION):
+        return functional.scaled_dot_product_attention(x, x, x).min().item()
+
+
+FINDINGS: list[tuple[str, Any, Callable[[], Any]]] = [
+    ("bf16-conv-one-column", [3, 7, 11, 15, 19], conv_of_one_column),
+    ("gelu-of-infinity", [math.inf, 0], gelu_of_infinity),
+    ("quantize-wraps", [255], quantize_huge),
+    ("int8-maxpool-channels-last", [1] * 4, int8_maxpool),
+    ("group-norm-channels-last", [-1.0551, -0.2638, 1.3188], group_norm_channels_last),
+    ("layer-norm-16-bit-sums", [1024, 1024], layer_norm_dbeta),
+    ("floor-divide-16-bit-steps", [120], floor_divide),
+]
+
+
+def main() -> None:
+    for name, expected, compute in FINDINGS:
+        report(name, expected, compute, tolerance=4e-3)
+    if "--compile" in sys.argv:
+        report("compiled-pool-reads-past", [1], compiled_pool)
+    else:
+        print("skipped compiled-pool-reads-past: it needs --compile")
+    # Unlike is_available, this leaves CUDA usable in the forked process.
+    if torch.cuda.device_count():
+        report("flash-grid-limit", [1], flash_of_many_batches)
+    else:
+        print("skipped flash-grid-limit: it needs a CUDA device")
+
+
+if __name__ == "__main__":
+    main()

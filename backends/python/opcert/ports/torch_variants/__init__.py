@@ -1,0 +1,1 @@
+"""The ways in which the `torch` port runs its ops, and what each declares."""
