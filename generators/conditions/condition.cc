@@ -51,6 +51,12 @@ Setting CaseFields::Automatic(std::string_view name) const {
   for (const Field& field : kind_.generator.fields) {
     if (field.key.name == name && field.value) return field.value(params_, signature_);
   }
+  // A line may leave out the shape of an input that broadcasts.
+  const Key* key = params_.FindKey(name);
+  const auto input = std::ranges::find(signature_.inputs, name, &TensorSpec::name);
+  if (key && key->kind == Key::Kind::kShape && input != signature_.inputs.end()) {
+    return input->shape;
+  }
   const auto output = std::ranges::find(signature_.outputs, name, &TensorSpec::name);
   if (output != signature_.outputs.end()) return output->shape;
   return name == kOpField && !params_.FindKey(name) ? Setting(std::string(kind_.op->name))

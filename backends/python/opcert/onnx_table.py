@@ -9,6 +9,9 @@ from dataclasses import dataclass, field
 
 CONTRIB = "com.microsoft"
 
+# For each of an op's keys, ONNX's attribute and its default.
+Keys = Mapping[str, tuple[str, float | str]]
+
 # The names in TensorProto.DataType.
 TYPES = {
     "f32": "FLOAT",
@@ -36,8 +39,7 @@ class Direct:
 
     node: str
     inputs: tuple[str, ...] = ("x",)
-    # For each of the op's keys, ONNX's attribute and its default.
-    keys: Mapping[str, tuple[str, float | str]] = field(default_factory=dict)
+    keys: Keys = field(default_factory=dict)
     # The attribute that tells this op from the node's others, and its value.
     when: tuple[str, int] | None = None
 
@@ -97,7 +99,13 @@ REDUCTIONS = {
 SOFTMAXES = {"softmax": "Softmax", "log_softmax": "LogSoftmax"}
 ARG_EXTREMES = {"argmax": "ArgMax", "argmin": "ArgMin"}
 
-RESIZE_KEYS: Mapping[str, tuple[str, float | str]] = {
+# A node with its constant inputs, and the value of `act` that stands for them.
+ACTIVATIONS = {(None, ()): "none", ("Relu", ()): "relu", ("Clip", (0, 6)): "relu6"}
+
+# The amounts before each of the last three axes, and then those after.
+PAD_KEYS = ("front", "top", "left", "back", "bottom", "right")
+
+RESIZE_KEYS: Keys = {
     "mode": ("mode", "nearest"),
     "coordinates": ("coordinate_transformation_mode", "half_pixel"),
     "rounding": ("nearest_mode", "round_prefer_floor"),

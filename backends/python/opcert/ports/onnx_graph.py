@@ -23,7 +23,7 @@ def _onnx_messages() -> dict[str, Any]:
 _MESSAGES = _onnx_messages()
 _TENSOR, _ATTRIBUTE = _MESSAGES["TensorProto"], _MESSAGES["AttributeProto"]
 # The NumPy type that holds each type's values.
-_DTYPES = {
+DTYPES = {
     "f32": np.float32,
     "f16": np.float16,
     "bf16": np.float32,
@@ -75,7 +75,7 @@ class Graph:
         self._graph = self._model.graph
 
     def constant(self, values: Any, element_type: str) -> str:
-        array: Array = np.asarray(values, _DTYPES[element_type])
+        array: Array = np.asarray(values, DTYPES[element_type])
         data = array
         if element_type == "bf16":
             data = (array.view(np.uint32) >> 16).astype(np.uint16)
@@ -92,10 +92,11 @@ class Graph:
         tensor = self.call.inputs.get(name)
         if tensor is None:
             return ""
+        shape = tensor.shape if shape is None else shape
         if tensor.constant:
-            return self.constant(tensor.array.reshape(shape or tensor.shape), tensor.type)
+            return self.constant(tensor.array.reshape(shape), tensor.type)
         require(tensor.type not in ("bf16", "u4", "s4"), f"Python cannot feed it {tensor.type}")
-        self.fed[name] = shape or tensor.shape
+        self.fed[name] = shape
         return name
 
     def node(self, op: str, *inputs: str, domain: str = "", outputs: int = 1, **fields: Any) -> str:

@@ -1,27 +1,37 @@
-"""The ops of the library that are one ONNX node."""
+"""The ops of the library that an exporter writes as one or two ONNX nodes."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from opcert import require
-from opcert.onnx_table import ARG_EXTREMES, DIRECT, REDUCTIONS, RESIZE_KEYS, SOFTMAXES
-from opcert.ports.onnx_graph import Graph
+from opcert.onnx_table import (
+    ARG_EXTREMES,
+    DIRECT,
+    PAD_KEYS,
+    REDUCTIONS,
+    RESIZE_KEYS,
+    SOFTMAXES,
+    Keys,
+)
+from opcert.ports.onnx_graph import DTYPES, Graph
 
 Builder = Callable[[Graph], str | list[str]]
 
 
-def _field(graph: Graph, key: str) -> Any:
-    value = graph.call.attributes[key]
-    return value[0] if isinstance(value, tuple) else value
+def _fields(graph: Graph, keys: Keys) -> dict[str, Any]:
+    values = {name: graph.call.attributes[key] for key, (name, _) in keys.items()}
+    return {name: v[0] if isinstance(v, tuple) else v for name, v in values.items()}
 
 
 def _direct(graph: Graph) -> str:
     row = DIRECT[graph.call.op]
     whole = not graph.call.outputs[0].is_float
     require(graph.call.op != "remainder" or whole, "Mod takes the divisor's sign in integers only")
-    fields = {name: _field(graph, key) for key, (name, _) in row.keys.items()}
-    fields.update([row.when] if row.when else [])
+    fields = _fields(graph, row.keys) | dict([row.when] if row.when else [])
     return graph.node(row.node, *map(graph.input, row.inputs), **fields)
 
 
@@ -69,6 +79,30 @@ def _transpose(graph: Graph) -> str:
     return graph.node("Transpose", graph.input("x"), perm=perm)
 
 
+def _pad(graph: Graph) -> str:
+    call = graph.call
+    amounts = np.reshape([call.integer(key) for key in PAD_KEYS], (2, 3))
+    pads = np.pad(amounts, [(0, 0), (len(call.inputs["x"].shape) - 3, 0)]).ravel()
+    value = np.float64(call.real("value"))
+    if not call.inputs["x"].is_float:
+        limits = np.iinfo(DTYPES[graph.type])
+        value = value.round().clip(limits.min, limits.max)
+    operands = graph.input("x"), graph.constant(pads, "s64"), graph.constant(value, graph.type)
+    return graph.node("Pad", *operands, mode=call.word("mode"))
+
+
+def _clamp(graph: Graph) -> str:
+    x, ends = graph.input("x"), ("low", "high")
+    if all(math.prod(graph.call.inputs[end].shape) == 1 for end in ends):
+        return graph.node("Clip", x, *(graph.input(end, ()) for end in ends))
+    return graph.node("Min", graph.node("Max", x, graph.input("low")), graph.input("high"))
+
+
+def _silu(graph: Graph) -> str:
+    x = graph.input("x")
+    return graph.node("Mul", x, graph.node("Sigmoid", x))
+
+
 def _batch_norm(graph: Graph) -> str:
     inputs = map(graph.input, ("x", "gamma", "beta", "mean", "variance"))
     return graph.node("BatchNormalization", *inputs, epsilon=graph.call.real("eps"))
@@ -76,13 +110,12 @@ def _batch_norm(graph: Graph) -> str:
 
 def _resize(graph: Graph) -> str:
     call = graph.call
-    fields = {name: _field(graph, key) for key, (name, _) in RESIZE_KEYS.items()}
     require(bool(call.integer("oh")) == bool(call.integer("ow")), "Resize takes sizes or scales")
     if call.integer("oh"):
         target = ["", graph.constant(call.outputs[0].shape, "s64")]
     else:
         target = [graph.constant([1, 1, call.real("scale_h"), call.real("scale_w")], "f32")]
-    return graph.node("Resize", graph.input("x"), "", *target, **fields)
+    return graph.node("Resize", graph.input("x"), "", *target, **_fields(graph, RESIZE_KEYS))
 
 
 def _windowed(node: str, graph: Graph) -> str:
@@ -116,15 +149,18 @@ BUILDERS: dict[str, Builder] = {
     **{op: partial(_along_axis, node, ("x",)) for op, node in SOFTMAXES.items()},
     **{f"{op}{n}d": partial(_windowed, node) for op, node in _WINDOWED.items() for n in (1, 3)},
     "batch_norm": _batch_norm,
+    "clamp": _clamp,
     "concat": partial(_along_axis, "Concat", ("x", "tail")),
     "cumsum": _cumsum,
     "embedding": lambda graph: graph.node("Gather", graph.input("table"), graph.input("ids")),
     "gather": partial(_along_axis, "Gather", ("x", "indices")),
     "gather_elements": partial(_along_axis, "GatherElements", ("x", "indices")),
+    "pad": _pad,
     "resize": _resize,
     "scatter_add": partial(
         _along_axis, "ScatterElements", ("x", "indices", "updates"), reduction="add"
     ),
+    "silu": _silu,
     "slice": _slice,
     "top_k": _top_k,
     "transpose": _transpose,

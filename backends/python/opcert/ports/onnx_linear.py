@@ -5,9 +5,11 @@ import math
 import numpy as np
 
 from opcert import Array, require
-from opcert.onnx_table import CONTRIB
+from opcert.onnx_table import ACTIVATIONS, CONTRIB
 from opcert.ports.onnx_graph import Graph, pack_nibbles
 from opcert.ports.onnx_window import window_fields
+
+_ACTIVATION_NODES = {act: node for node, act in ACTIVATIONS.items()}
 
 
 def quantization(graph: Graph, name: str, element_type: str) -> tuple[str, str]:
@@ -48,15 +50,10 @@ def _float_weights(graph: Graph, channel_axis: int = 0) -> str:
 
 
 def _activate(graph: Graph, y: str) -> str:
-    call = graph.call
-    if clamp := call.ints("clamp"):
-        whole = clamp[1] - clamp[0] == 255
-        return (
-            y if whole else graph.node("Clip", y, *(graph.constant(c, graph.type) for c in clamp))
-        )
-    if call.word("act") == "relu6":
-        return graph.node("Clip", y, graph.constant(0, graph.type), graph.constant(6, graph.type))
-    return graph.node("Relu", y) if call.word("act") == "relu" else y
+    node, limits = _ACTIVATION_NODES[graph.call.word("act") or "none"]
+    if clamp := graph.call.ints("clamp"):
+        node, limits = None if clamp[1] - clamp[0] == 255 else "Clip", clamp
+    return graph.node(node, y, *(graph.constant(c, graph.type) for c in limits)) if node else y
 
 
 def _integer_operands(graph: Graph, x: str) -> list[str]:

@@ -6,9 +6,12 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from opcert import Array, Call, Operator, Outputs, UnsupportedError
+from opcert import Array, Call, Operator, UnsupportedError
 from opcert.ports.onnx_graph import Graph
 from opcert.ports.onnx_ops import add_op
+
+# A constraint: NumPy has no bf16, so Python cannot hand it to an engine.
+FED_TYPES = "type != bf16"
 
 
 class OnnxOperator(Operator):
@@ -40,7 +43,7 @@ class OnnxOperator(Operator):
             and all(call.attributes[key] == self._attributes[key] for key in self._resizable_with)
         )
 
-    def run(self, call: Call) -> Outputs:
+    def run(self, call: Call) -> list[Array]:
         feeds = {}
         for name, shape in self._fed.items():
             # A row-major tensor reaches the engine in the guarded memory itself.

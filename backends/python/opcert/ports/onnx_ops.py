@@ -129,6 +129,7 @@ def _quant_params(graph: Graph) -> list[str]:
 
 
 _BUILDERS: dict[str, onnx_library.Builder] = {
+    **onnx_library.BUILDERS,
     "conv2d": onnx_linear.conv2d,
     "conv_transpose2d": onnx_linear.conv_transpose2d,
     "fully_connected": onnx_linear.fully_connected,
@@ -138,7 +139,6 @@ _BUILDERS: dict[str, onnx_library.Builder] = {
     "group_norm": _group_norm,
     "layer_norm": lambda graph: _trailing_norm(graph, "LayerNormalization"),
     "rms_norm": _rms_norm,
-    "softmax": onnx_library.BUILDERS["softmax"],
     "attention": _attention,
     "quantize": _quantize,
     "dequantize": _dequantize,
@@ -146,13 +146,12 @@ _BUILDERS: dict[str, onnx_library.Builder] = {
 }
 
 
-def require_known(op: str, library: bool = False) -> None:
+def require_known(op: str) -> None:
     """A port asks this first, since another op may have none of the usual tensors."""
-    known = op in _BUILDERS or (library and op in onnx_library.BUILDERS)
-    require(known, f"this port does not know {op}")
+    require(op in _BUILDERS, f"this port does not know {op}")
 
 
 def add_op(graph: Graph) -> list[str]:
     """Adds the call's op, and returns the names of its outputs."""
-    outputs = (_BUILDERS.get(graph.call.op) or onnx_library.BUILDERS[graph.call.op])(graph)
+    outputs = _BUILDERS[graph.call.op](graph)
     return [outputs] if isinstance(outputs, str) else outputs

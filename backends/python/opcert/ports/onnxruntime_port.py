@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from opcert import Array, Backend, Call, Host, Operator
-from opcert.ports.onnx_operator import OnnxOperator
+from opcert.ports.onnx_operator import FED_TYPES, OnnxOperator
 from opcert.ports.onnx_ops import require_known
 
 # Its wheel reports usage to its makers, unless this is set before the import.
@@ -44,11 +44,12 @@ class OnnxRuntime(Backend):
         host.declare("engine_version", f"ONNX Runtime {onnxruntime.__version__}")
         host.declare("sweep_percent", 10)
         host.declare("accepts", "type.s64")
+        host.declare("where", FED_TYPES)
         flags = set(Path("/proc/cpuinfo").read_text().split())
         self._pairs_saturate = "avx2" in flags and not flags & {"avx_vnni", "avx512_vnni"}
 
     def create(self, call: Call) -> Operator:
-        require_known(call.op, library=True)
+        require_known(call.op)
         if call.op == "sigmoid":
             # Its error is absolute, so small results have few right digits.
             call.host.declare("math", "fast")

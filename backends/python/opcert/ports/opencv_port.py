@@ -4,14 +4,21 @@ import cv2
 import numpy as np
 
 from opcert import Array, Backend, Call, Host, Operator
-from opcert.ports.onnx_operator import OnnxOperator
+from opcert.ports.onnx_operator import FED_TYPES, OnnxOperator
 from opcert.ports.onnx_ops import require_known
 from opcert.ports.winograd import declare_winograd
+
+# The error of its vector erf, sigmoid and tanh is absolute, so small results have few right digits.
+_MATH = {"erf": "library", "gelu": "library", "sigmoid": "fast", "silu": "fast", "tanh": "fast"}
 
 
 class Net(OnnxOperator):
     known = ("GroupNormalization", "RMSNormalization")
-    limits = ("GroupNorm: input dimension >= 3 is required",)
+    limits = (
+        "actualMin <= actualMax",
+        "GroupNorm: input dimension >= 3 is required",
+        r"Scatter: each dim of input data should be greater than \(or equal to\) indices",
+    )
 
     def load(self, model: bytes, inputs: list[str], outputs: list[str]) -> None:
         self._net = cv2.dnn.readNetFromONNX(np.frombuffer(model, np.uint8))
@@ -32,8 +39,15 @@ class OpenCv(Backend):
         cv2.setNumThreads(1)
         host.declare("engine_version", f"OpenCV {cv2.__version__}")
         host.declare("sweep_percent", 10)
+        host.declare("accepts", "type.s64")
+        host.declare("where", FED_TYPES)
+        # It refuses the others when it loads the model.
+        host.declare("where.lrn", "size % 2 == 1")
+        host.declare("where.pad", "x.rank <= 5")
 
     def create(self, call: Call) -> Operator:
         require_known(call.op)
+        if call.op in _MATH:
+            call.host.declare("math", _MATH[call.op])
         declare_winograd(call)
         return Net(call)

@@ -5,11 +5,12 @@ import pickle
 import signal
 import traceback
 from collections.abc import Callable
+from typing import TypeVar
 
-from opcert import Array
+Result = TypeVar("Result")
 
 
-def in_child(compute: Callable[[], Array]) -> Array:
+def in_child(compute: Callable[[], Result]) -> Result:
     """The engine runs and is judged as ever, but its damage dies with a forked process."""
     reader, writer = os.pipe()
     if (child := os.fork()) == 0:
@@ -26,5 +27,5 @@ def in_child(compute: Callable[[], Array]) -> Array:
     code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     if code != 0:
         raise RuntimeError(f"the engine died: {signal.strsignal(-code) if code < 0 else code}")
-    result: Array = pickle.loads(answer)
+    result: Result = pickle.loads(answer)
     return result

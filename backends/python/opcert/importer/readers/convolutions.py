@@ -17,6 +17,7 @@ from opcert.importer.readers.weights import (
     unquantized,
 )
 from opcert.importer.readers.window import Window, as_image, channels_first, reading, widened
+from opcert.onnx_table import ACTIVATIONS
 
 
 def _case(match: Match, op: str, layer: Linear, window: Window, **keys: Any) -> Case:
@@ -50,11 +51,10 @@ def _conv(match: Match) -> Case:
 def _fused_conv(match: Match) -> Case:
     step = match.step
     activation = step.get("activation"), tuple(step.get("activation_params", ()))
-    acts = {(None, ()): "none", ("Relu", ()): "relu", ("Clip", (0, 6)): "relu6"}
-    need(activation in acts, f"activation={activation[0]} is not checked")
+    need(activation in ACTIVATIONS, f"activation={activation[0]} is not checked")
     need(not step.name(3), "a sum before the activation is not checked")
     need(step[0].rank < 5 or not activation[0], "a 3-D convolution has no activation")
-    layer = Linear(step[0], Weights(step[1]), step.optional(2), step.y, acts[activation])
+    layer = Linear(step[0], Weights(step[1]), step.optional(2), step.y, ACTIVATIONS[activation])
     return _forward(match, layer)
 
 

@@ -9,6 +9,7 @@ from opcert.importer.errors import fit, need
 from opcert.importer.layer import Case, make_case
 from opcert.importer.match import Match, Reader, Step
 from opcert.importer.operand import Operand, concatenate
+from opcert.onnx_table import PAD_KEYS
 
 _LONGEST = 2**31 - 1
 
@@ -129,8 +130,8 @@ def _pad(match: Match) -> Case:
     rank = x.rank if not len(padded) or padded[0] >= x.rank - 3 else min(x.rank, padded[-1] + 2)
     need(not len(padded) or padded[0] >= rank - 3, "it pads axes that lie too far apart")
     x, y = (t.reshape(*t.shape[: rank - 1], -1).with_rank(3) for t in (x, step.y))
-    sides = np.pad(amounts[:, :rank], ((0, 0), (3, 0)))[:, -3:].T.ravel()
-    keys = dict(zip(("front", "back", "top", "bottom", "left", "right"), sides, strict=True))
+    sides = np.pad(amounts[:, :rank], ((0, 0), (3, 0)))[:, -3:].ravel()
+    keys = dict(zip(PAD_KEYS, sides, strict=True))
     return make_case("pad", {"x": x}, y, mode=step.get("mode", "constant"), value=value, **keys)
 
 

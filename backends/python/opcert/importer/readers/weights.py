@@ -8,6 +8,7 @@ import numpy as np
 from opcert.importer.errors import need
 from opcert.importer.match import Match, Step
 from opcert.importer.operand import Operand, derive, literal
+from opcert.onnx_table import ACTIVATIONS
 
 _SYMMETRIC_ZERO = {"s8": 0, "s4": 0, "u8": 128, "u4": 8}
 DYNAMIC = "it quantizes x on the fly, so its kernel declares activations=int8"
@@ -172,13 +173,12 @@ def take_activation(match: Match, layer: Linear, last: str) -> str:
     step = match.next(last, "Relu", "Clip")
     if step is None or step.name(0) != last:
         return last
-    if step.op == "Clip":
-        scalar = match.model.scalar
-        limits = step.get("min", scalar(step.name(1))), step.get("max", scalar(step.name(2)))
-        if limits != (0, 6):
-            return last
+    ends = enumerate(("min", "max") if step.op == "Clip" else (), 1)
+    limits = tuple(step.get(end, match.model.scalar(step.name(index))) for index, end in ends)
+    if (step.op, limits) not in ACTIVATIONS:
+        return last
     match.take(step)
-    layer.act, layer.y = "relu" if step.op == "Relu" else "relu6", step.y
+    layer.act, layer.y = ACTIVATIONS[step.op, limits], step.y
     return step.result
 
 

@@ -1,0 +1,49 @@
+"""Shows the findings in ONNX Runtime."""
+
+import os
+from typing import Any
+
+from onnx_model import GROUP_NORM_ONE_PASS, RESIZE_SAME_SIZE, Finding, pool, show, u8_pool
+
+FINDINGS = [
+    pool("pool-same-dilation",
+         'MaxPool <kernel_shape = [1,2], dilations = [1,2], auto_pad = "SAME_UPPER">',
+         [1, 2, 3], [2, 3, 2]),
+    pool("pool-same-negative-pad",
+         'MaxPool <kernel_shape = [1,1], strides = [1,3], auto_pad = "SAME_UPPER">',
+         [1, 2, 3], [1]),
+    u8_pool("qlinear-avgpool-overhang",
+            "kernel_shape = [1,2], strides = [1,2], ceil_mode = 1, count_include_pad = 1",
+            [8, 8, 8], [8, 8]),
+    Finding("transpose-output-padding",
+            """(float[1,1,1,1] x) => (float[] y) <float[1,1,1,1] w = {1}>
+            { y = ConvTranspose <dilations = [1,2], output_padding = [0,1]> (x, w) }""",
+            {"x": [5]}, [5, 0]),
+    Finding("attention-mask-broadcast",
+            """(float[1,1,2,1] x, float[1,1,1,2] mask) => (float[] y)
+            { y = Attention (x, x, x, mask) }""",
+            {"x": [1, 1], "mask": [0, 0]}, [1, 1]),
+    Finding("qlinear-conv-negative-pad",
+            """(uint8[1,1,1,5] x) => (uint8[] y)
+            <float s = {1}, uint8 z = {0}, uint8[1,1,1,1] w = {1}>
+            { y = QLinearConv <strides = [1,5], auto_pad = "SAME_UPPER">
+                (x, s, z, w, s, z, s, z) }""",
+            {"x": [1, 2, 3, 4, 5]}, [1]),
+    Finding("lrn-running-sum",
+            """(float[1,4,1,1] x) => (float[] y)
+            { y = LRN <size = 3, alpha = 3.0, beta = 1.0> (x) }""",
+            {"x": [1e4, 1, 1, 1]}, [0, 0, 0.25, 0.333]),
+    GROUP_NORM_ONE_PASS,
+    RESIZE_SAME_SIZE,
+]  # fmt: skip
+
+
+def run(model: bytes, feeds: dict[str, Any]) -> Any:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    return onnxruntime.InferenceSession(model).run(None, feeds)[0]
+
+
+if __name__ == "__main__":
+    show(FINDINGS, run)
