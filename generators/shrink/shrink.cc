@@ -2,6 +2,7 @@
 
 #include <rapidcheck.h>
 
+#include <bit>
 #include <numeric>
 #include <unordered_set>
 
@@ -11,6 +12,10 @@ namespace opcert {
 namespace {
 
 constexpr int64_t kOtherSeeds = 4;
+// A case that costs more is not tried again on other seeds.
+constexpr int64_t kSlowPrice = 1 << 19;
+// The steps of SimplerShapes reach every size below this.
+constexpr int64_t kLeastBisected = 16;
 
 using Steps = std::function<std::vector<Case>(const Case&)>;
 
@@ -24,7 +29,8 @@ Case LocalMinimum(const Case& start, const Steps& simpler,
 // A failure that depends on its values may survive a step only with other ones.
 std::vector<Case> SimplerOnOtherData(const Constraints& where, const Case& test) {
   std::vector<Case> steps = SimplerShapesWithin(where, test);
-  if (!test.values.empty() || test.ExpectsRefusal()) return steps;
+  if (!test.values.empty() || test.ExpectsRefusal() || Price(test.Describe()) > kSlowPrice)
+    return steps;
   const size_t count = steps.size();
   std::vector<int64_t> seeds(kOtherSeeds);
   std::iota(seeds.begin(), seeds.end(), 1);
@@ -40,6 +46,21 @@ std::vector<Case> SimplerOnOtherData(const Constraints& where, const Case& test)
   return steps;
 }
 
+// Takes each power of two off each size in turn, from the largest. That finds a threshold in as
+// many checks as the size has bits, and keeps the remainder that a fault or a block size needs.
+Case Bisected(Case test, const std::function<bool(const Case&)>& fails) {
+  for (const Knob& knob : KnobsOf(test.params, OpKeysOf(*test.kind))) {
+    const int64_t size = knob.In(test.params);
+    if (size <= kLeastBisected || test.params.IsDefault(*knob.key)) continue;
+    for (auto less = static_cast<int64_t>(std::bit_floor<uint64_t>(size)); less > 0; less /= 2) {
+      const int64_t smaller = knob.In(test.params) - less;
+      std::optional<Case> step = smaller > 0 ? WithSize(test, knob, smaller) : std::nullopt;
+      if (step && fails(*step)) test = std::move(*step);
+    }
+  }
+  return test;
+}
+
 }  // namespace
 
 Case Shrink(const Case& test, const std::function<bool(const Case&)>& still_fails, int64_t budget,
@@ -51,7 +72,12 @@ Case Shrink(const Case& test, const std::function<bool(const Case&)>& still_fail
            budget-- > 0 && still_fails(candidate);
   };
   const Steps simpler_shapes = std::bind_front(SimplerShapesWithin, where);
-  Case smallest = LocalMinimum(test, simpler_shapes, fails);
+  Case smallest = test;
+  for (bool bisected = true; bisected;) {
+    const Case stepped = LocalMinimum(smallest, simpler_shapes, fails);
+    smallest = Bisected(stepped, fails);
+    bisected = smallest.params != stepped.params;
+  }
   smallest = LocalMinimum(smallest, std::bind_front(SimplerOnOtherData, where), fails);
   while (values_too && budget > 0) {
     const Case plainer = LocalMinimum(smallest, SimplerValues, fails);

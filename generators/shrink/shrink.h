@@ -7,6 +7,7 @@
 
 #include "generators/case/case.h"
 #include "generators/conditions/constraints.h"
+#include "generators/solve/knobs.h"
 
 namespace opcert {
 
@@ -15,7 +16,10 @@ inline constexpr int64_t kMaxInlineElements = 96;
 
 // Runnable cases with fewer keys or smaller sizes, boldest first. An invalid case keeps its rule.
 std::vector<Case> SimplerShapes(const Case& test);
-// Those and some that move tied sizes, each repaired to the nearest that meets the constraints.
+// With one number changed, and those that are tied to it. Empty if no such case can be run.
+std::optional<Case> WithSize(const Case& test, const Knob& knob, int64_t size);
+// Those of SimplerShapes and some that move tied sizes, each repaired to the nearest that meets the
+// constraints.
 std::vector<Case> SimplerShapesWithin(const Constraints& where, const Case& test);
 // Whether the key, or one axis of it, could be simpler but for the constraints.
 bool Forces(const Constraints& where, const Case& test, const Key& key,

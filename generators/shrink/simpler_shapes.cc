@@ -6,6 +6,8 @@ namespace opcert {
 namespace {
 
 constexpr int64_t kSlowWork = 2000;
+// Above this, small steps would take too long. The search bisects such a number instead.
+constexpr int64_t kLongSize = 256;
 
 // Halving alone would lose a fault that needs one remainder, so some steps keep remainders.
 Shape SmallerNumbers(int64_t value, int64_t floor) {
@@ -13,9 +15,10 @@ Shape SmallerNumbers(int64_t value, int64_t floor) {
   Shape smaller;
   for (const int64_t candidate :
        {floor, int64_t{2}, value % 4, value % 8, value % 16, value % 16 + 16, value % 64 + 64,
-        value / 2, value / 2 + 1, value - value / 4, value - value / 16, value - value / 128,
-        value - 16, value - 8, value - 4, value - 3, value - 2, value - 1}) {
+        value / 2, value / 2 + 1, value - value / 4, value - value / 16, value - 16, value - 8,
+        value - 4, value - 3, value - 2, value - 1}) {
     const bool known = std::find(smaller.begin(), smaller.end(), candidate) != smaller.end();
+    if (value > kLongSize && candidate > value - value / 4) continue;
     if (floor <= candidate && candidate < value && !known) smaller.push_back(candidate);
   }
   return smaller;
@@ -107,7 +110,36 @@ void CarryValues(const Case& from, const Signature& before, const Signature& aft
   }
 }
 
+// An invalid case must keep its rule.
+std::optional<Case> StepTo(const Case& test, const Signature& signature, Params params) {
+  Case simpler(*test.kind);
+  simpler.params = std::move(params);
+  try {
+    const Signature described = simpler.Describe();
+    if (described.broken_rule != signature.broken_rule || !described.WithinLimits())
+      return std::nullopt;
+    if (described.Valid()) CarryValues(test, signature, described, simpler);
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+  if (simpler == test || !Runnable(simpler)) return std::nullopt;
+  return simpler;
+}
+
 }  // namespace
+
+std::optional<Case> WithSize(const Case& test, const Knob& knob, int64_t size) {
+  const Signature signature = test.Describe();
+  std::optional<Case> step;
+  const auto runs = [&](const Params& params) {
+    step = StepTo(test, signature, params);
+    return step.has_value();
+  };
+  Params alone = test.params;
+  knob.Set(size, alone);
+  if (!runs(alone)) ForEachTie(alone, {knob, knob.In(test.params)}, OpKeysOf(*test.kind), runs);
+  return step;
+}
 
 std::vector<Case> SimplerShapes(const Case& test) {
   const Signature signature = test.Describe();
@@ -122,18 +154,10 @@ std::vector<Case> SimplerShapes(const Case& test) {
   const bool slow = signature.Valid() && signature.work > kSlowWork;
   std::multimap<int64_t, Case> by_cost;
   for (Params& step : steps) {
-    Case simpler(*test.kind);
-    simpler.params = std::move(step);
-    int64_t cost = 0;
-    try {
-      const Signature described = simpler.Describe();
-      if (slow) cost = described.work;
-      if (described.broken_rule != signature.broken_rule || !described.WithinLimits()) continue;
-      if (described.Valid()) CarryValues(test, signature, described, simpler);
-    } catch (const InputError&) {
-      continue;
-    }
-    if (simpler != test && Runnable(simpler)) by_cost.emplace(cost, std::move(simpler));
+    std::optional<Case> simpler = StepTo(test, signature, std::move(step));
+    if (!simpler) continue;
+    const int64_t cost = slow ? simpler->Describe().work : 0;
+    by_cost.emplace(cost, std::move(*simpler));
   }
   std::vector<Case> cases;
   cases.reserve(by_cost.size());

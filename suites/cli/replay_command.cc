@@ -141,7 +141,7 @@ class ShrinkCaseCommand : public Command {
     examples = "  opcert shrink 'conv2d x=2x16x14x14 oc=24 k=3 stride=2' --backend ./my_port.so";
     options = Options{{"case", "CASE|DIR", "A case line, or an exported folder", &case_, true}} +
               backends_.Declare(true) +
-              Options{{"--time", "SECONDS", "Stop shrinking after this long", &seconds_},
+              Options{{"--time", "SECONDS", "Stop shrinking after this long (180)", &seconds_},
                       {"--where", "CONDITION", "Only try cases that meet this; may be repeated",
                        &where_}} +
               reports_.Declare();

@@ -69,6 +69,8 @@ class RunSuiteCommand : public Command {
             {"--corpus", "DIR", "Replay the failures kept here first, and add new ones", &corpus_},
             {"--time", "SECONDS", "Start no case after this long, and shrink for as long again",
              &run_.seconds},
+            {"--shrink-time", "SECONDS", "Stop shrinking and explaining after this long (180)",
+             &run_.shrink_seconds},
             {"--results", "FILE", "Write every case's verdicts, tab-separated", &results_},
             {"--strict", "", "Fail if a listed case is inconclusive", &run_.strict},
             {"--fail-fast", "", "Start no case after the first failure", &fail_fast_},

@@ -20,6 +20,10 @@ struct Plan {
   int64_t cases = 2000;              // Per op, where a section runs a whole sweep.
   std::string suite = "quick";       // Whose shapes the peers get.
   std::vector<std::string> rules;    // The peers to compare with.
+  int64_t sample = 0;                // Faults on each seed, for reports. 0 for all.
+  int64_t pairs = 2;                 // Of faults at once, for each op and seed.
+  int64_t most_price = 0;            // Of a case, for reports. 0 for any.
+  int64_t shrink_seconds = 180;      // For each fault.
   bool verbose = false;
 };
 
@@ -29,7 +33,7 @@ bool MeasureCatching(const Plan& plan);
 bool MeasureAlarms(const Plan& plan);
 // Whether right kernels of random programs ever fail, and wrong ones do.
 bool MeasurePrograms(const Plan& plan);
-// How well single faults, and three at once, are shrunk, grouped and explained.
+// How well single faults, and several at once, are shrunk, grouped and explained.
 bool MeasureReports(const Plan& plan);
 // Whether reports tell undeclared roundings from bugs.
 bool MeasurePrecision(const Plan& plan);

@@ -31,7 +31,8 @@ int Main(int argc, char** argv) {
   app.add_option("--faults", faults, "The faulty backends, such as faulty:NAME");
   app.add_option("--correct", correct, "The correct backends");
   app.add_option("--seed", plan.first_seed, "The first seed")->check(CLI::NonNegativeNumber);
-  app.add_option("--seeds", plan.seeds, "Seeds for catching and large")->check(CLI::PositiveNumber);
+  app.add_option("--seeds", plan.seeds, "Seeds for catching, reports and large")
+      ->check(CLI::PositiveNumber);
   app.add_option("--checks", plan.alarm_checks, "Checks for alarms and programs")
       ->check(CLI::PositiveNumber);
   app.add_option("--small-checks", plan.small_checks, "Further checks for alarms, on small cases")
@@ -40,6 +41,15 @@ int Main(int argc, char** argv) {
       ->check(CLI::PositiveNumber);
   app.add_option("--suite", plan.suite, "The suite whose shapes the peers get");
   app.add_option("--rules", plan.rules, "The peers")->check(CLI::IsMember(plan.rules));
+  app.add_option("--sample", plan.sample, "Faults on each seed for reports, or 0 for all")
+      ->check(CLI::NonNegativeNumber);
+  app.add_option("--pairs", plan.pairs, "Pairs of faults an op for reports; 0 also skips the trios")
+      ->check(CLI::NonNegativeNumber);
+  app.add_option("--most-price", plan.most_price,
+                 "For reports, leave out cases that cost more multiply-adds; 0 for none")
+      ->check(CLI::NonNegativeNumber);
+  app.add_option("--shrink-time", plan.shrink_seconds, "Seconds for each fault in reports")
+      ->check(CLI::Range(1, 1'000'000));
   app.add_option("--jobs", plan.jobs, "Cores to use")->check(CLI::PositiveNumber);
   app.add_flag("--verbose", plan.verbose, "List every fault, not only those that fall short");
   CLI11_PARSE(app, argc, argv);

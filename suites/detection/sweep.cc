@@ -30,7 +30,7 @@ void RunBatch(const Source& source, int64_t first, std::list<Trial>& trials, con
       if (position < *runner.earliest) *runner.earliest = position;
       runner.failures.push_back({position, &source, position, &variant, source.kind,
                                  CaseLine(trial.test), outcome.kind, outcome.message,
-                                 outcome.symptom, outcome.wrong_outputs});
+                                 outcome.symptom, outcome.wrong_outputs, outcome.error});
     }
     ++position;
   }

@@ -6,6 +6,7 @@
 #include "reference/program/builder.h"
 #include "suites/diagnose/diagnose.h"
 #include "suites/diagnose/explain.h"
+#include "suites/report/grouping/same_fault.h"
 #include "suites/report/html/evidence.h"
 #include "suites/runner/catalog.h"
 
@@ -66,7 +67,8 @@ class AnyOp : public testing::Test {
   }
 
   Diagnosis Diagnosed(const std::string& name) const {
-    return Diagnose(test, Open(name), FailureKind::kMismatch, {}).value();
+    int64_t spent = 0;
+    return Diagnose(test, Open(name), FailureKind::kMismatch, {}, spent).value();
   }
 
   Outcome Checked(const std::string& name) const {
@@ -112,11 +114,11 @@ TEST_F(AnyOp, FaultsInDifferentOutputsStayApart) {
   const Diagnosis first = Diagnosed("shifted");
   const Diagnosis second = Diagnosed("negated");
   ASSERT_EQ(first.group.shrunk, second.group.shrunk);
-  EXPECT_FALSE(first.cause.SameFault(second.cause));
-  EXPECT_TRUE(first.cause.SameFault(Diagnosed("both").cause));
+  EXPECT_FALSE(SameFault(first.group.causes.at(0), second.group.causes.at(0)));
+  EXPECT_TRUE(SameFault(first.group.causes.at(0), Diagnosed("both").group.causes.at(0)));
   FailureGroup of_another_shard = second.group;
   of_another_shard.original += " seed=1";
-  EXPECT_FALSE(first.group.SameCause(of_another_shard));
+  EXPECT_FALSE(SameFault(first.group, of_another_shard));
 }
 
 TEST_F(AnyOp, EveryWrongOutputIsNamed) {

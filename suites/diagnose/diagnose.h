@@ -3,21 +3,22 @@
 
 #include <functional>
 
-#include "suites/diagnose/cause.h"
 #include "suites/plan/waivers.h"
+#include "suites/runner/judge.h"
 
 namespace opcert {
 
 struct Diagnosis {
-  FailureGroup group;
+  FailureGroup group;  // It has one cause.
   Case shrunk;
-  Cause cause;
+  // The known cause that it repeats. The group is then not worth showing, but for its cause.
+  std::optional<size_t> repeats;
 };
 
 struct DiagnosisOptions {
   std::string_view program;
   const Waivers* waivers = nullptr;  // Shrinking avoids what they excuse, which has another cause.
-  std::span<const Cause> known;      // A failure with one of these is not explained any further.
+  std::span<const Cause> known;
   Clock::time_point deadline = Clock::time_point::max();
   // Hears of each simpler case that still fails, so that a search that is cut short is not wasted.
   std::function<void(const Case&, const Outcome&)> step = [](const Case&, const Outcome&) {};
@@ -25,10 +26,10 @@ struct DiagnosisOptions {
 
 // Every search has a budget of checks, and throws what WorkerLink throws.
 
-// Empty if the case does not fail in this way in a fresh worker. It keeps to the variant's
-// constraints.
+// Empty if the case cannot be made to fail in a fresh worker, where it may fail in another way than
+// `kind`. It keeps to the variant's constraints, and adds the RunPrice of its checks to `spent`.
 std::optional<Diagnosis> Diagnose(const Case& test, const Variant& variant, FailureKind kind,
-                                  const DiagnosisOptions& options);
+                                  const DiagnosisOptions& options, int64_t& spent);
 
 // The fewest of `earlier` after which, in one fresh worker, the case fails; empty if it does not.
 std::vector<Case> NeededHistory(const Case& test, std::vector<Case> earlier, const Variant& variant,

@@ -55,8 +55,10 @@ bool HoldsPoison(const Evidence& evidence, const TensorSpec& spec) {
   return wrong > (Bits(spec.type) > 8 ? 0 : 3);
 }
 
+}  // namespace
+
 // A signature names one set of axes, which an output of another rank does not have.
-std::string Where(const Evidence& evidence) {
+std::string WhereInOutput(const Evidence& evidence) {
   const Signature& signature = evidence.stage->signature;
   const TensorSpec& spec = signature.outputs[evidence.output];
   const bool several = signature.outputs.size() > 1;
@@ -68,8 +70,6 @@ std::string Where(const Evidence& evidence) {
   return several && !where.empty() ? fmt::format("in {}, {}", spec.name, where) : where;
 }
 
-}  // namespace
-
 std::string ReplayLine(std::string_view program, std::string_view line, const Variant& variant) {
   return fmt::format("{} replay {} {}", ShellWord(program), ShellWord(line), variant.replay_flags);
 }
@@ -80,7 +80,8 @@ void AddEvidence(const Evidence& evidence, FailureGroup& group) {
   const TensorSpec& spec = stage.signature.outputs[evidence.output];
   const std::span<const double> expected = evidence.expected;
   group.worst = evidence.worst;
-  group.where = Where(evidence);
+  group.where = WhereInOutput(evidence);
+  if (!group.where.empty()) group.where.insert(0, "on this data, ");
   if (HoldsPoison(evidence, spec)) {
     group.message += ", still holding poison: never written, or read from unwritten memory";
   }
@@ -132,6 +133,7 @@ FailureGroup Explain(const Trial& trial, const Variant& variant, const Outcome& 
                      .replay = ReplayLine(program, line, variant),
                      .log = outcome.log};
   if (outcome.kind == FailureKind::kMismatch) AddEvidence(evidence, group);
+  if (outcome.error > 0) group.worst_error = {outcome.error, line, outcome.message};
   return group;
 }
 

@@ -6,6 +6,8 @@
 namespace opcert {
 
 std::string ReplayLine(std::string_view program, std::string_view line, const Variant& variant);
+// Where the wrong elements lie. Empty if they are everywhere, or follow no pattern.
+std::string WhereInOutput(const Evidence& evidence);
 // Fills in the worst element, where the wrong ones lie, the heat map, and the values of a small
 // case.
 void AddEvidence(const Evidence& evidence, FailureGroup& group);

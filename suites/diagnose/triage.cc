@@ -1,10 +1,15 @@
 #include "suites/diagnose/triage.h"
 
+#include <set>
+#include <utility>
+
 #include "generators/case/case_line.h"
 #include "generators/data/random.h"
 #include "suites/diagnose/diagnose.h"
 #include "suites/diagnose/explain.h"
 #include "suites/diagnose/precision.h"
+#include "suites/report/grouping/same_fault.h"
+#include "suites/report/grouping/summary.h"
 #include "suites/report/text.h"
 #include "suites/runner/interrupt.h"
 #include "suites/runner/parallel.h"
@@ -14,6 +19,8 @@ namespace {
 
 // Larger cases are slow to shrink, and wait for the second half of the diagnoses.
 constexpr int64_t kSlowWork = 50'000;
+// Nor is one begun once this much has been spent on an op, in the units of RunPrice.
+constexpr int64_t kSlowBudget = 200'000'000;
 // Another symptom counts as this many missing traits.
 constexpr size_t kOtherSymptom = 8;
 // So many of a group's other cases must bear out what is said of its precision.
@@ -67,17 +74,6 @@ Variant Confined(const FailedCheck& check) {
   return variant;
 }
 
-// Two reports that differ only in their numbers read as one bug, whatever led to them.
-using Form = std::tuple<std::string, bool, OutputSet>;
-
-Form FormOf(const Diagnosis& diagnosis) {
-  Case form = diagnosis.shrunk;
-  form.values.clear();
-  for (const char* key : {"data", "seed"}) form.params.Reset(key);
-  return {CaseLine(form), diagnosis.cause.symptom == Symptom::kNotFinite,
-          diagnosis.cause.wrong_outputs};
-}
-
 }  // namespace
 
 // The failures of one backend, op and kind. A group's profile is what all the cases traced to it
@@ -89,43 +85,48 @@ class Investigation::Bucket {
     for (const FailedCheck& check : checks) suspects_.push_back({&check});
   }
 
-  void Shrink() {
-    const FailedCheck& first = *suspects_[0].check;
-    try {
+  void Begin() {
+    Attempt([&] {
       for (Suspect& suspect : suspects_) {
         HeedStop();
         const Case test = ParseUnchecked(suspect.check->line);
         suspect.traits = TraitsOf(test, suspect.check->wrong_outputs);
         suspect.work = test.Describe().work;
       }
-      for (int i = 0; i < MaxDiagnoses(first.kind); ++i) {
-        Suspect* suspect = LeastExplained(/*slow_last=*/2 * i < MaxDiagnoses(first.kind));
-        if (!suspect) break;
+      Investigate(*LeastExplained(/*slow_last=*/true));
+    });
+  }
+
+  void Finish() {
+    Attempt([&] {
+      const int most = MaxDiagnoses(suspects_[0].check->kind);
+      for (int i = 1; i < most; ++i) {
+        const bool overspent = spent_ > kSlowBudget;
+        Suspect* suspect = LeastExplained(/*slow_last=*/overspent || 2 * i < most);
+        if (!suspect || (overspent && suspect->work > kSlowWork)) break;
         Investigate(*suspect);
       }
       for (int64_t group = 0; group < std::ssize(groups_); ++group) {
-        if (first.kind == FailureKind::kMismatch && group != unreproduced_) WeighPrecision(group);
+        if (groups_[group].kind == FailureKind::kMismatch && group != unreproduced_)
+          WeighPrecision(group);
       }
-    } catch (const Interrupted&) {
-      // The run says so, once for all buckets.
-    } catch (const OutOfTime&) {
-      const std::lock_guard lock(mutex_);
-      note_ = "--time ran out before every failure was shrunk";
-    } catch (const std::exception& error) {
-      const std::lock_guard lock(mutex_);
-      note_ = fmt::format("shrinking {} stopped: {}", first.op->op->name, ErrorText(error));
-    }
+    });
   }
 
   std::vector<FailureGroup> Groups() const {
     const std::lock_guard lock(mutex_);
     std::vector<FailureGroup> groups = groups_;
-    ListOtherCases(groups);
+    for (size_t i = 0; i < causes_.size(); ++i)
+      groups[group_of_cause_[i]].causes.push_back(causes_[i]);
     const size_t undiagnosed = groups.size();
     groups.push_back(partly_shrunk_.value_or(Unshrunk(*suspects_[0].check)));
+    groups.back().cut_short = out_of_time_;
     for (const Suspect& suspect : suspects_) {
       FailureGroup& group = groups[suspect.group < 0 ? undiagnosed : suspect.group];
       ++group.count;
+      if (const FailedCheck& check = *suspect.check; check.error > 0) {
+        KeepWorst(group.worst_error, WorstError{check.error, check.line, check.message});
+      }
       const std::string& name = suspect.check->variant->name;
       if (std::find(group.variants.begin(), group.variants.end(), name) == group.variants.end()) {
         group.variants.push_back(name);
@@ -149,6 +150,24 @@ class Investigation::Bucket {
     size_t lacking = SIZE_MAX;  // Traits of that group's profile.
     bool investigated = false;
   };
+
+  void Attempt(const std::function<void()>& step) {
+    if (std::exchange(stopped_, true)) return;
+    try {
+      step();
+      stopped_ = false;
+    } catch (const Interrupted&) {
+      // The run says so, once for all buckets.
+    } catch (const OutOfTime&) {
+      const std::lock_guard lock(mutex_);
+      out_of_time_ = true;
+      note_ = options_.limit + " ran out before every failure was shrunk";
+    } catch (const std::exception& error) {
+      const std::lock_guard lock(mutex_);
+      note_ = fmt::format("shrinking {} stopped: {}", suspects_[0].check->op->op->name,
+                          ErrorText(error));
+    }
+  }
 
   Suspect* LeastExplained(bool slow_last) {
     const auto rank = [&](const Suspect& s) {
@@ -233,12 +252,13 @@ class Investigation::Bucket {
                   .waivers = options_.waivers,
                   .known = causes_,
                   .deadline = options_.deadline,
-                  .step = std::bind_front(&Bucket::KeepStep, this, std::cref(check))});
+                  .step = std::bind_front(&Bucket::KeepStep, this, std::cref(check))},
+                 spent_);
     if (!diagnosis) return InvestigateHistory(suspect, test);
     const std::lock_guard lock(mutex_);
     const int64_t group = GroupFor(*diagnosis);
     // If the symptom changed, shrinking may have slipped, and its result explains only this case.
-    const bool kept = diagnosis->cause.symptom == check.symptom;
+    const bool kept = diagnosis->group.causes[0].symptom == check.symptom;
     const auto [profile, added] = profiles_.try_emplace(
         {group, check.symptom},
         kept ? TraitsOf(diagnosis->shrunk, check.wrong_outputs) : suspect.traits);
@@ -272,14 +292,19 @@ class Investigation::Bucket {
 
   // A cause that is like those of several groups shows them to be one.
   int64_t GroupFor(const Diagnosis& diagnosis) {
+    const Cause& cause = diagnosis.group.causes[0];
     std::set<int64_t> alike;
     for (size_t i = 0; i < causes_.size(); ++i) {
-      if (causes_[i].SameFault(diagnosis.cause)) alike.insert(group_of_cause_[i]);
+      const auto own = group_of_cause_[i];
+      const bool same_case = !diagnosis.repeats && groups_[own].shrunk == diagnosis.group.shrunk &&
+                             causes_[i].wrong_outputs == cause.wrong_outputs;
+      if (i == diagnosis.repeats || same_case || SameFault(causes_[i], cause)) alike.insert(own);
     }
-    const auto [twin, unseen] = cause_of_form_.try_emplace(FormOf(diagnosis), causes_.size());
-    if (!unseen) alike.insert(group_of_cause_[twin->second]);
     const int64_t group = alike.empty() ? std::ssize(groups_) : *alike.begin();
-    if (alike.empty()) groups_.emplace_back(diagnosis.group).count = 0;
+    if (alike.empty()) {
+      groups_.emplace_back(diagnosis.group).count = 0;
+      groups_.back().causes.clear();
+    }
     const auto join = [&](int64_t& other) {
       if (alike.contains(other)) other = group;
     };
@@ -288,23 +313,10 @@ class Investigation::Bucket {
     std::erase_if(profiles_, [&](const auto& entry) {
       return entry.first.first != group && alike.contains(entry.first.first);
     });
-    causes_.push_back(diagnosis.cause);
+    if (!alike.empty() && std::ranges::count(causes_, cause.line, &Cause::line)) return group;
+    causes_.push_back(cause);
     group_of_cause_.push_back(group);
     return group;
-  }
-
-  // Grouping is a judgement, so a group shows each distinct case that it took in.
-  void ListOtherCases(std::vector<FailureGroup>& groups) const {
-    for (size_t i = 0; i < causes_.size(); ++i) {
-      size_t first = i;
-      bool repeated = false;
-      for (size_t earlier = 0; earlier < i; ++earlier) {
-        if (group_of_cause_[earlier] != group_of_cause_[i]) continue;
-        first = std::min(first, earlier);
-        repeated = repeated || causes_[earlier].SameNeeds(causes_[i]);
-      }
-      if (first != i && !repeated) groups[group_of_cause_[i]].also.push_back(causes_[i].line);
-    }
   }
 
   // Of the profiles that fit equally well, the one that asks most is the likeliest.
@@ -323,16 +335,18 @@ class Investigation::Bucket {
   }
 
   const TriageOptions& options_;
-  mutable std::mutex mutex_;  // Shrink holds it to change what Groups and Note read.
+  mutable std::mutex mutex_;  // Begin and Finish hold it to change what Groups and Note read.
   std::vector<Suspect> suspects_;
   std::vector<FailureGroup> groups_;
   std::vector<Cause> causes_;
   std::vector<int64_t> group_of_cause_;
-  std::map<Form, size_t> cause_of_form_;
   std::map<std::pair<int64_t, Symptom>, Traits> profiles_;
   int64_t unreproduced_ = -1;
   std::optional<FailureGroup> partly_shrunk_;
   std::string note_;
+  bool out_of_time_ = false;
+  bool stopped_ = false;
+  int64_t spent_ = 0;
 };
 
 Investigation::Investigation(std::vector<FailedCheck> checks, TriageOptions options)
@@ -354,14 +368,16 @@ Investigation::Investigation(std::vector<FailedCheck> checks, TriageOptions opti
 Investigation::~Investigation() = default;
 
 void Investigation::Shrink() {
-  ParallelFor(options_.jobs, std::ssize(buckets_), [&](int64_t i) { buckets_[i]->Shrink(); });
+  ParallelFor(options_.jobs, std::ssize(buckets_), [&](int64_t i) { buckets_[i]->Begin(); });
+  ParallelFor(options_.jobs, std::ssize(buckets_), [&](int64_t i) { buckets_[i]->Finish(); });
 }
 
 std::vector<FailureGroup> Investigation::Groups() const {
   std::vector<FailureGroup> groups;
   for (const auto& bucket : buckets_)
     std::ranges::move(bucket->Groups(), std::back_inserter(groups));
-  return groups;
+  // One fault may fail in several ways.
+  return JoinGroups(std::move(groups));
 }
 
 std::vector<std::string> Investigation::Notes() const {

@@ -25,6 +25,7 @@ struct FailedCheck {
   std::string message;
   Symptom symptom;
   OutputSet wrong_outputs = 0;
+  double error = 0;
 };
 
 struct TriageOptions {
@@ -32,6 +33,7 @@ struct TriageOptions {
   std::string program;
   const Waivers* waivers = nullptr;
   Clock::time_point deadline = Clock::time_point::max();
+  std::string limit = "the time";  // What set the deadline, for the note that it ran out.
 };
 
 // Every check is counted in exactly one group. The result does not depend on their order.
@@ -41,7 +43,7 @@ class Investigation {
   ~Investigation();
 
   // Until this has run, there is one group for each backend, op and kind. What stops a diagnosis
-  // leaves a note, and loses no failure.
+  // leaves a note, and loses no failure. Each of them gets one diagnosis before any gets two.
   void Shrink();
 
   // Another thread may ask for both at any time.

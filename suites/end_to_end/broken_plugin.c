@@ -9,38 +9,25 @@ typedef struct {
   char variant[32];
   int runs;
   int tainted;
+  uint32_t luck;
 } session;
 
 static opcert_status list_variants(opcert_host* host) {
-  static const char* const names[] = {"sound",
-                                      "wrong",
-                                      "unwritten",
-                                      "over_read",
-                                      "under_read",
-                                      "over_write",
-                                      "scratch",
-                                      "modifies",
-                                      "segfault",
-                                      "abort",
-                                      "exit",
-                                      "hang",
-                                      "chatty",
-                                      "flood",
-                                      "shape",
-                                      "unsteady",
-                                      "stateful",
-                                      "error",
-                                      "gullible",
-                                      "nothing",
-                                      "lax",
-                                      "no_device",
-                                      "coarse",
-                                      "abort_in_close",
-                                      "modifies_and_refuses",
-                                      "misnamed_range",
-                                      "late_over_read",
-                                      "late_opt_in",
-                                      "expects_x"};
+  static const char* const names[] = {"sound",          "wrong",
+                                      "unwritten",      "over_read",
+                                      "under_read",     "over_write",
+                                      "scratch",        "modifies",
+                                      "segfault",       "abort",
+                                      "exit",           "hang",
+                                      "chatty",         "flood",
+                                      "shape",          "unsteady",
+                                      "flaky",          "stateful",
+                                      "error",          "gullible",
+                                      "nothing",        "lax",
+                                      "no_device",      "coarse",
+                                      "abort_in_close", "modifies_and_refuses",
+                                      "misnamed_range", "late_over_read",
+                                      "late_opt_in",    "expects_x"};
   for (size_t i = 0; i < sizeof names / sizeof *names; ++i) host->add_variant(host, names[i], NULL);
   host->add_variant(host, "wrong/a: 'b.so", NULL);
   return OPCERT_OK;
@@ -135,6 +122,9 @@ static opcert_status run(void* op, const opcert_call* call) {
   misuse_process(self);
   if (is(self, "shape")) call->host->report_shape(call->host, 0, 2, (int64_t[]){1, 2});
   if (is(self, "unsteady") && ++self->runs % 2 == 0) *(char*)call->outputs[0]->data ^= 1;
+  /* One run in four, in no rhythm. */
+  self->luck = self->luck * 1664525U + 1013904223U;
+  if (is(self, "flaky") && self->luck >> 30 == 3) opcert_store(call->outputs[0], 2, 1e4);
   return is(self, "error") ? opcert_refuse(call->host, OPCERT_ERROR, "no luck") : OPCERT_OK;
 }
 

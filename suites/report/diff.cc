@@ -6,6 +6,7 @@
 #include <cmath>
 #include <set>
 
+#include "suites/report/grouping/same_fault.h"
 #include "suites/report/terminal_report.h"
 #include "suites/report/text.h"
 #include "suites/report/unsupported.h"
@@ -73,7 +74,7 @@ void CompareFailures(const Report& before, const Report& after, ReportDiff& diff
     if (OnlyRegrouped(group, before, after)) continue;
     std::set<std::string> known_on;
     for (const FailureGroup& old : before.failures) {
-      if (old.SameCause(group)) known_on.insert(old.variants.begin(), old.variants.end());
+      if (SameFault(old, group)) known_on.insert(old.variants.begin(), old.variants.end());
     }
     if (known_on.empty()) diff.new_failures.push_back(group);
     for (const std::string& variant : group.variants) {
@@ -82,7 +83,7 @@ void CompareFailures(const Report& before, const Report& after, ReportDiff& diff
     }
   }
   for (const FailureGroup& old : before.failures) {
-    const auto same = [&](const FailureGroup& group) { return old.SameCause(group); };
+    const auto same = [&](const FailureGroup& group) { return SameFault(old, group); };
     if (std::ranges::any_of(after.failures, same) || OnlyRegrouped(old, before, after)) continue;
     const Counts was = ChecksNear(old, before);
     const Counts now = ChecksNear(old, after);

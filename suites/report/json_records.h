@@ -86,6 +86,11 @@ concept List = requires(T& value) {
 };
 
 template <class T>
+concept Named = requires(T& value) {
+  ReadName("", value);
+};
+
+template <class T>
 Json Write(T& value, bool additions = true) {
   if constexpr (Record<T>) {
     Json object;
@@ -103,7 +108,7 @@ Json Write(T& value, bool additions = true) {
     Json array = Json::array();
     for (auto& item : value) array.push_back(Write(item, additions));
     return array;
-  } else if constexpr (std::is_same_v<T, FailureKind>) {
+  } else if constexpr (Named<T>) {
     return Name(value);
   } else if constexpr (std::is_same_v<T, double>) {
     // JSON has no number for these.
@@ -127,8 +132,8 @@ void Read(const Json& json, T& value) {
     if (!json.is_null()) Read(json, value.emplace());
   } else if constexpr (List<T>) {
     for (const Json& item : json.get_ref<const Json::array_t&>()) Read(item, value.emplace_back());
-  } else if constexpr (std::is_same_v<T, FailureKind>) {
-    value = ParseFailureKind(json.get<std::string>());
+  } else if constexpr (Named<T>) {
+    ReadName(json.get<std::string>(), value);
   } else if constexpr (std::is_same_v<T, double>) {
     value = json.is_string() ? std::strtod(json.get<std::string>().c_str(), nullptr)
                              : json.get<double>();

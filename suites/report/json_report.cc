@@ -39,9 +39,58 @@ void Members(Precision& p, Visit visit) {
 }
 
 template <class Visit>
+void Members(WorstError& w, Visit visit) {
+  visit("error", w.error);
+  visit("case", w.line);
+  visit("message", w.message);
+}
+
+template <class Visit>
+void Members(Flakiness& f, Visit visit) {
+  visit("failed", f.failed);
+  visit("tries", f.tries);
+  visit("repeat", f.repeat);
+}
+
+template <class Visit>
+void Members(Factor& f, Visit visit) {
+  visit("key", f.key);
+  visit("axis", f.axis);
+  visit("direction", f.direction);
+  visit("noun", f.noun);
+  visit("role", f.role);
+  visit("value", f.value);
+  visit("size", f.size);
+  visit("given", f.given);
+  visit("implied", f.implied);
+  visit("necessity", f.necessity);
+  visit("stated", f.stated);
+  visit("fails_with", f.fails_with);
+  visit("cures", f.cures);
+}
+
+template <class Visit>
+void Members(Cause& c, Visit visit) {
+  visit("case", c.line);
+  visit("kind", c.kind);
+  visit("symptom", c.symptom);
+  visit("wrong_outputs", c.wrong_outputs);
+  visit("draws", c.draws);
+  visit("failed", c.failed);
+  visit("far_off", c.far_off);
+  visit("special_data", c.special_data);
+  visit("where", c.where);
+  visit("factors", c.factors);
+}
+
+template <class Visit>
 void Additions(FailureGroup& f, Visit visit) {
   visit("precision", f.precision);
   visit("forced", f.forced);
+  visit("worst_error", f.worst_error);
+  visit("flaky", f.flaky);
+  visit("cut_short", f.cut_short);
+  visit("causes", f.causes);
 }
 
 template <class Visit>

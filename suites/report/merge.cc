@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "reference/input_error.h"
+#include "suites/report/grouping/summary.h"
 
 namespace opcert {
 namespace {
@@ -57,15 +58,6 @@ void MergeVariant(const VariantReport& part, VariantReport& whole, Report& repor
   }
   const std::string difference = Difference(part.declarations, whole.declarations);
   if (!difference.empty()) AddOnce(report.notes, whole.Label() + " in one shard: " + difference);
-}
-
-void MergeFailure(const FailureGroup& part, std::vector<FailureGroup>& groups) {
-  const auto same = std::find_if(groups.begin(), groups.end(),
-                                 [&](const FailureGroup& g) { return g.SameCause(part); });
-  if (same == groups.end()) return groups.push_back(part);
-  same->count += part.count;
-  for (const std::string& variant : part.variants) AddOnce(same->variants, variant);
-  for (const std::string& line : part.also) AddOnce(same->also, line);
 }
 
 }  // namespace
@@ -123,11 +115,12 @@ Report MergeReports(std::vector<std::pair<std::string, Report>> shards) {
       MergeVariant(part.variants[v], whole.variants[v], whole);
     }
     for (size_t w = 0; w < part.waivers.size(); ++w) whole.waivers[w].Add(part.waivers[w]);
-    for (const FailureGroup& group : part.failures) MergeFailure(group, whole.failures);
+    whole.failures.insert(whole.failures.end(), part.failures.begin(), part.failures.end());
     for (const std::string& note : part.notes) AddOnce(whole.notes, note);
     whole.inconclusive.insert(whole.inconclusive.end(), part.inconclusive.begin(),
                               part.inconclusive.end());
   }
+  whole.failures = JoinGroups(std::move(whole.failures));
   std::ranges::sort(whole.inconclusive, {}, &InconclusiveCase::index);
   return whole;
 }

@@ -14,6 +14,12 @@ constexpr std::array<std::string_view, 5> kVerdicts = {"pass", "fail", "unsuppor
 constexpr std::array<std::string_view, 8> kKinds = {
     "mismatch", "shape", "memory",           "crash",
     "timeout",  "error", "nondeterministic", "accepted_invalid"};
+constexpr std::array<std::string_view, 5> kSymptoms = {"none", "slight", "gross", "vanished",
+                                                       "not_finite"};
+constexpr std::array<std::string_view, 10> kRoles = {
+    "float_type", "integer_type", "memory_layout", "address", "second_run",
+    "option",     "number",       "extent",        "data",    "harness"};
+constexpr std::array<std::string_view, 4> kNecessities = {"unproven", "spare", "needed", "forced"};
 
 template <class Enum, class Names>
 Enum Parse(std::string_view what, const Names& names, std::string_view name) {
@@ -31,6 +37,28 @@ std::string_view Name(FailureKind kind) { return kKinds[static_cast<size_t>(kind
 Verdict ParseVerdict(std::string_view name) { return Parse<Verdict>("verdict", kVerdicts, name); }
 FailureKind ParseFailureKind(std::string_view name) {
   return Parse<FailureKind>("kind", kKinds, name);
+}
+
+std::string_view Name(Symptom symptom) { return kSymptoms[static_cast<size_t>(symptom)]; }
+std::string_view Name(Factor::Role role) { return kRoles[static_cast<size_t>(role)]; }
+std::string_view Name(Factor::Necessity necessity) {
+  return kNecessities[static_cast<size_t>(necessity)];
+}
+void ReadName(std::string_view name, FailureKind& kind) { kind = ParseFailureKind(name); }
+void ReadName(std::string_view name, Symptom& symptom) {
+  symptom = Parse<Symptom>("symptom", kSymptoms, name);
+}
+void ReadName(std::string_view name, Factor::Role& role) {
+  role = Parse<Factor::Role>("role", kRoles, name);
+}
+void ReadName(std::string_view name, Factor::Necessity& necessity) {
+  necessity = Parse<Factor::Necessity>("necessity", kNecessities, name);
+}
+
+const Factor* Cause::Find(std::string_view key, int64_t axis) const {
+  const auto found = std::ranges::find_if(
+      factors, [&](const Factor& f) { return f.key == key && f.axis == axis; });
+  return found == factors.end() ? nullptr : &*found;
 }
 
 void Counts::Add(Verdict verdict) {
@@ -86,13 +114,6 @@ void VariantReport::JoinWeightTypes() {
     cell.wtype.clear();
     Add(cell);
   }
-}
-
-bool FailureGroup::SameCause(const FailureGroup& other) const {
-  const bool same_output = !worst || !other.worst || worst->output == other.worst->output;
-  return backend == other.backend && kind == other.kind && Op() == other.Op() &&
-         (original == other.original ||
-          (same_output && (shrunk == other.shrunk || (!needs.empty() && needs == other.needs))));
 }
 
 void WaiverUse::Add(const WaiverUse& other) {

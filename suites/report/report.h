@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "reference/judge/sensitivity.h"
+#include "suites/report/cause.h"
 #include "suites/report/coverage.h"
 
 namespace opcert {
@@ -16,19 +17,8 @@ namespace opcert {
 std::string_view Version();
 
 enum class Verdict : uint8_t { kPass, kFail, kUnsupported, kInconclusive, kWaived };
-enum class FailureKind : uint8_t {
-  kMismatch,
-  kShape,
-  kMemory,
-  kCrash,
-  kTimeout,
-  kError,
-  kNondeterministic,
-  kAcceptedInvalid,
-};
 
 std::string_view Name(Verdict verdict);
-std::string_view Name(FailureKind kind);
 // Both throw InputError for an unknown name.
 Verdict ParseVerdict(std::string_view name);
 FailureKind ParseFailureKind(std::string_view name);
@@ -121,6 +111,20 @@ struct Precision {
   std::vector<std::string> passes_with;  // The tightest further declarations, as NAME=VALUE.
 };
 
+// The check of a group that was furthest off. Shrinking often leaves little of an error.
+struct WorstError {
+  double error = 0;  // As a share of the largest expected value. Infinite if it is not finite.
+  std::string line;
+  std::string message;
+};
+
+// How often a case fails on the same inputs, if not always.
+struct Flakiness {
+  int64_t failed = 0;
+  int64_t tries = 0;
+  int64_t repeat = 1;  // The runs in each try.
+};
+
 // The failures that share one cause, explained through the smallest of them.
 struct FailureGroup {
   std::string backend;
@@ -134,7 +138,7 @@ struct FailureGroup {
   std::string message;
   std::string implementation;
   std::string where;               // Where the wrong elements lie, in words.
-  std::vector<std::string> needs;  // Without any one of these, the case passes.
+  std::vector<std::string> needs;  // Without any one of these, it passes on fresh data.
   std::string replay;
   std::string log;  // The end of what the backend printed.
   bool reproduced = true;
@@ -144,10 +148,12 @@ struct FailureGroup {
   HeatMap heat;
   Precision precision;
   std::vector<std::string> forced;  // As `needs`, but the constraints allow nothing simpler.
+  std::optional<WorstError> worst_error;
+  std::optional<Flakiness> flaky;
+  bool cut_short = false;     // The time ran out before `shrunk` was the smallest case.
+  std::vector<Cause> causes;  // That of `shrunk` is first. Empty if it was not diagnosed.
 
   std::string Op() const { return shrunk.substr(0, shrunk.find(' ')); }
-  // Whether a group from another run or shard is taken for the same fault.
-  bool SameCause(const FailureGroup& other) const;
 };
 
 // What one waiver did.

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <sstream>
 
@@ -94,6 +95,31 @@ std::string ForcedText(const FailureGroup& failure) {
   return fmt::format("{} (the constraints allow nothing simpler)", fmt::join(failure.forced, ", "));
 }
 
+std::string WorstErrorText(const FailureGroup& failure) {
+  if (!failure.worst_error) return "";
+  const auto& [error, line, message] = *failure.worst_error;
+  const std::string size =
+      !std::isfinite(error) ? "not finite"
+      : error < 10 ? fmt::format("off by {:.3g}% of the largest expected value", 100 * error)
+                   : fmt::format("off by {:.3g} times the largest expected value", error);
+  return line == failure.shrunk ? size + ", in this case" : size + ": " + message;
+}
+
+std::string FlakyText(const FailureGroup& failure) {
+  if (!failure.flaky) return "";
+  const auto [failed, tries, repeat] = *failure.flaky;
+  return fmt::format("{} of {} {} failed, so the case repeats enough to fail nearly always", failed,
+                     tries, repeat == 1 ? "runs" : fmt::format("tries of {} runs", repeat));
+}
+
+std::string NoteText(const FailureGroup& failure) {
+  if (failure.cut_short) return "the time ran out before it was fully shrunk and explained";
+  if (failure.reproduced) return "";
+  return failure.preceded_by.empty()
+             ? "it did not recur in a fresh worker"
+             : "it fails only after other cases, which the replay runs first";
+}
+
 std::string FailureText(const FailureGroup& failure, bool color) {
   const std::string label = VariantReport{failure.backend, failure.variant}.Label();
   std::string text = fmt::format("{} {} {}: {}\n", Painted("FAIL", false, color), Printable(label),
@@ -101,6 +127,11 @@ std::string FailureText(const FailureGroup& failure, bool color) {
   text += PrecisionText(failure.precision);
   text += Row("case", failure.shrunk);
   for (const std::string& earlier : failure.preceded_by) text += Row("after", earlier);
+  text += Row("worst", WorstErrorText(failure));
+  if (failure.worst_error && failure.worst_error->line != failure.shrunk) {
+    text += Row("worst in", failure.worst_error->line);
+  }
+  text += Row("flaky", FlakyText(failure));
   text += Row("where", failure.where);
   text += Row("needs", fmt::to_string(fmt::join(failure.needs, ", ")));
   text += Row("forced", ForcedText(failure));
@@ -110,7 +141,7 @@ std::string FailureText(const FailureGroup& failure, bool color) {
     text += Row("seen", fmt::format("in {} checks, on {}", failure.count,
                                     fmt::join(failure.variants, ", ")));
   }
-  if (!failure.reproduced) text += Row("note", "it did not recur in a fresh worker");
+  text += Row("note", NoteText(failure));
   if (failure.original != failure.shrunk) text += Row("original", failure.original);
   return text + LogRows(failure.log) + Row("replay", failure.replay);
 }

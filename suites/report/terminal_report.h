@@ -14,6 +14,10 @@ std::string Painted(std::string_view text, bool good, bool color);
 std::string CountsText(const Counts& counts);
 std::string PrecisionText(const Precision& precision);
 std::string ForcedText(const FailureGroup& failure);
+// These three are empty where there is nothing to say.
+std::string WorstErrorText(const FailureGroup& failure);
+std::string FlakyText(const FailureGroup& failure);
+std::string NoteText(const FailureGroup& failure);
 std::string FailureText(const FailureGroup& failure, bool color);
 std::string WaiverText(const std::vector<WaiverUse>& waivers, bool flag_unused);
 std::string ReportText(const Report& report, bool color);

@@ -23,8 +23,10 @@ namespace {
 constexpr int64_t kBatchElements = 1 << 15;
 // The cases before one with this much work are settled first, in case it is never finished.
 constexpr int64_t kLongWork = 1 << 22;
+constexpr double kShrinkSeconds = 180;
 // One step in shrinking a case that is judged by regions can take a minute.
 constexpr double kLargeShrinkSeconds = 600;
+constexpr double kLongestShrinkSeconds = 1e9;  // The clock holds little more.
 constexpr size_t kMaxNamedUnchecked = 20;
 
 struct Enough {};
@@ -161,11 +163,11 @@ class Runner {
     TriageOptions triage = {
         .jobs = shrink_jobs_, .program = options_.program, .waivers = options_.waivers};
     double seconds = options_.shrink_seconds > 0 ? options_.shrink_seconds : options_.seconds;
-    if (seconds == 0 && large_failure_) seconds = kLargeShrinkSeconds;
-    if (seconds > 0) {
-      const std::chrono::duration<double> time(seconds);
-      triage.deadline = Clock::now() + std::chrono::duration_cast<Clock::duration>(time);
-    }
+    const bool as_the_run = options_.shrink_seconds <= 0 && options_.seconds > 0;
+    if (seconds <= 0) seconds = large_failure_ ? kLargeShrinkSeconds : kShrinkSeconds;
+    triage.limit = as_the_run ? "--time" : fmt::format("the {} s of --shrink-time", seconds);
+    const std::chrono::duration<double> time(std::min(seconds, kLongestShrinkSeconds));
+    triage.deadline = Clock::now() + std::chrono::duration_cast<Clock::duration>(time);
     return investigation_.emplace(std::move(failures_), std::move(triage));
   }
 
@@ -374,7 +376,7 @@ class Runner {
       failures_.push_back({task.offset + position, task.source, position, &variants_[v], test.kind,
                            outcomes[v]->witness.empty() ? CaseLine(test) : outcomes[v]->witness,
                            outcomes[v]->kind, outcomes[v]->message, outcomes[v]->symptom,
-                           outcomes[v]->wrong_outputs});
+                           outcomes[v]->wrong_outputs, outcomes[v]->error});
     }
   }
 

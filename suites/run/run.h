@@ -26,7 +26,7 @@ struct RunOptions {
   size_t batch_cases = 32;  // The most that a worker is sent at once.
   bool take_turns = false;  // Whether one job at a time may have a batch with a worker.
   bool shrink = true;
-  double shrink_seconds = 0;   // If set, the time for shrinking, whatever `seconds` is.
+  double shrink_seconds = 0;   // For all shrinking. If not set, it is `seconds`, or a default.
   bool strict = false;         // Whether an inconclusive listed case fails the run.
   bool coverage_gaps = false;  // Whether to find what the run missed, which takes a reference draw.
   bool keep_declarations = false;  // In each outcome.

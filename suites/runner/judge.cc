@@ -303,6 +303,7 @@ Outcome JudgeOutput(Stage& stage, size_t output, const Declarations& declared,
              allowed.high};
     outcome = Failure(FailureKind::kMismatch,
                       MismatchText(*worst, tolerance.rule, comparison.wrong.size(), actual.size()));
+    outcome.error = RelativeError(stage.Expected().Values()[output], actual, i);
   } else if (comparison.statistic > 1) {
     outcome = Failure(FailureKind::kMismatch, StatisticText(comparison, spec.name));
     outcome.statistical = true;

@@ -32,6 +32,7 @@ struct Outcome {
   std::string log;
   Symptom symptom = Symptom::kNone;  // The gravest of any output.
   OutputSet wrong_outputs = 0;
+  double error = 0;  // The RelativeError of the element that the message names.
   double tolerance_used = 0;
   std::optional<Sensitivity> sensitivity;  // Wherever an output was compared.
   std::string covered;                     // What was judged, unless it was every element.

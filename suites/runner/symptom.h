@@ -1,4 +1,4 @@
-// How a mismatch looks. Two failures that look different often have different causes.
+// How a mismatch looks, and how far off it is.
 #pragma once
 
 #include <algorithm>
@@ -6,22 +6,11 @@
 #include <span>
 
 #include "reference/tensor/tensor.h"
+#include "suites/report/cause.h"
 
 namespace opcert {
 
-// Bit i stands for output i.
-using OutputSet = uint64_t;
-
 constexpr OutputSet OnlyOutput(size_t output) { return OutputSet{1} << output % 64; }
-
-// From the mildest.
-enum class Symptom : uint8_t {
-  kNone,      // Not a mismatch.
-  kSlight,    // Nearly right, as after a loss of precision.
-  kGross,     // Some other number.
-  kVanished,  // Every wrong element is zero, or next to it.
-  kNotFinite,
-};
 
 inline Symptom SymptomOf(ElementType type, std::span<const double> expected,
                          std::span<const double> actual, std::span<const int64_t> wrong) {
@@ -35,6 +24,16 @@ inline Symptom SymptomOf(ElementType type, std::span<const double> expected,
   }
   const bool vanished = all([&](int64_t i) { return std::abs(actual[i]) < kNextToZero; });
   return vanished ? Symptom::kVanished : Symptom::kGross;
+}
+
+// Of element `i`, as a share of the largest expected value.
+inline double RelativeError(std::span<const double> expected, std::span<const double> actual,
+                            int64_t i) {
+  const double error = std::abs(actual[i] - expected[i]);
+  if (!std::isfinite(error)) return HUGE_VAL;
+  const double largest = LargestMagnitude(expected);
+  if (largest > 0 && std::isfinite(largest)) return error / largest;
+  return error == 0 ? 0 : error / std::max(std::abs(expected[i]), std::abs(actual[i]));
 }
 
 }  // namespace opcert

@@ -1,0 +1,163 @@
+#include "suites/report/grouping/same_fault.h"
+
+#include <algorithm>
+#include <set>
+
+namespace opcert {
+namespace {
+
+// A size up to this may only give a fault room to show.
+constexpr int64_t kRoom = 2;
+
+// A key, and a direction in it.
+using Trait = std::pair<std::string_view, int64_t>;
+
+// A cause without what it is known not to need.
+struct Outline {
+  explicit Outline(const Cause& of) : cause(of) {
+    using enum Factor::Role;
+    bool special = cause.special_data;
+    for (const Factor& factor : cause.factors) {
+      if (!factor.given) continue;
+      if (factor.necessity == Factor::Necessity::kSpare) {
+        if (factor.key == "data") special = false;
+        continue;
+      }
+      const Trait trait = {factor.key, factor.direction};
+      switch (factor.role) {
+        case kFloatType:
+        case kIntegerType:
+          route.emplace(factor.key, factor.size);
+          break;
+        case kLayout:
+          route.emplace(factor.value, 0);
+          break;
+        case kAddress:
+          route.insert(trait);
+          break;
+        case kSecondRun:
+          route.emplace(Name(kSecondRun), 0);
+          break;
+        case kOption:
+          options.insert(trait);
+          triggers.insert(trait);
+          break;
+        case kNumber:
+        case kExtent:
+          if (factor.implied) break;
+          sizes[trait] = std::max(sizes[trait], factor.size);
+          if (factor.role == kNumber || factor.size > kRoom) triggers.insert(trait);
+          break;
+        case kData:
+          if (factor.key == "data") data = factor.value;
+          break;
+        case kHarness:
+          break;
+      }
+    }
+    const bool mismatch = cause.kind == FailureKind::kMismatch;
+    steady = mismatch && cause.far_off == cause.draws;
+    depends_on_values = mismatch && (special || 3 * cause.far_off < 2 * cause.draws);
+  }
+
+  bool Finite() const { return cause.symptom != Symptom::kNotFinite; }
+  bool SameNeeds(const Outline& other) const {
+    return route == other.route && options == other.options && sizes == other.sizes;
+  }
+
+  const Cause& cause;
+  // What selects a kernel: the widths of types, the layout, and how the op is run.
+  std::set<Trait> route;
+  std::set<Trait> options;
+  std::map<Trait, int64_t> sizes;
+  // The options and sizes that select code, without the sizes that only give it room.
+  std::set<Trait> triggers;
+  std::string_view data;
+  bool steady;  // It is far off on every draw.
+  // It is slight, or shows only on some data. The sizes of its shrunk case are then partly chance.
+  bool depends_on_values;
+};
+
+// Whether `wider` is the fault `core`, in a case that could not shrink as far.
+bool Extends(const Outline& wider, const Outline& core) {
+  const bool same_look = wider.cause.symptom == core.cause.symptom;
+  if (!std::ranges::includes(wider.options, core.options)) return false;
+  if (wider.depends_on_values && core.depends_on_values) return wider.Finite() == core.Finite();
+  if (wider.depends_on_values != core.depends_on_values && !same_look) return false;
+  const auto in_wider = [&](const auto& size) { return wider.sizes.contains(size.first); };
+  const auto only_room = [&](const auto& size) {
+    return core.sizes.contains(size.first) || size.second <= kRoom;
+  };
+  return std::ranges::all_of(core.sizes, in_wider) &&
+         (wider.depends_on_values ||
+          (wider.options == core.options && std::ranges::all_of(wider.sizes, only_room)));
+}
+
+// Whether `other` has the triggers of `core`, and reaches the same wrong code by one more or none.
+bool SharesTriggers(const Outline& other, const Outline& core) {
+  const bool same_look = other.cause.symptom == core.cause.symptom;
+  if (!std::ranges::includes(other.triggers, core.triggers) ||
+      other.triggers.size() > core.triggers.size() + 1) {
+    return false;
+  }
+  if (core.triggers.empty()) return !core.route.empty() && same_look;
+  // With a trigger in common, a difference in looks may be chance.
+  if (other.depends_on_values || core.depends_on_values) return other.Finite() == core.Finite();
+  return other.Finite() == core.Finite() && (same_look || other.triggers == core.triggers);
+}
+
+// Nothing in a steady failure is chance. A failure that comes and goes with its values, and lacks
+// the steady one's trigger or data, has another cause.
+bool LacksWhatItNeeds(const Outline& other, const Outline& core) {
+  if (!core.steady || !other.depends_on_values) return false;
+  if (core.depends_on_values) {
+    return other.data != core.data && other.cause.symptom != core.cause.symptom;
+  }
+  return !std::ranges::includes(other.triggers, core.triggers);
+}
+
+}  // namespace
+
+bool SameFault(const Cause& first, const Cause& second) {
+  const Outline a(first);
+  const Outline b(second);
+  if (first.kind != second.kind) return a.SameNeeds(b) && !(a.route.empty() && a.triggers.empty());
+  if (first.wrong_outputs && second.wrong_outputs &&
+      !(first.wrong_outputs & second.wrong_outputs)) {
+    return false;
+  }
+  // A slight error on any data says nothing of a NaN on some.
+  const auto [mild, grave] = std::minmax(first.symptom, second.symptom);
+  if (mild == Symptom::kSlight && grave == Symptom::kNotFinite && a.data != b.data) return false;
+  const bool twins = a.SameNeeds(b) && first.symptom == second.symptom;
+  const bool sharing = SharesTriggers(a, b) || SharesTriggers(b, a);
+  const bool narrow = sharing && !a.triggers.empty() && !b.triggers.empty();
+  const auto parts_them = [&](const Factor& own) {
+    // A type of the same width may cure by its data alone, such as by a zero point of 0.
+    if ((own.role == Factor::Role::kFloatType && twins) ||
+        (own.role == Factor::Role::kIntegerType && narrow))
+      return false;
+    const Factor* other = second.Find(own.key, own.axis);
+    return other && (std::ranges::count(own.cures, other->value) ||
+                     std::ranges::count(other->cures, own.value));
+  };
+  if (a.route != b.route || std::ranges::any_of(first.factors, parts_them)) return false;
+  if (a.SameNeeds(b)) return true;
+  if (LacksWhatItNeeds(a, b) || LacksWhatItNeeds(b, a)) return false;
+  return sharing || Extends(a, b) || Extends(b, a);
+}
+
+bool SameFault(const FailureGroup& a, const FailureGroup& b) {
+  if (a.backend != b.backend || a.Op() != b.Op()) return false;
+  if (a.kind == b.kind && a.original == b.original) return true;
+  for (const Cause& own : a.causes) {
+    const auto same = [&](const Cause& other) { return SameFault(own, other); };
+    if (std::ranges::any_of(b.causes, same)) return true;
+  }
+  const bool same_output = !a.worst || !b.worst || a.worst->output == b.worst->output;
+  const bool by_text = a.causes.empty() || b.causes.empty();
+  return a.kind == b.kind && same_output &&
+         (a.shrunk == b.shrunk || (by_text && !a.needs.empty() && a.needs == b.needs));
+}
+
+}  // namespace opcert
