@@ -161,7 +161,7 @@ TEST_F(Constrained, ACertificateStatesThemAndCannotShedThem) {
   EXPECT_THAT(Text("c/certificate.html"), HasSubstr("k % 32 == 0"));
   EXPECT_EQ(Opcert("verify c --backend ./blocks.so:of32 --sample 10"), 0) << output;
   EXPECT_THAT(output, HasSubstr("only where: op == fully_connected and type == f32"));
-  EXPECT_THAT(output, HasSubstr("CERTIFIED WITHIN CONSTRAINTS: blocks on f32@2"));
+  EXPECT_THAT(output, HasSubstr("CERTIFIED WITHIN CONSTRAINTS: blocks on f32@3"));
   for (const char* edit : {R"(s/"where":"[^"]*"}}$/"where":""}}/)", R"(s/"format":3/"format":2/)",
                            "s/ and k % 32 == 0\"}/\"}/"}) {
     Shell("rm -rf d; cp -r c d; sed -i " + ShellWord(std::string("1") + edit) + " d/results.jsonl");
