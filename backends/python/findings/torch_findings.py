@@ -30,7 +30,8 @@ def gelu_of_infinity() -> Any:
 
 
 def quantize_huge() -> Any:
-    return torch.quantize_per_tensor(torch.tensor([1e10]), 1, 0, torch.quint8).int_repr().tolist()
+    x = torch.tensor([1e10, -1e10])
+    return torch.quantize_per_tensor(x, 1, -128, torch.qint8).int_repr().tolist()
 
 
 def int8_maxpool() -> Any:
@@ -74,7 +75,7 @@ def flash_of_many_batches() -> Any:
 FINDINGS: list[tuple[str, Any, Callable[[], Any]]] = [
     ("bf16-conv-one-column", [3, 7, 11, 15, 19], conv_of_one_column),
     ("gelu-of-infinity", [math.inf, 0], gelu_of_infinity),
-    ("quantize-wraps", [255], quantize_huge),
+    ("quantize-wraps", [127, -128], quantize_huge),
     ("int8-maxpool-channels-last", [1] * 4, int8_maxpool),
     ("group-norm-channels-last", [-1.0551, -0.2638, 1.3188], group_norm_channels_last),
     ("layer-norm-16-bit-sums", [1024, 1024], layer_norm_dbeta),

@@ -1,9 +1,9 @@
 """Liger's Triton kernels, forward and backward, checked with opcert.check alone.
 
     pip install liger-kernel
-    pytest liger_test.py                                         # on a CUDA device
-    TRITON_INTERPRET=1 pytest liger_test.py --opcert-cases 10    # without one
+    pytest liger_test.py --opcert-cases 10
 
+Without a CUDA device they run in Triton's interpreter, so give this file a process of its own.
 Each reference is the model code that the kernel replaces, so its casts say where it may round.
 """
 
@@ -11,16 +11,17 @@ import os
 
 import pytest
 import torch
-import triton.language as tl
 from torch.nn import functional
-from triton.language.extra import libdevice
 
 import opcert
 
+if not torch.cuda.device_count():
+    os.environ["TRITON_INTERPRET"] = "1"
 INTERPRETED = os.environ.get("TRITON_INTERPRET") == "1"
-if not INTERPRETED and not torch.cuda.device_count():
-    pytest.skip("it needs a CUDA device, or TRITON_INTERPRET=1", allow_module_level=True)
 if INTERPRETED:
+    import triton.language as tl
+    from triton.language.extra import libdevice
+
     # The interpreter lacks CUDA's library of functions.
     libdevice.rsqrt = lambda x: tl.rsqrt(x)
     libdevice.tanh = lambda x: 2 * tl.sigmoid(2 * x) - 1
@@ -137,8 +138,9 @@ def test_rope():
     check(kernel, reference, inputs, sizes=sizes)
 
 
+@pytest.mark.parametrize("kind", TYPES)
 @pytest.mark.parametrize(("reduction", "label_smoothing"), [("mean", 0.0), ("none", 0.1)])
-def test_cross_entropy(reduction, label_smoothing):
+def test_cross_entropy(reduction, label_smoothing, kind):
     options = {"reduction": reduction, "label_smoothing": label_smoothing}
 
     def kernel(logits, target):
@@ -147,4 +149,6 @@ def test_cross_entropy(reduction, label_smoothing):
     def reference(logits, target):
         return functional.cross_entropy(logits.float(), target, **options).to(logits.dtype)
 
-    check(kernel, reference, {"logits": "T[m, n]", "target": "s64[m] index(n)"})
+    # The forward kernel leaves the gradient in the logits, and the backward one scales it.
+    declare = {} if kind == "f32" else {"intermediates": kind}
+    check(kernel, reference, {"logits": "T[m, n]", "target": "s64[m] index(n)"}, [kind], declare)
