@@ -24,6 +24,7 @@ struct Plan {
   int64_t pairs = 2;                 // Of faults at once, for each op and seed.
   int64_t most_price = 0;            // Of a case, for reports. 0 for any.
   int64_t shrink_seconds = 180;      // For each fault.
+  std::string keep;                  // A folder for the report of each fault.
   bool verbose = false;
 };
 

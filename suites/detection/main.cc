@@ -50,6 +50,8 @@ int Main(int argc, char** argv) {
       ->check(CLI::NonNegativeNumber);
   app.add_option("--shrink-time", plan.shrink_seconds, "Seconds for each fault in reports")
       ->check(CLI::Range(1, 1'000'000));
+  app.add_option("--keep", plan.keep, "For reports, write each fault's groups into this folder")
+      ->check(CLI::ExistingDirectory);
   app.add_option("--jobs", plan.jobs, "Cores to use")->check(CLI::PositiveNumber);
   app.add_flag("--verbose", plan.verbose, "List every fault, not only those that fall short");
   CLI11_PARSE(app, argc, argv);

@@ -7,9 +7,9 @@
 #include "suites/detection/detection.h"
 #include "suites/detection/needs_check.h"
 #include "suites/detection/sweep.h"
-#include "suites/report/files.h"        //DUMP
-#include "suites/report/json_report.h"  //DUMP
 #include "suites/diagnose/lab.h"
+#include "suites/report/files.h"
+#include "suites/report/json_report.h"
 #include "suites/runner/catalog.h"
 #include "suites/runner/judge.h"
 
@@ -68,18 +68,19 @@ struct Triaged {
   bool cut_short;
 };
 
-Triaged TriageInTime(const Checks& checks, const Plan& plan) {
+Triaged TriageInTime(const Checks& checks, const Plan& plan, int64_t seed) {
+  const Clock::time_point start = Clock::now();
   Investigation investigation(
-      checks,
-      {.jobs = plan.jobs, .deadline = Clock::now() + std::chrono::seconds(plan.shrink_seconds)});
-  const double t0 = clock();  // DUMP
+      checks, {.jobs = plan.jobs, .deadline = start + std::chrono::seconds(plan.shrink_seconds)});
   investigation.Shrink();
-  if (getenv("DUMP"))
-    WriteFile(fmt::format("{}/{}.json", getenv("DUMP"), checks[0].variant->name),
-              ReportJson({.seconds = (clock() - t0) / 1e6,
-                          .failures = investigation.Groups(),
-                          .notes = investigation.Notes()}));  // DUMP
-  return {investigation.Groups(), !investigation.Notes().empty()};
+  const Report report = {.seconds = SecondsSince(start),
+                         .failures = investigation.Groups(),
+                         .notes = investigation.Notes()};
+  if (!plan.keep.empty()) {
+    WriteFile(fmt::format("{}/{}.{}.json", plan.keep, checks[0].variant->name, seed),
+              ReportJson(report));
+  }
+  return {report.failures, !report.notes.empty()};
 }
 
 struct Singles {
@@ -135,7 +136,7 @@ struct Singles {
     for (const Checks& checks : failures) {
       if (checks.empty()) continue;
       const Variant& fault = *checks[0].variant;
-      const Triaged triaged = TriageInTime(checks, plan);
+      const Triaged triaged = TriageInTime(checks, plan, seed);
       if (Add(fault, triaged) && !plan.verbose) continue;
       PrintGroups(fault.name, seed, triaged.groups);
       for (const std::string& broken : needs.broken) fmt::print("  - {}\n", broken);
@@ -221,7 +222,7 @@ struct Mixtures {
         OpenBackend(fmt::format("faulty:{}", fmt::join(names, "+")), {.in_process = true})[0];
     mixed.declarations.push_back({"info.ops", std::string(mixture[0]->front().op->op->name)});
     const Checks checks = Failures(suite, {&mixed}, false, 1)[0];
-    const std::vector<FailureGroup> groups = TriageInTime(checks, plan).groups;
+    const std::vector<FailureGroup> groups = TriageInTime(checks, plan, seed).groups;
     const bool reported = EachReported(mixture, 0, groups);
     if (!reported || plan.verbose) PrintGroups(mixed.name, seed, groups);
     ++tried;

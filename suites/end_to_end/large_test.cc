@@ -84,7 +84,7 @@ TEST_F(Program, FailFastStopsAtTheFirstFailureAndExplainsIt) {
   EXPECT_THAT(output, HasSubstr("stopped at the first failure"));
   const Report report = Saved();
   EXPECT_LT(report.Summary().checks, 200);
-  EXPECT_FALSE(report.failures.at(0).needs.empty());
+  EXPECT_THAT(report.failures.at(0).shrunk, testing::StartsWith("rms_norm x=1 "));
   EXPECT_EQ(Opcert("run --backend correct:any_view --op softmax --cases 50 --fail-fast"), 0);
 }
 

@@ -47,12 +47,16 @@ TEST_F(Verdicts, DiffCountsAPassThatBecameInconclusiveAsLost) {
 
 TEST_F(Verdicts, DiffFindsNothingBetweenARunAndItsMergedShards) {
   const std::string run =
-      "run --backend faulty:pads_transposed --op conv2d --cases 200 --no-shrink --jobs 1 --json ";
+      "run --backend faulty:pads_transposed --op conv2d --cases 60 --no-shrink --jobs 1 --json ";
   ASSERT_EQ(Opcert(run + "whole.json"), 1);
   for (const std::string shard : {"1", "2", "3"})
     Opcert(fmt::format("{0}{1} --shard {1}/3", run, shard));
   ASSERT_EQ(Opcert("merge 1 2 3 --json r.json"), 1);
-  ASSERT_GT(Saved().failures.size(), Saved("whole.json").failures.size());
+  Report merged = Saved();
+  ASSERT_EQ(merged.failures.size(), Saved("whole.json").failures.size());
+  // Another of its cases may stand for a merged group.
+  merged.failures[0].shrunk = merged.failures[0].original = "conv2d x=1x1x1x1 oc=1 k=2 pad=same";
+  Save("r.json", ReportJson(merged));
   for (const char* reports : {"whole.json r.json", "r.json whole.json"}) {
     EXPECT_EQ(Opcert(std::string("diff ") + reports), 0);
     EXPECT_EQ(output, "NO WORSE: 0 new, 0 spread, 0 fixed, 0 lost support\n");

@@ -105,6 +105,11 @@ std::string WorstErrorText(const FailureGroup& failure) {
   return line == failure.shrunk ? size + ", in this case" : size + ": " + message;
 }
 
+std::string WorstCaseText(const FailureGroup& failure) {
+  const bool elsewhere = failure.worst_error && failure.worst_error->line != failure.shrunk;
+  return elsewhere ? failure.worst_error->line : "";
+}
+
 std::string FlakyText(const FailureGroup& failure) {
   if (!failure.flaky) return "";
   const auto [failed, tries, repeat] = *failure.flaky;
@@ -128,9 +133,7 @@ std::string FailureText(const FailureGroup& failure, bool color) {
   text += Row("case", failure.shrunk);
   for (const std::string& earlier : failure.preceded_by) text += Row("after", earlier);
   text += Row("worst", WorstErrorText(failure));
-  if (failure.worst_error && failure.worst_error->line != failure.shrunk) {
-    text += Row("worst in", failure.worst_error->line);
-  }
+  text += Row("worst in", WorstCaseText(failure));
   text += Row("flaky", FlakyText(failure));
   text += Row("where", failure.where);
   text += Row("needs", fmt::to_string(fmt::join(failure.needs, ", ")));

@@ -13,9 +13,10 @@ bool UseColor();
 std::string Painted(std::string_view text, bool good, bool color);
 std::string CountsText(const Counts& counts);
 std::string PrecisionText(const Precision& precision);
+// These five are empty where there is nothing to say.
 std::string ForcedText(const FailureGroup& failure);
-// These three are empty where there is nothing to say.
 std::string WorstErrorText(const FailureGroup& failure);
+std::string WorstCaseText(const FailureGroup& failure);
 std::string FlakyText(const FailureGroup& failure);
 std::string NoteText(const FailureGroup& failure);
 std::string FailureText(const FailureGroup& failure, bool color);

@@ -131,6 +131,13 @@ class Page(unittest.TestCase):
         self.assertGreater(max(self.each("svg path", "e.getBBox().width")), 0)
         self.assertIn("f32", self.seen("#Results td"))
 
+    def test_a_failure_has_the_rows_of_the_terminal(self):
+        self.show("rare")
+        rows = dict(zip(self.seen(".cause dt"), self.seen(".cause dd"), strict=True))
+        printed = Path("rare.txt").read_text()
+        for label in ["worst", "worst in", "flaky", "where", "needs", "note"]:
+            self.assertIn(f"  {label:<9} {rows[label]}\n", printed)
+
     def test_no_page_is_wider_than_a_phone_or_has_more_than_markup(self):
         for name in PAGES:
             with self.subTest(name):

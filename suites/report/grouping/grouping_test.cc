@@ -1,0 +1,250 @@
+// Grouping on causes alone, with no op and no backend.
+#include <gmock/gmock.h>
+
+#include <algorithm>
+
+#include "suites/report/grouping/same_fault.h"
+#include "suites/report/grouping/summary.h"
+#include "suites/report/json_report.h"
+
+namespace opcert {
+namespace {
+
+using testing::ElementsAre;
+using testing::IsEmpty;
+using testing::SizeIs;
+using enum Factor::Role;
+using enum Factor::Necessity;
+
+Factor Need(std::string key, Factor::Role role, std::string value, int64_t size = 0) {
+  return {.key = std::move(key),
+          .role = role,
+          .value = std::move(value),
+          .size = size,
+          .given = true,
+          .necessity = kNeeded,
+          .stated = true};
+}
+
+Factor Number(std::string key, int64_t size) {
+  return Need(std::move(key), kNumber, std::to_string(size), size);
+}
+
+// Rows and columns have one direction.
+Factor Axis(int64_t axis, int64_t size) {
+  Factor factor = Need("x", kExtent, std::to_string(size), size);
+  factor.axis = axis;
+  factor.direction = std::min<int64_t>(axis, 2);
+  factor.noun = std::array{"batches", "channels", "rows", "columns"}[axis];
+  return factor;
+}
+
+Factor Spare(Factor factor) {
+  factor.necessity = kSpare;
+  factor.stated = false;
+  return factor;
+}
+
+// It is far off on every draw.
+Cause Steady(std::vector<Factor> factors) {
+  Cause cause{.line = "op",
+              .symptom = Symptom::kGross,
+              .wrong_outputs = 1,
+              .draws = 12,
+              .failed = 12,
+              .far_off = 12,
+              .factors = std::move(factors)};
+  for (const Factor& f : cause.factors) cause.line += " " + f.key + f.noun + "=" + f.value;
+  return cause;
+}
+
+Cause Slight(std::vector<Factor> factors) {
+  Cause cause = Steady(std::move(factors));
+  cause.symptom = Symptom::kSlight;
+  cause.failed = 7;
+  cause.far_off = 0;
+  return cause;
+}
+
+FailureGroup GroupOf(std::vector<Cause> causes) {
+  FailureGroup group{.backend = "b",
+                     .variants = {"v"},
+                     .kind = causes[0].kind,
+                     .count = 1,
+                     .shrunk = causes[0].line,
+                     .original = causes[0].line + " seed=1",
+                     .causes = std::move(causes)};
+  Summarize(group);
+  return group;
+}
+
+bool OneFault(const Cause& a, const Cause& b) {
+  EXPECT_EQ(SameFault(a, b), SameFault(b, a));
+  return SameFault(a, b);
+}
+
+TEST(SameFault, RowsAndColumnsAreAlikeButChannelsAreNot) {
+  EXPECT_TRUE(OneFault(Steady({Axis(2, 9)}), Steady({Axis(3, 9)})));
+  EXPECT_FALSE(OneFault(Steady({Axis(1, 9)}), Steady({Axis(3, 9)})));
+}
+
+TEST(SameFault, OtherTriggersAreOtherFaults) {
+  EXPECT_FALSE(OneFault(Steady({Number("stride", 2)}), Steady({Number("groups", 3)})));
+  EXPECT_TRUE(OneFault(Steady({Number("stride", 2)}), Steady({Number("stride", 3), Axis(3, 2)})));
+}
+
+TEST(SameFault, WhatIsNotNeededPartsNothing) {
+  const Factor layout = Need("layout", kLayout, "nhwc");
+  const Cause plain = Steady({Number("stride", 2)});
+  EXPECT_FALSE(OneFault(plain, Steady({Number("stride", 2), layout})));
+  EXPECT_TRUE(OneFault(plain, Steady({Number("stride", 2), Spare(layout)})));
+}
+
+TEST(SameFault, AValueThatCuresOneIsAnotherFault) {
+  Factor relu = Need("act", kOption, "relu");
+  const Cause relu6 = Steady({Need("act", kOption, "relu6")});
+  EXPECT_TRUE(OneFault(Steady({relu}), relu6));
+  relu.cures = {"relu6"};
+  EXPECT_FALSE(OneFault(Steady({relu}), relu6));
+}
+
+TEST(SameFault, FaultsInOtherOutputsDiffer) {
+  const Cause first = Steady({Axis(1, 5)});
+  Cause other = first;
+  other.wrong_outputs = 2;
+  EXPECT_FALSE(OneFault(first, other));
+  other.wrong_outputs = 3;
+  EXPECT_TRUE(OneFault(first, other));
+}
+
+TEST(SameFault, TheSizesOfASlightErrorAreChance) {
+  EXPECT_TRUE(OneFault(Slight({Axis(1, 40)}), Slight({Axis(3, 7), Number("k", 3)})));
+}
+
+TEST(SameFault, ASlightErrorDoesNotExplainANanOnOtherData) {
+  Cause nan = Slight({Axis(1, 4), Need("data", kData, "huge")});
+  nan.symptom = Symptom::kNotFinite;
+  nan.special_data = true;
+  EXPECT_FALSE(OneFault(Slight({Axis(1, 4)}), nan));
+}
+
+TEST(SameFault, KindsJoinOnlyOnASharedTrigger) {
+  const auto stray = [](Cause cause) {
+    cause.kind = FailureKind::kMemory;
+    cause.symptom = Symptom::kNone;
+    return cause;
+  };
+  EXPECT_TRUE(OneFault(Steady({Axis(1, 5)}), stray(Steady({Axis(1, 5)}))));
+  EXPECT_FALSE(OneFault(Steady({Axis(1, 5)}), stray(Steady({Number("stride", 2)}))));
+  EXPECT_FALSE(OneFault(Steady({}), stray(Steady({}))));
+}
+
+TEST(SameFault, GroupsOfOtherBackendsOrOpsDiffer) {
+  const FailureGroup group = GroupOf({Steady({Axis(1, 5)})});
+  FailureGroup other = group;
+  EXPECT_TRUE(SameFault(group, other));
+  other.backend = "c";
+  EXPECT_FALSE(SameFault(group, other));
+  other = group;
+  other.shrunk.insert(0, "other_");
+  EXPECT_FALSE(SameFault(group, other));
+}
+
+TEST(SameFault, AGroupWithoutCausesGoesByItsText) {
+  const FailureGroup group = GroupOf({Steady({Number("stride", 2)})});
+  FailureGroup old = {.backend = "b", .shrunk = "op x=9", .needs = {"stride=2"}};
+  EXPECT_TRUE(SameFault(group, old));
+  old.needs = {"groups=2"};
+  EXPECT_FALSE(SameFault(group, old));
+}
+
+TEST(Summary, ANeedHoldsForEveryAlsoCase) {
+  const Cause masked = Steady({Need("mask", kOption, "add"), Number("heads", 2)});
+  EXPECT_THAT(GroupOf({masked}).needs, ElementsAre("mask=add", "heads=2"));
+  const Cause bare = Steady({Number("heads", 3)});
+  const FailureGroup both = GroupOf({masked, bare});
+  EXPECT_THAT(both.also, ElementsAre(bare.line));
+  EXPECT_THAT(both.needs, ElementsAre("heads=2|3"));
+}
+
+TEST(Summary, OnlyWhatWasProvenIsANeed) {
+  Factor unproven = Number("stride", 2);
+  unproven.necessity = kUnproven;
+  unproven.stated = false;
+  Factor forced = Axis(1, 4);
+  forced.necessity = kForced;
+  const FailureGroup group = GroupOf({Steady({Spare(Number("k", 3)), unproven, forced})});
+  EXPECT_THAT(group.needs, IsEmpty());
+  EXPECT_THAT(group.forced, ElementsAre("4 channels in x"));
+}
+
+TEST(Summary, APlaceThatAnAlsoCaseLacksIsQualified) {
+  Cause rows = Steady({Axis(2, 9)});
+  rows.where = "only the last row";
+  Cause strided = Steady({Axis(2, 9), Number("stride", 2)});
+  strided.where = rows.where;
+  EXPECT_EQ(GroupOf({rows, strided}).where, rows.where);
+  strided.where = "throughout the output";
+  EXPECT_THAT(GroupOf({rows, strided}).where, testing::HasSubstr("not so in every"));
+}
+
+TEST(JoinGroups, KeepsEveryCheckAndTheWorstErrorInAnyOrder) {
+  std::vector<FailureGroup> parts = {GroupOf({Steady({Number("groups", 3)})}),
+                                     GroupOf({Steady({Number("stride", 2)})}),
+                                     GroupOf({Steady({Number("stride", 3)})})};
+  parts[1].worst_error = {0.001, "op small"};
+  parts[2].worst_error = {0.9, "op large"};
+  parts[2].count = 10;
+  parts[2].variants = {"w"};
+  do {
+    std::vector<FailureGroup> joined = JoinGroups(parts);
+    ASSERT_THAT(joined, SizeIs(2));
+    const FailureGroup& strided = std::ranges::max(joined, {}, &FailureGroup::count);
+    EXPECT_EQ(strided.count, 11);
+    EXPECT_EQ(strided.worst_error.value().line, "op large");
+    EXPECT_THAT(strided.variants, testing::UnorderedElementsAre("v", "w"));
+  } while (std::ranges::next_permutation(parts, {}, &FailureGroup::shrunk).found);
+}
+
+TEST(JoinGroups, AGroupThatIsLikeTwoOthersJoinsThem) {
+  const Cause strided = Steady({Number("stride", 2)});
+  const Cause grouped = Steady({Number("groups", 3)});
+  EXPECT_THAT(JoinGroups({GroupOf({strided}), GroupOf({grouped}), GroupOf({grouped, strided})}),
+              SizeIs(1));
+}
+
+TEST(JoinGroups, AStrayAccessLeadsTheWrongValuesThatItExplains) {
+  Cause stray = Steady({Axis(1, 5)});
+  stray.kind = FailureKind::kMemory;
+  stray.line += " guard=after";
+  const auto joined = JoinGroups({GroupOf({Steady({Axis(1, 5)})}), GroupOf({stray})});
+  ASSERT_THAT(joined, SizeIs(1));
+  EXPECT_EQ(joined[0].kind, FailureKind::kMemory);
+  EXPECT_EQ(joined[0].shrunk, stray.line);
+}
+
+TEST(JoinGroups, UnshrunkShardsGiveOneGroupAsARunDoes) {
+  const auto unshrunk = [](const std::string& line) {
+    return FailureGroup{.backend = "b", .count = 2, .shrunk = line, .original = line};
+  };
+  const auto joined = JoinGroups({unshrunk("op x=1"), unshrunk("op x=2"), unshrunk("other x=1")});
+  ASSERT_THAT(joined, SizeIs(2));
+  EXPECT_EQ(joined[0].count, 4);
+}
+
+TEST(JoinGroups, CausesSurviveAReport) {
+  Factor relu = Need("act", kOption, "relu");
+  relu.cures = {"none"};
+  relu.fails_with = {"relu6"};
+  FailureGroup group = GroupOf({Slight({relu, Axis(3, 7)})});
+  group.worst_error = {HUGE_VAL, "op x=3", "got nan"};
+  group.flaky = {8, 32};
+  const FailureGroup read = JoinGroups(ParseReport(ReportJson({.failures = {group}})).failures)[0];
+  EXPECT_EQ(read.causes.at(0).factors, group.causes[0].factors);
+  EXPECT_THAT(read.needs, ElementsAre("act=relu|relu6", "7 columns in x"));
+  EXPECT_EQ(read.worst_error.value().error, HUGE_VAL);
+  EXPECT_EQ(read.flaky.value().tries, 32);
+}
+
+}  // namespace
+}  // namespace opcert
