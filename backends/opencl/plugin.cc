@@ -61,7 +61,6 @@ class Session {
     host.declare(&host, "engine_version", device_.version.c_str());
     host.declare(&host, "nonfinite", "propagate");
     host.declare(&host, "requantization", "float_even");
-    host.declare(&host, "overflow", "saturate");
     host.declare(&host, "accepts", "*.reading");
     if (variant_ == Variant::kBuffer) host.declare(&host, "accepts", "strides,aliasing,type.*");
     // It repeats the kernels of `buffer`, which on a CPU take minutes for a whole sweep.
@@ -79,6 +78,8 @@ class Session {
 
   adapter::RequestKernel Prepare(const kernels::Request& request, const opcert_call& call) {
     RequireBuffers(call);
+    // Only these ops store 8-bit floats, and the others' profiles do not know the declaration.
+    call.host->declare(call.host, "overflow", "saturate");
     return [kernel = Declared(MakePlan(request, device_.traits), call)](
                const kernels::Request& bound, const opcert_call& running) mutable {
       kernel.Run(MakePlan(bound, kernel.device), running);
