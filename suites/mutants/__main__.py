@@ -16,7 +16,7 @@ from .operators import Mutant
 from .sampling import take_sample
 from .sources import Sources
 from .summary import one_line, read_labels, summarize
-from .trial import Result, Trials
+from .trial import Result, Trials, best_target
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
@@ -57,7 +57,8 @@ def measure(flags: argparse.Namespace, scratch: Path) -> bool:
     plugins = [real_plugin(BUILD, backend) for backend in ("cpu", "opencl", "vulkan")]
     suite = ROOT / "suites/data/suites/quick.toml"
     journal = Journal(scratch.parent, [opcert, suite, HERE / "kernels.toml", *plugins])
-    trials = Trials(sources, Builder(sources, BUILD, journal.folder), opcert, scratch)
+    builder = Builder(sources, BUILD, journal.folder, best_target(opcert))
+    trials = Trials(sources, builder, opcert, scratch)
     print(f"{len(mutants)} mutants to draw from; results go to {journal.path}", file=sys.stderr)
 
     def run(mutant: Mutant) -> Result:

@@ -29,8 +29,9 @@ def real_plugin(build: Path, backend: str) -> Path:
 
 
 class Builder:
-    def __init__(self, sources: Sources, build: Path, kept: Path) -> None:
-        """`kept` holds unchanged objects for one target, and must not outlast the build."""
+    def __init__(self, sources: Sources, build: Path, kept: Path, target: str) -> None:
+        """`kept` holds unchanged objects for Highway's `target`, and must not outlast the build."""
+        self._target = target
         self._sources = sources
         self._build = build
         self._kept = kept
@@ -92,7 +93,9 @@ class Builder:
         output = folder / _object_name(unit)
         compiler, *words = self._command(self._steps_from(unit)[0], root, output)
         if self.has_one_target(unit):
-            flags = (*flags, "-march=native", "-DHWY_COMPILE_ONLY_STATIC")
+            # Left alone, Highway may take a target that the real build does not have.
+            baseline = f"-DHWY_BASELINE_TARGETS=HWY_{self._target.upper()}"
+            flags = (*flags, "-march=native", "-DHWY_COMPILE_ONLY_STATIC", baseline)
         self._run_compiler([compiler, f"-I{root}", *words, *flags])
         return output
 

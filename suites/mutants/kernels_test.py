@@ -9,7 +9,7 @@ from .builder import IDENTICAL, NOT_COMPILED, Builder
 from .operators import Mutant
 from .sources import TABLE, Duties, Sources
 from .summary import read_labels
-from .trial import CAUGHT, SURVIVED, Trials
+from .trial import CAUGHT, SURVIVED, Trials, best_target
 
 SOURCES = Sources(ROOT / "kernels")
 
@@ -39,6 +39,7 @@ def test_a_header_serves_what_its_includers_do():
     [
         ("cpu/ops/softmax.cc", "inner_ - column", "inner_ + column", CAUGHT),
         ("cpu/ops/softmax.cc", "inner_ - column", "(inner_ - column)", IDENTICAL),
+        ("cpu/simd/softmax-inl.h", "hn::Sub(", "hn::Add(", CAUGHT),
         ("opencl/tokens/rows.cl", "first + LANES", "first - LANES", CAUGHT),
         ("opencl/tokens/rows.cl", "first + LANES", "first + NOTHING", NOT_COMPILED),
         ("vulkan/shaders/maps/move_rows.comp", "row >= p.rows", "row + 1 >= p.rows", CAUGHT),
@@ -51,6 +52,8 @@ def test_a_change_has_this_outcome_and_leaves_the_sources_alone(tmp_path, path, 
     lines = SOURCES.texts[path].split("\n")
     number, line = next((n, line) for n, line in enumerate(lines, 1) if old in line)
     mutant = Mutant(path, number, line, (line.index(old), line.index(old) + len(old), new))
-    trials = Trials(SOURCES, Builder(SOURCES, BUILD, tmp_path), BUILD / "bin/opcert", tmp_path)
+    opcert = BUILD / "bin/opcert"
+    builder = Builder(SOURCES, BUILD, tmp_path, best_target(opcert))
+    trials = Trials(SOURCES, builder, opcert, tmp_path)
     assert trials.run(mutant).outcome == outcome
     assert (SOURCES.folder / path).read_text() == SOURCES.texts[path]

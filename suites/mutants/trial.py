@@ -37,6 +37,10 @@ def _variants(opcert: Path, backend: str) -> list[str]:
     return [line.split()[0].split(":")[1] for line in lines if line.startswith(f"{backend}:")]
 
 
+def best_target(opcert: Path) -> str:
+    return _variants(opcert, "cpu")[0]
+
+
 @dataclass(frozen=True)
 class Trials:
     sources: Sources
@@ -57,7 +61,7 @@ class Trials:
         duties = self.sources.duties(mutant.path)
         variants = duties.variants or _variants(self.opcert, backend)
         if self.builder.has_one_target(mutant.path):
-            best = _variants(self.opcert, backend)[0]
+            best = best_target(self.opcert)
             variants = [name for name in variants if name in (best, *_ON_THE_BEST_TARGET)]
         command = ["run", "--suite", "quick", "--fail-fast", "--no-shrink", "--jobs", "1"]
         command += [*_DEVICE[backend], *(f"--op={op}" for op in duties.ops)]
