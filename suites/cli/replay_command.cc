@@ -69,6 +69,7 @@ class ReplayCaseCommand : public Command {
     Report report{
         .suite = "replay", .seed = static_cast<uint64_t>(test.params.Int("seed")), .strict = true};
     std::vector<Variant> variants = backends_.Open(report.notes);
+    for (const std::string& note : report.notes) outputs.Print("note: " + Printable(note) + "\n");
     if (backends_.launch.in_process && variants.size() > 1) {
       variants.resize(1);
       outputs.Print(fmt::format("note: a process holds one variant; taking {}\n",
