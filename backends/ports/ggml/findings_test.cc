@@ -1,5 +1,6 @@
-// Shows each bug of docs/findings.md through ggml's own API, with nothing of opcert.
-// A test here fails when its bug is fixed, and its waiver should then go.
+// Shows each finding of docs/findings.md through ggml's own API, with nothing of opcert.
+// A test here fails when its finding is fixed, and its waiver should then go.
+#include <ggml-alloc.h>
 #include <ggml-backend.h>
 #include <ggml-cpp.h>
 #include <gmock/gmock.h>
@@ -8,6 +9,8 @@
 
 #include <cmath>
 #include <csignal>
+#include <cstdio>
+#include <cstdlib>
 #include <string_view>
 #include <vector>
 
@@ -17,6 +20,9 @@ using testing::Each;
 using testing::ElementsAre;
 
 constexpr float kUntouched = -7;
+
+// For a failed assertion. By itself, ggml would attach a debugger to print the stack.
+void Print(const char* message) { std::fprintf(stderr, "%s\n", message); }
 
 class GgmlBug : public testing::Test {
  protected:
@@ -115,50 +121,97 @@ TEST_F(GgmlBug, Q4_1SumsOverflow) {
               ElementsAre(INFINITY));
 }
 
+// ONNX and PyTorch send ties to even.
+TEST_F(GgmlBug, RoundTiesAway) {
+  EXPECT_THAT(Compute(ggml_round(c_, Make(GGML_TYPE_F32, {1}, {2.5}))), ElementsAre(3));
+}
+
 // What is right is what the same product gives from a plain buffer.
-class GgmlAmxBug : public GgmlBug {
+class GgmlBufferBug : public GgmlBug {
  protected:
-  void SetUp() override {
-    GgmlBug::SetUp();
-    if (!cpu_) return;
+  // The weights in the buffer type of this name, or null if it is missing or does not repack them.
+  ggml_tensor* Packed(std::string_view name, ggml_tensor* plain) {
     const auto extras = reinterpret_cast<ggml_backend_dev_get_extra_bufts_t>(
         Extension("ggml_backend_dev_get_extra_bufts"));
     for (auto* type = extras(ggml_backend_get_device(cpu_.get())); *type; ++type) {
-      if (ggml_backend_buft_name(*type) == std::string_view("AMX")) {
-        buffer_.reset(ggml_backend_buft_alloc_buffer(*type, 1 << 16));
-        ggml_backend_buffer_clear(buffer_.get(), 0);
-      }
+      if (ggml_backend_buft_name(*type) != name) continue;
+      buffer_.reset(ggml_backend_buft_alloc_buffer(*type, 1 << 16));
+      ggml_backend_buffer_clear(buffer_.get(), 0);
+      ggml_tensor* packed = ggml_dup_tensor(c_, plain);
+      packed->data = nullptr;
+      ggml_backend_tensor_alloc(buffer_.get(), packed, ggml_backend_buffer_get_base(buffer_.get()));
+      if (!packed->extra) return nullptr;
+      ggml_backend_tensor_set(packed, plain->data, 0, ggml_nbytes(plain));
+      return packed;
     }
-    if (!buffer_) GTEST_SKIP() << "it needs a CPU with AMX, and a ggml built for it";
-  }
-
-  ggml_tensor* InAmxBuffer(ggml_tensor* plain) {
-    ggml_tensor* packed = ggml_dup_tensor(c_, plain);
-    packed->data = nullptr;
-    ggml_backend_tensor_alloc(buffer_.get(), packed, ggml_backend_buffer_get_base(buffer_.get()));
-    ggml_backend_tensor_set(packed, plain->data, 0, ggml_nbytes(plain));
-    return packed;
+    return nullptr;
   }
 
   ggml_backend_buffer_ptr buffer_;
 };
 
-TEST_F(GgmlAmxBug, SingleBlock) {
+TEST_F(GgmlBufferBug, AmxSingleBlock) {
   ggml_tensor* w = Make(GGML_TYPE_Q4_0, {32, 32}, {1});
+  ggml_tensor* packed = Packed("AMX", w);
+  if (!packed) GTEST_SKIP() << "it needs a CPU with AMX, and a ggml built for it";
   ggml_tensor* x = Make(GGML_TYPE_F32, {32, 32}, {127});
   EXPECT_THAT(Compute(ggml_mul_mat(c_, w, x)), Each(32 * 127));
-  EXPECT_THAT(Compute(ggml_mul_mat(c_, InAmxBuffer(w), x)), Each(32 * 127 + kUntouched));
+  EXPECT_THAT(Compute(ggml_mul_mat(c_, packed, x)), Each(32 * 127 + kUntouched));
 }
 
 // The second of two batches is written four times as far in as it should be.
-TEST_F(GgmlAmxBug, BatchOffset) {
+TEST_F(GgmlBufferBug, AmxBatchOffset) {
   ggml_tensor* w = Make(GGML_TYPE_Q4_0, {32, 32}, {1});
+  ggml_tensor* packed = Packed("AMX", w);
+  if (!packed) GTEST_SKIP() << "it needs a CPU with AMX, and a ggml built for it";
   ggml_tensor* x = Make(GGML_TYPE_F32, {32, 1, 2}, {127});
   EXPECT_THAT(Compute(ggml_mul_mat(c_, w, x)), Each(32 * 127));
-  const std::vector<float> y = Compute(ggml_mul_mat(c_, InAmxBuffer(w), x), 96);
+  const std::vector<float> y = Compute(ggml_mul_mat(c_, packed, x), 96);
   EXPECT_EQ(y[0], 32 * 127);
   EXPECT_EQ(y[32], kUntouched);
   EXPECT_NE(y[128], kUntouched);
+}
+
+TEST_F(GgmlBufferBug, RepackFourthAxis) {
+  ggml_tensor* w = Make(GGML_TYPE_Q4_0, {32, 32}, {1});
+  ggml_tensor* packed = Packed("CPU_REPACK", w);
+  if (!packed) GTEST_SKIP() << "it needs a ggml built for AVX2 or NEON";
+  ggml_tensor* x = Make(GGML_TYPE_F32, {32, 1, 1, 2}, {127});
+  EXPECT_THAT(Compute(ggml_mul_mat(c_, w, x)), Each(32 * 127));
+  ggml_tensor* y = ggml_mul_mat(c_, packed, x);
+  EXPECT_TRUE(ggml_backend_supports_op(cpu_.get(), y));
+  ggml_set_abort_callback(Print);
+  EXPECT_DEATH(Compute(y), "ne13 == 1");
+}
+
+// The child starts afresh, so that it alone loads Vulkan, and may take a software device.
+TEST(GgmlVulkanBug, VulkanCopyS64) {
+  constexpr int kNoDevice = 77;
+  const auto copy = [] {
+    setenv("GGML_VK_VISIBLE_DEVICES", "0", 0);
+    ggml_set_abort_callback(Print);
+    if (ggml_backend_dev_count() == 0) ggml_backend_load_all();
+    ggml_backend_t vulkan = ggml_backend_init_by_name("Vulkan0", nullptr);
+    if (!vulkan) {
+      Print("no device");
+      std::_Exit(kNoDevice);
+    }
+    ggml_context* c = ggml_init({size_t{1} << 20, nullptr, true});
+    ggml_tensor* y = ggml_cont(c, ggml_new_tensor_1d(c, GGML_TYPE_I64, 2));
+    ggml_cgraph* graph = ggml_new_graph(c);
+    ggml_build_forward_expand(graph, y);
+    ggml_backend_alloc_ctx_tensors(c, vulkan);
+    if (ggml_backend_supports_op(vulkan, y)) ggml_backend_graph_compute(vulkan, graph);
+    std::_Exit(0);
+  };
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  bool absent = false;
+  const auto aborted_or_absent = [&](int status) {
+    absent = testing::ExitedWithCode(kNoDevice)(status);
+    return absent || testing::KilledBySignal(SIGABRT)(status);
+  };
+  EXPECT_EXIT(copy(), aborted_or_absent, "ggml_type_size|no device");
+  if (absent) GTEST_SKIP() << "it needs a Vulkan device, and a ggml built for it";
 }
 
 }  // namespace

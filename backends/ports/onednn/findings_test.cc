@@ -1,5 +1,5 @@
-// Shows each bug of docs/findings.md through oneDNN's own API, with nothing of opcert.
-// A test here fails when its bug is fixed, and its waiver should then go.
+// Shows each finding of docs/findings.md through oneDNN's own API, with nothing of opcert.
+// A test here fails when its finding is fixed, and its waiver should then go.
 #include <gtest/gtest.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -52,19 +52,7 @@ class OnednnBug : public testing::Test {
   dnnl::engine engine_{dnnl::engine::kind::cpu, 0};
 };
 
-// The second output is 0.106507, whose nearest bf16 is 0x3DDA.
-TEST_F(OnednnBug, Bf16SoftmaxMissesTheNearestValue) {
-  if (!HasAvx512()) GTEST_SKIP() << "bf16 needs AVX-512";
-  uint16_t x[] = {0x3F80, 0xBF80, 0xBF80};  // 1, -1, -1
-  uint16_t y[3];
-  const Desc row({3}, bf16, Tag::a);
-  Execute(dnnl::softmax_v2_forward::primitive_desc(
-              {kInference, dnnl::algorithm::softmax_accurate, row, row, 0}, engine_),
-          x, y);
-  EXPECT_EQ(y[1], 0x3DDB);
-}
-
-TEST_F(OnednnBug, Sse41AveragePoolingDiesOnAnInputNotAlignedTo16Bytes) {
+TEST_F(OnednnBug, Sse41AverageNeedsAlignment) {
   const auto pool = [&](int offset) {
     dnnl::set_max_cpu_isa(dnnl::cpu_isa::sse41);
     alignas(64) float x[16] = {};
@@ -79,7 +67,7 @@ TEST_F(OnednnBug, Sse41AveragePoolingDiesOnAnInputNotAlignedTo16Bytes) {
   EXPECT_EXIT(pool(1), testing::KilledBySignal(SIGSEGV), "");
 }
 
-TEST_F(OnednnBug, DeconvolutionReadsPastItsOutput) {
+TEST_F(OnednnBug, DeconvolutionReadsPastOutput) {
   if (!HasAvx512()) GTEST_SKIP() << "the kernel is for AVX-512";
   const auto deconvolve = [&](int64_t channels) {
     const dnnl::deconvolution_forward::primitive_desc primitive(
@@ -101,7 +89,8 @@ TEST_F(OnednnBug, DeconvolutionReadsPastItsOutput) {
   EXPECT_EXIT(deconvolve(513), testing::KilledBySignal(SIGSEGV), "");
 }
 
-TEST_F(OnednnBug, Bf16DeconvolutionOfThreeByTwoGivesNine) {
+// 3 times 2 gives 9.
+TEST_F(OnednnBug, Bf16DeconvolutionOddChannels) {
   if (!__builtin_cpu_supports("avx512bf16")) GTEST_SKIP() << "the kernel is for AVX512_BF16";
   const Desc image({1, 1, 1, 90}, bf16, Tag::nhwc);
   const dnnl::deconvolution_forward::primitive_desc primitive(
@@ -122,7 +111,7 @@ TEST_F(OnednnBug, Bf16DeconvolutionOfThreeByTwoGivesNine) {
   EXPECT_EQ(y[0], 0x4110);
 }
 
-TEST_F(OnednnBug, Avx2Int8PoolingReadsBeforeItsInput) {
+TEST_F(OnednnBug, Avx2Int8PoolingReadsBefore) {
   if (!__builtin_cpu_supports("avx2")) GTEST_SKIP() << "the kernel is for AVX2";
   const auto pool = [&](int offset) {
     dnnl::set_max_cpu_isa(dnnl::cpu_isa::avx2);
@@ -137,7 +126,7 @@ TEST_F(OnednnBug, Avx2Int8PoolingReadsBeforeItsInput) {
   EXPECT_EXIT(pool(0), testing::KilledBySignal(SIGSEGV), "");
 }
 
-TEST_F(OnednnBug, Avx2StridedPointwiseInt8ReadsPastItsInput) {
+TEST_F(OnednnBug, StridedPointwiseReadsPast) {
   if (!__builtin_cpu_supports("avx2")) GTEST_SKIP() << "the kernel is for AVX2";
   const auto convolve = [&](int slack) {
     dnnl::set_max_cpu_isa(dnnl::cpu_isa::avx2);
@@ -159,7 +148,7 @@ TEST_F(OnednnBug, Avx2StridedPointwiseInt8ReadsPastItsInput) {
 }
 
 // The sizes that show it follow from the size of the cache, so several are tried.
-TEST_F(OnednnBug, ConvolutionOfThousandsOfChannelsReadsPastItsInput) {
+TEST_F(OnednnBug, ManyChannelsReadPast) {
   const auto plan = [&](int64_t channels) {
     return dnnl::convolution_forward::primitive_desc({kInference,
                                                       dnnl::algorithm::convolution_direct,
@@ -188,7 +177,7 @@ TEST_F(OnednnBug, ConvolutionOfThousandsOfChannelsReadsPastItsInput) {
 }
 
 // Every input equals the zero point, so every output is 0.
-TEST_F(OnednnBug, Avx2DepthwiseS8MishandlesAZeroPointInWideRows) {
+TEST_F(OnednnBug, DepthwiseS8ZeroPoint) {
   if (!__builtin_cpu_supports("avx2")) GTEST_SKIP() << "the kernel is for AVX2";
   const auto exit_with_wrong_outputs = [&](int64_t width) {
     dnnl::set_max_cpu_isa(dnnl::cpu_isa::avx2);
@@ -251,13 +240,13 @@ class OnednnReorderBug : public OnednnBug {
   }
 };
 
-TEST_F(OnednnReorderBug, GroupsOfSeventeenChannelsDependOnTheWeightsFormat) {
+TEST_F(OnednnReorderBug, GroupedS8WeightReorder) {
   if (!HasAvx512()) GTEST_SKIP() << "the weights format is for AVX-512";
   EXPECT_EQ(Convolve({2, 1, 17, 4, 4}, Tag::gohwi, 2), 17 * 8 * 4);
   EXPECT_NE(Convolve({2, 1, 17, 4, 4}, Tag::goihw, 2), 17 * 8 * 4);
 }
 
-TEST_F(OnednnReorderBug, EightFiltersOfEightChannelsDependOnTheWeightsFormat) {
+TEST_F(OnednnReorderBug, GroupedS8EightByEight) {
   if (!__builtin_cpu_supports("avx512vnni")) GTEST_SKIP() << "seen only with AVX512_VNNI";
   EXPECT_EQ(Convolve({4, 2, 8, 1, 1}, Tag::hwigo, 0), 8 * 4);
   EXPECT_NE(Convolve({4, 2, 8, 1, 1}, Tag::goihw, 0), 8 * 4);

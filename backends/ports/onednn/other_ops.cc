@@ -34,6 +34,10 @@ void PlanPooling(const Call& call, Plan& plan) {
 
 void PlanSoftmax(const Call& call, Plan& plan) {
   const Desc x = Describe(call.X());
+  // Version 2 keeps the exponentials in y until it has their sum.
+  if (!kVersion3 && call.X().type == OPCERT_BF16) {
+    call.Declare("intermediates.probabilities", "bf16");
+  }
   const auto primitive = Select<Softmax>(plan.Engine(), {}, kInference,
                                          dnnl::algorithm::softmax_accurate, x, x, Axis(call));
   plan.Compute(call, primitive, {{DNNL_ARG_SRC, plan.Bind(call.X(), x)}}, x);

@@ -1,5 +1,5 @@
-// Shows each bug of docs/findings.md through XNNPACK's own API, with nothing of opcert.
-// A test here fails when its bug is fixed, and its waiver should then go.
+// Shows each finding of docs/findings.md through XNNPACK's own API, with nothing of opcert.
+// A test here fails when its finding is fixed, and its waiver should then go.
 #include <cpuinfo.h>
 #include <gmock/gmock.h>
 #include <sys/mman.h>
@@ -49,16 +49,15 @@ class XnnpackBug : public testing::Test {
   float* y_ = outputs_.data();
 };
 
-TEST_F(XnnpackBug, SameConvolutionOfOneTwoThreeGivesZeroForThree) {
+// The one window holds 1 and 2, so the sum is 3 and the average 1.5.
+TEST_F(XnnpackBug, SamePaddingUnderflow) {
   ASSERT_EQ(xnn_create_convolution2d_nhwc_f32(0, 0, 0, 0, 1, 2, 1, 3, 1, 1, 1, 1, 1, 1, 1,
                                               ones_.data(), nullptr, -INFINITY, INFINITY,
                                               XNN_FLAG_TENSORFLOW_SAME_PADDING, &op_),
             xnn_status_success);
   EXPECT_THAT(Compute(xnn_setup_convolution2d_nhwc_f32(op_, 1, 1, 3, x_, y_, nullptr), 1),
               ElementsAre(0));
-}
-
-TEST_F(XnnpackBug, SameAverageOfOneTwoThreeIsNotOneAndAHalf) {
+  xnn_delete_operator(op_);
   ASSERT_EQ(xnn_create_average_pooling2d_nhwc_f32(0, 0, 0, 0, 1, 2, 1, 3, 1, 1, 1, -INFINITY,
                                                   INFINITY, XNN_FLAG_TENSORFLOW_SAME_PADDING, &op_),
             xnn_status_success);
@@ -67,7 +66,7 @@ TEST_F(XnnpackBug, SameAverageOfOneTwoThreeIsNotOneAndAHalf) {
 }
 
 // The first window holds two pads and the 1.
-TEST_F(XnnpackBug, DilatedMaxPoolingTakesAnElementOutsideItsWindow) {
+TEST_F(XnnpackBug, DilatedMaxpoolPadding) {
   ASSERT_EQ(xnn_create_max_pooling2d_nhwc_f32(0, 0, 0, 2, 1, 3, 1, 1, 2, 1, 1, 1, 1, -INFINITY,
                                               INFINITY, 0, &op_),
             xnn_status_success);
@@ -75,14 +74,14 @@ TEST_F(XnnpackBug, DilatedMaxPoolingTakesAnElementOutsideItsWindow) {
               ElementsAre(2, 2));
 }
 
-TEST_F(XnnpackBug, DeconvolutionWritesPastAnOutputShorterThanItsStride) {
+TEST_F(XnnpackBug, DeconvolutionOutputBelowStride) {
   CreateDeconvolution(1, 5, 3, 5, 1);
   const std::vector<float> y = Deconvolve(1, 0, 64);
   EXPECT_THAT(std::vector(y.begin() + 3 * 3, y.end()), testing::Contains(testing::Ne(kUntouched)));
 }
 
 // Debian builds XNNPACK with its assertions.
-TEST_F(XnnpackBug, DeconvolutionDiesWhenOnlyItsAdjustmentChanges) {
+TEST_F(XnnpackBug, DeconvolutionStaleAdjustment) {
   CreateDeconvolution(0, 1, 1, 2, 2);
   EXPECT_THAT(Deconvolve(2, 0, 3), ElementsAre(1, 0, 2));
   const auto again = [&] {
@@ -93,7 +92,7 @@ TEST_F(XnnpackBug, DeconvolutionDiesWhenOnlyItsAdjustmentChanges) {
 }
 
 #if defined(__x86_64__)
-TEST_F(XnnpackBug, StridedNchwDepthwiseConvolutionReadsBeyondItsExtraBytes) {
+TEST_F(XnnpackBug, StridedNchwDepthwiseReadsPast) {
   const auto convolve = [&](size_t slack) {
     const size_t page = getpagesize();
     auto* pages =
@@ -110,7 +109,7 @@ TEST_F(XnnpackBug, StridedNchwDepthwiseConvolutionReadsBeyondItsExtraBytes) {
 }
 
 // Nine products of -128 and -128, times 0.0005, are 74.
-TEST(XnnpackSse41Bug, DepthwiseS8ConvolutionOverflowsOnTwoLargestProducts) {
+TEST(XnnpackSse41Bug, Sse41DepthwiseS8Overflow) {
   const auto convolve = [](int8_t weight) {
     cpuinfo_initialize();
     cpuinfo_isa.avx512f = cpuinfo_isa.avx2 = cpuinfo_isa.avx = cpuinfo_isa.xop = false;

@@ -1,4 +1,4 @@
-"""Shows ncnn's bugs."""
+"""Shows the findings in ncnn."""
 
 import tempfile
 from functools import partial
@@ -12,7 +12,6 @@ from verdict import report
 FINDINGS: list[tuple[str, str, Any, int, Any]] = [
     ("avgpool-same-counts-pad", "Pooling 0=1 1=2 11=1 5=2 6=0", [[[8, 8]]], 0, [8, 8]),
     ("avgpool-overhang", "Pooling 0=1 1=2 11=1 2=2 5=0 6=1", [[[8, 8, 8]]], 0, [8, 8]),
-    ("pool-ceil-empty-window", "Pooling 0=0 1=1 2=2 5=0", [[[1, 2]]], 0, [1]),
     ("same-negative-pad", "Convolution 0=1 1=1 11=2 3=5 13=1 4=-233 6=2",
      [[[1, 2, 3, 4, 5], [6, 7, 8, 9, 10]]], 2, [7, 6]),
     ("bf16-grouped-conv", "ConvolutionDepthWise 0=2 1=1 6=2 7=2", [[[1]], [[2]]], 2, [1, 2]),

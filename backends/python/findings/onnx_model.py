@@ -58,14 +58,16 @@ def ones(count: int) -> str:
 
 OFFSET = [1000, 1000.01, 1000.03]
 NORMALIZED = [-1.036, -0.260, 1.296]
-GROUP_NORM_ONE_PASS = Finding(
-    "group-norm-one-pass",
-    """(float[1,1,3] x) => (float[] y) <float[1] g = {1}, float[1] b = {0}>
-    { y = GroupNormalization <num_groups = 1> (x, g, b) }""",
-    {"x": OFFSET},
-    NORMALIZED,
-)
-RESIZE_SAME_SIZE = resize("resize-same-size", 'mode = "linear"', 1.25, [1, 2], [1, 1.7])
+# ONNX Runtime and OpenCV both have these.
+SHARED = [
+    Finding("group-norm-one-pass",
+            """(float[1,1,3] x) => (float[] y) <float[1] g = {1}, float[1] b = {0}>
+            { y = GroupNormalization <num_groups = 1> (x, g, b) }""",
+            {"x": OFFSET}, NORMALIZED),
+    node("lrn-running-sum", "LRN <size = 3, alpha = 3.0, beta = 1.0>", [0, 0, 0.25, 0.333],
+         x=np.reshape([1e4, 1, 1, 1], (1, 4, 1, 1))),
+    resize("resize-same-size", 'mode = "linear"', 1.25, [1, 2], [1, 1.7]),
+]  # fmt: skip
 
 
 def show(findings: Sequence[Finding], run: Callable[[bytes, dict[str, Any]], Any]) -> None:

@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from onnx_model import GROUP_NORM_ONE_PASS, RESIZE_SAME_SIZE, Finding, pool, show, u8_pool
+from onnx_model import SHARED, Finding, pool, show, u8_pool
 
 FINDINGS = [
     pool("pool-same-dilation",
@@ -29,12 +29,7 @@ FINDINGS = [
             { y = QLinearConv <strides = [1,5], auto_pad = "SAME_UPPER">
                 (x, s, z, w, s, z, s, z) }""",
             {"x": [1, 2, 3, 4, 5]}, [1]),
-    Finding("lrn-running-sum",
-            """(float[1,4,1,1] x) => (float[] y)
-            { y = LRN <size = 3, alpha = 3.0, beta = 1.0> (x) }""",
-            {"x": [1e4, 1, 1, 1]}, [0, 0, 0.25, 0.333]),
-    GROUP_NORM_ONE_PASS,
-    RESIZE_SAME_SIZE,
+    *SHARED,
 ]  # fmt: skip
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import cv2
 import numpy as np
-from onnx_model import GROUP_NORM_ONE_PASS, NORMALIZED, OFFSET, RESIZE_SAME_SIZE, Finding, node, ones, show, u8_pool
+from onnx_model import NORMALIZED, OFFSET, SHARED, Finding, node, ones, show, u8_pool
 
 
 def qgemm(name: str, kind: str) -> Finding:
@@ -21,9 +21,9 @@ FINDINGS = [
             "kernel_shape = [1,2], pads = [0,1,0,0]", [8, 8], [8, 8]),
     u8_pool("qlinear-avgpool-ceil",
             "kernel_shape = [1,1], strides = [1,2], ceil_mode = 1", [1, 2], [1]),
-    u8_pool("qlinear-avgpool-valid-ceil",
-            'kernel_shape = [1,2], strides = [1,2], ceil_mode = 1, auto_pad = "VALID"',
-            [8, 8, 8], [8, 8]),
+    u8_pool("qlinear-avgpool-lost-window",
+            "kernel_shape = [1,3], strides = [1,3], pads = [0,2,0,1], ceil_mode = 1",
+            [0, 0], [0, 0]),
     u8_pool("qlinear-avgpool-same-end-pad",
             'kernel_shape = [1,2], auto_pad = "SAME_UPPER", count_include_pad = 1', [8, 8], [8, 4]),
     u8_pool("qlinear-avgpool-same-lower",
@@ -51,8 +51,7 @@ FINDINGS = [
             """(float[1,2] x) => (int8[] y) <float[2] s = {1,1}, int8[2] z = {-1,-1}>
             { y = QuantizeLinear (x, s, z) }""",
             {"x": [1e10, -1e10]}, [127, -128]),
-    GROUP_NORM_ONE_PASS,
-    RESIZE_SAME_SIZE,
+    *SHARED,
     Finding("resize-last-row",
             """(float[1,1,1,2] x) => (float[] y) <float[4] s = {1,1,1,1.5}>
             { y = Resize <mode = "linear"> (x, , s) }""",
@@ -62,6 +61,15 @@ FINDINGS = [
     Finding("prelu-f16",
             "(float16[1] x) => (float16[] y) <float16[1] s = {15360}> { y = PRelu (x, s) }",
             {"x": [-1]}, [-1]),
+    Finding("pointwise-conv-groups",
+            f"""(float[1,122,1,1] x) => (float[] y) <float[24,61,1,1] w = {ones(24 * 61)}>
+            {{ y = Conv <group = 2, kernel_shape = [1,1]> (x, w) }}""",
+            {"x": [1] * 122}, [61] * 24),
+    node("pow-scalar-rank", "Pow", [8, 27, 64], a=[2.0, 3, 4], b=[[3.0]]),
+    Finding("pad-s8-negative",
+            """(int8[1] x) => (int8[] y) <int64[2] pads = {0,1}, int8 value = {-1}>
+            { y = Pad (x, pads, value) }""",
+            {"x": [1]}, [1, -1]),
     node("log-softmax-underflow", "LogSoftmax", [0, -115], x=[116.0, 1]),
     node("softplus-overflow", "Softplus", [116], x=[116.0]),
     node("sine-large-argument", "Sin", [np.sin(118711112)] * 8, tolerance=1e-5,

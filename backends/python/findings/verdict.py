@@ -8,19 +8,23 @@ import numpy as np
 
 
 def _text(values: Any) -> str:
-    return " ".join(f"{value:.7g}" for value in values.ravel()[:20])
+    shape = f" of shape {values.shape}" if values.ndim > 1 else ""
+    return " ".join(f"{value:.9g}" for value in values.ravel()[:20]) + shape
 
 
 def report(name: str, expected: Any, compute: Callable[[], Any], tolerance: float = 1e-2) -> None:
-    """Prints `reproduced NAME: ...` if the result is an error or far from the expected one."""
+    """Prints `reproduced NAME: ...` if the result is an error or far from the expected one.
+
+    A flat `expected` fits any shape of its size.
+    """
     wanted = np.asarray(expected, np.float64)
     try:
         # Some of these bugs crash, or corrupt memory.
         with ProcessPoolExecutor(1) as child:
             actual = np.asarray(child.submit(compute).result(), np.float64)
-        right = actual.size == wanted.size and np.allclose(
-            actual.ravel(), wanted.ravel(), tolerance, tolerance
-        )
+        if wanted.ndim == 1:
+            actual = actual.ravel()
+        right = actual.shape == wanted.shape and np.allclose(actual, wanted, tolerance, tolerance)
         outcome = _text(actual)
     except Exception as error:
         right, outcome = False, "the error ..." + " ".join(str(error).split())[-160:]

@@ -19,7 +19,6 @@ from opcert.ports.onnx_ops import require_known
 from opcert.ports.quarantine import in_child
 from opcert.ports.winograd import declare_winograd
 
-
 # Its converter turns these into s32. That holds any index, but not any s64 element.
 _AS_S32 = ("bool", "s64")
 # Its exp is a polynomial, its tanh is made of that, and GELU's tanh is a short continued fraction.

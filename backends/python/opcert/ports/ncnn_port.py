@@ -116,5 +116,7 @@ class Ncnn(Backend):
             call.host.declare("store_rounding", "any")
             if call.op in ("softmax", "attention"):
                 # The exponentials wait in a bf16 blob for their sum.
-                call.host.declare("accumulator", "bf16")
+                call.host.declare("intermediates.probabilities", "bf16")
+            if call.op == "attention":
+                call.host.declare("intermediates.scores", "bf16")
         return Net(call)

@@ -31,7 +31,7 @@ def _direct(graph: Graph) -> str:
     row = DIRECT[graph.call.op]
     whole = not graph.call.outputs[0].is_float
     require(graph.call.op != "remainder" or whole, "Mod takes the divisor's sign in integers only")
-    fields = _fields(graph, row.keys) | dict([row.when] if row.when else [])
+    fields: dict[str, Any] = _fields(graph, row.keys) | dict([row.when] if row.when else [])
     return graph.node(row.node, *map(graph.input, row.inputs), **fields)
 
 
@@ -83,17 +83,19 @@ def _pad(graph: Graph) -> str:
     call = graph.call
     amounts = np.reshape([call.integer(key) for key in PAD_KEYS], (2, 3))
     pads = np.pad(amounts, [(0, 0), (len(call.inputs["x"].shape) - 3, 0)]).ravel()
-    value = np.float64(call.real("value"))
+    value = call.real("value")
     if not call.inputs["x"].is_float:
         limits = np.iinfo(DTYPES[graph.type])
-        value = value.round().clip(limits.min, limits.max)
+        value = min(max(round(value), limits.min), limits.max)
     operands = graph.input("x"), graph.constant(pads, "s64"), graph.constant(value, graph.type)
     return graph.node("Pad", *operands, mode=call.word("mode"))
 
 
 def _clamp(graph: Graph) -> str:
-    x, ends = graph.input("x"), ("low", "high")
-    if all(math.prod(graph.call.inputs[end].shape) == 1 for end in ends):
+    call, x, ends = graph.call, graph.input("x"), ("low", "high")
+    # Clip takes scalars, so it cannot broadcast x to a higher rank.
+    keeps_shape = call.outputs[0].shape == call.inputs["x"].shape
+    if keeps_shape and all(math.prod(call.inputs[end].shape) == 1 for end in ends):
         return graph.node("Clip", x, *(graph.input(end, ()) for end in ends))
     return graph.node("Min", graph.node("Max", x, graph.input("low")), graph.input("high"))
 

@@ -50,12 +50,13 @@ class OnnxRuntime(Backend):
 
     def create(self, call: Call) -> Operator:
         require_known(call.op)
-        if call.op == "sigmoid":
+        if call.op in ("sigmoid", "silu"):
             # Its error is absolute, so small results have few right digits.
             call.host.declare("math", "fast")
         if call.op == "attention" and call.inputs["x"].type == "f16":
             # It keeps the scores and their softmax in f16.
-            call.host.declare("accumulator", "f16")
+            call.host.declare("intermediates.scores", "f16")
+            call.host.declare("intermediates.probabilities", "f16")
         types = {name: tensor.type for name, tensor in call.inputs.items()}
         if self._pairs_saturate and (types.get("x"), types.get("w")) == ("u8", "s8"):
             # Its quantization guide says that without VNNI, sums of two products clamp to 16 bits.

@@ -1,15 +1,23 @@
 """OpenCV's dnn module on the CPU, through its ONNX reader."""
 
+from functools import partial
+
 import cv2
 import numpy as np
 
 from opcert import Array, Backend, Call, Host, Operator
 from opcert.ports.onnx_operator import FED_TYPES, OnnxOperator
 from opcert.ports.onnx_ops import require_known
+from opcert.ports.quarantine import in_child
 from opcert.ports.winograd import declare_winograd
 
 # The error of its vector erf, sigmoid and tanh is absolute, so small results have few right digits.
 _MATH = {"erf": "library", "gelu": "library", "sigmoid": "fast", "silu": "fast", "tanh": "fast"}
+
+
+def _corrupts_heap(call: Call) -> bool:
+    """Covers the finding pointwise-conv-groups."""
+    return call.op == "conv2d" and call.ints("k") == (1, 1) and call.integer("groups") > 1
 
 
 class Net(OnnxOperator):
@@ -30,6 +38,10 @@ class Net(OnnxOperator):
             blob = cv2.Mat(values, wrap_channels=False)  # type: ignore[no-untyped-call]
             self._net.setInput(blob, name)
         return list(self._net.forward(self._outputs))
+
+    def run(self, call: Call) -> list[Array]:
+        compute = partial(super().run, call)
+        return in_child(compute) if _corrupts_heap(call) else compute()
 
 
 class OpenCv(Backend):
