@@ -30,6 +30,21 @@ MODELS = {
         + QDQ % "w = DequantizeLinear <axis = 1> (q, scales)  b = MatMul (a, w)",
         "fully_connected type=u8 x=6x8 oc=4 wtype=s8 per_channel=1",
     ),
+    "quantized all round a product and its activation": (
+        "(uint8[3,8] x) [int8[8,4] q]"
+        + QDQ % "w = DequantizeLinear (q, s)  c = MatMul (a, w)  b = Relu (c)",
+        "fully_connected type=u8 act=relu",
+    ),
+    "a sum between a product and its quantizer": (
+        "(uint8[3,8] x) [int8[8,4] q, float[4] bias]"
+        + QDQ % "w = DequantizeLinear (q, s)  c = MatMul (a, w)  b = Add (c, bias)",
+        "dequantize", "matmul wtype=s8 note:weight-only", "add", "quantize",
+    ),
+    "quantized weights on the left": (
+        """(float[4,3] x) [int8[4,4] q] <float s = {0.1}>
+        { w = DequantizeLinear (q, s)  a = MatMul (w, x)  y = Gemm (w, a) }""",
+        "matmul -wtype note:floats", "fully_connected -wtype note:floats",
+    ),
     "quantized all round a batch of products": (
         "(uint8[2,3,8] x, uint8[2,8,4] q)"
         + QDQ % "w = DequantizeLinear (q, s, z)  b = MatMul (a, w)",
@@ -300,13 +315,14 @@ def test_cases_follow_the_text_of_the_opset(text, opset, expected):
         ("(float[2] x) { y = Relu <leak = 1> (x) }", "attribute leak"),
         ("(float[1,1,2] x) [float[1,1,1] w] { y = Conv <magic = 1> (x, w) }", "attribute magic"),
         (gqa("", ", , last, total, , , , , , , , n, n", weights="[float[16] n]"), "input 15"),
+        ("(float[1,1,2,2] x) { y = Attention <scale = 0.0> (x, x, x) }", "scale=0"),
         (NBITS % (", int32[48] order", "", ", , order"), "input 5"),
         ("""(uint8[1,2,4] x) [int8[4,12] w, float[12] b] <float s = {0.1}>
          { y = com.microsoft.QAttention <num_heads = 2> (x, w, b, s, s) }""", "float output"),
     ],
 )  # fmt: skip
 def test_what_is_not_understood_is_skipped(text, reason):
-    (layer,) = layers_of(text, 21)
+    (layer,) = layers_of(text, 23)
     assert reason in layer.reason and not layer.cases
 
 

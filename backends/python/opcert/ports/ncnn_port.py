@@ -103,6 +103,8 @@ class Ncnn(Backend):
         # NCNN_MALLOC_OVERREAD. Even cloning a Mat reads to the next multiple of 16 bytes.
         host.declare("over_read", 64)
         host.declare("sweep_percent", 10)
+        # A batch is a loop in Python, and may have tens of thousands of samples.
+        host.declare("time_scale", 10)
         host.declare("accepts", "maxpool2d.reading,avgpool2d.reading")
 
     def create(self, call: Call) -> Operator:

@@ -27,6 +27,7 @@ def _after_past(heads: Heads, keys: Operand | None, values: Operand | None) -> H
 def _attention(match: Match) -> list[Case]:
     step = match.step
     step.dismiss("qk_matmul_output_mode")
+    need(step.get("scale") != 0, "scale=0 is not checked")
     q, y = (split_heads(x, step.get("q_num_heads")) for x in (step[0], step.y))
     k, v = (split_heads(step[index], step.get("kv_num_heads")) for index in (1, 2))
     if step.get("softmax_precision") in (10, 16):

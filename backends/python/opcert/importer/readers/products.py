@@ -70,10 +70,16 @@ def _columns(w: Operand) -> Operand:
 
 def _plain_matmul(match: Match) -> list[Case]:
     step = match.step
+    # The constant may be on the left.
+    unquantized(match, step.name(0))
     if step[1].rank == 2:
-        layer = fuse(match, float_weights(match, step.name(1), 1), None, epilogue=False)
-        return [_fully_connected(match, layer) if layer.ends else _matmul(match, layer)]
-    if step[1].rank > 2 and _quantized_all_round(match) and (weights := _whole_batch(match)):
+        activation = match.next(step.result, "Relu", "Clip")
+        fused = activation is not None and _quantized_all_round(match, activation.result)
+        layer = fuse(match, float_weights(match, step.name(1), 1), None, epilogue=fused)
+        plain = not layer.ends and layer.act == "none"
+        return [_matmul(match, layer) if plain else _fully_connected(match, layer)]
+    integer = step[1].rank > 2 and _quantized_all_round(match, step.result)
+    if integer and (weights := _whole_batch(match)):
         layer = fuse(match, weights, None, epilogue=False)
         if layer.ends:
             return _integer_products(match, layer)
@@ -83,10 +89,10 @@ def _plain_matmul(match: Match) -> list[Case]:
     return [_matmul(match, Linear(step[0], weights, None, step.y))]
 
 
-def _quantized_all_round(match: Match) -> bool:
+def _quantized_all_round(match: Match, result: str) -> bool:
     step, model = match.step, match.model
     sources = (model.made_by(step.name(index), "DequantizeLinear") for index in (0, 1))
-    return all(sources) and model.only_use(step.result, "QuantizeLinear") is not None
+    return all(sources) and model.only_use(result, "QuantizeLinear") is not None
 
 
 def _whole_batch(match: Match) -> Weights | None:
@@ -121,6 +127,7 @@ def _gemm(match: Match) -> Case:
     step = match.step
     alpha, beta, c = step.get("alpha", 1.0), step.get("beta", 1.0), step.optional(2)
     step.dismiss("broadcast")
+    unquantized(match, step.name(0))
     channels = step.y.shape[-1]
     if c and beta != 1:
         c = c.map(lambda values: beta * values)

@@ -148,6 +148,8 @@ def fuse(match: Match, weights: Weights, bias: Operand | None, epilogue: bool = 
     sink = match.next(last, "QuantizeLinear")
     if source and sink and weights.scale:
         _take_quantization(match, layer, Step(match.model, source), sink)
+    elif source and weights.scale:
+        match.notes.append("its x is dequantized but its y stays float, so the case is weight-only")
     return layer
 
 
