@@ -409,6 +409,10 @@ class Binary : public Primitive<Binary<Function>, Elementwise> {
       const bool shaky = !a.error.IsExact(a.value) || !b.error.IsExact(b.value);
       const Error ends = Function::Carry(a, b);
       if (shaky && std::isinf(y) && !(ends.low == y && ends.high == y)) return Error::Anything();
+      // Nor need it be the zero that makes NaN of an infinity.
+      if (shaky && std::isnan(y) && !std::isnan(a.value) && !std::isnan(b.value)) {
+        return Error::Anything();
+      }
       return Degenerate(arithmetic, y, a, b).value_or(Error::Exact(y));
     }
     // A divisor without a bound may be 0.

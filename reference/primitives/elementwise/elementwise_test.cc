@@ -84,6 +84,20 @@ TEST_F(ElementwiseTest, OnlyALastStepOwesItsOverflow) {
   EXPECT_TRUE(Allowed(Log(Exp(x)))[0].IsAnything());
 }
 
+TEST_F(ElementwiseTest, OnlyACertainZeroMakesNanOfAnInfinity) {
+  declared.propagates_nonfinite = true;
+  const Value infinity = Given("infinity", {1, 1}, {kInfinity});
+  const Value zero = Given("zero", {1, 1}, {0});
+  const Value nearly_zero = 1 + Tanh(Given("x", {1, 1}, {-100}));
+  const auto products = [&](const Value& factor) {
+    return std::array{factor * infinity, MatMul(factor, infinity),
+                      Prod(Concat({factor, infinity}, 1), 1)};
+  };
+  for (const Value& y : products(zero)) EXPECT_FALSE(Allowed(y)[0].IsAnything());
+  for (const Value& y : products(nearly_zero)) EXPECT_TRUE(Allowed(y)[0].IsAnything());
+  EXPECT_FALSE(Allowed(nearly_zero * Given("nan", {1, 1}, {kNan}))[0].IsAnything());
+}
+
 TEST_F(ElementwiseTest, EitherAdmitsBothFormulas) {
   const Value x = Given("x", {1}, {1e-3});
   const float cancelled = (1e-3F + 1000) - 1000;

@@ -187,7 +187,8 @@ class ProductNode::SumRule {
     if (!std::isfinite(y)) [[unlikely]] {
       // Skipping a zero weight, or factoring out a zero point, changes what an infinity gives.
       const bool defined = quantized_operands_ == 0 && !node_.SkipsZeros() && !transformed_;
-      return defined ? arithmetic_.Nonfinite(y) : Error::Anything();
+      if (!signs_in_doubt_) signs_in_doubt_ = DoubtsAnInfinity(0, w_) || DoubtsAnInfinity(1, x_);
+      return defined && !*signs_in_doubt_ ? arithmetic_.Nonfinite(y) : Error::Anything();
     }
     const double dot = y - bias;
     const double magnitude = magnitudes_[i] + std::abs(bias) + carried.radius + least_magnitude_;
@@ -274,6 +275,17 @@ class ProductNode::SumRule {
     return 2 * static_cast<double>(node_.Reduction()) * arithmetic_.tiny * (scale - 1);
   }
 
+  // Whether an infinity of `other` may meet an element that can be zero, or of either sign.
+  bool DoubtsAnInfinity(int operand, std::span<const double> other) const {
+    if (std::ranges::none_of(other, [](double value) { return std::isinf(value); })) return false;
+    const UncertainTensor factors(frame_, node_.operands[operand]);
+    for (size_t i = 0; i < factors.values.size(); ++i) {
+      const auto [value, error] = factors[i];
+      if (!error.IsExact(value) && error.low <= 0 && error.high >= 0) return true;
+    }
+    return false;
+  }
+
   bool PartsFit(double magnitude) const {
     return facts_.granule >= part_format_.Tiny() && magnitude <= part_format_.Largest() &&
            magnitude * part_format_.Roundoff() <= facts_.granule;
@@ -343,6 +355,7 @@ class ProductNode::SumRule {
   std::span<const double> x_;
   std::span<const double> w_;
   int64_t quantized_operands_;
+  std::optional<bool> signs_in_doubt_;
   double roundings_;  // The terms, the bias, and 3 for each dequantization.
   double parts_;
   FloatFormat part_format_;

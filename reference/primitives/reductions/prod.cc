@@ -37,6 +37,7 @@ class ProdNode : public Primitive<ProdNode, AlongLines> {
     double fall = 1;  // The smallest that is not 0.
     double odd = 1;   // The product of the significands, as whole numbers.
     double product = 1;
+    bool in_doubt = false;  // Whether a factor may or may not be 0.
     Spread carried;
     for (const auto& [value, error] : factors) {
       if (error.HasNoBound()) return Error::Anything();
@@ -46,6 +47,7 @@ class ProdNode : public Primitive<ProdNode, AlongLines> {
       carried = carried * most + own * std::abs(product);
       product *= value;
       if (most == 0) continue;
+      in_doubt = in_doubt || std::abs(value) <= own.radius;
       rise *= std::max(1.0, most);
       fall *= std::clamp(std::abs(value) - own.radius, 0.0, 1.0);
       if (value != 0) odd *= std::abs(value) / Granule(value);
@@ -59,7 +61,8 @@ class ProdNode : public Primitive<ProdNode, AlongLines> {
     const bool underflows = fall < 2 * arithmetic.declared.accumulator.Tiny() * (1 + growth);
     // An infinity may meet a partial product that has become 0.
     if (!std::isfinite(y)) {
-      return underflows && std::isinf(y) ? Error::Anything() : arithmetic.Nonfinite(y);
+      const bool open = underflows && (std::isinf(y) || in_doubt);
+      return open ? Error::Anything() : arithmetic.Nonfinite(y);
     }
     const double lost = underflows ? roundings * arithmetic.tiny * rise * (1 + growth) : 0;
     return Error::Around(y,
