@@ -278,10 +278,14 @@ struct Rest : WholeDivision<kFloors> {
     const Arithmetic& arithmetic = step.frame.arithmetic;
     const bool real = IsFloat(step.node->type);
     const double y = Of(a.value, b.value);
-    if (Base::Unknown(a, b) || std::isinf(b.value)) return Error::Anything();
+    if (Base::Unknown(a, b)) return Error::Anything();
     if (std::isnan(y)) return real ? arithmetic.Nonfinite(y) : Error::Anything();
-    // Libraries also take a - b·quotient, which rounds that product.
+    // Libraries also take a - b·quotient, which rounds that product, or makes it NaN.
     const bool multiplies = real && arithmetic.declared.math != Math::kPrecise;
+    if (std::isinf(b.value)) {
+      const bool owed = !multiplies && arithmetic.declared.propagates_nonfinite && y == a.value;
+      return owed && a.error.IsExact(y) ? a.error : Error::Anything();
+    }
     const auto [low, high] = Base::Quotients(arithmetic, multiplies, a, b);
     const double most = std::max(-low, high);
     if (real && arithmetic.MayOverflow(most)) return Error::Anything();

@@ -44,6 +44,15 @@ TEST_F(ElementwiseTest, ARemainderByAProductNeedsADeclaration) {
   EXPECT_TRUE(Allowed(rest)[0].Contains(by_product));
 }
 
+TEST_F(ElementwiseTest, AnInfiniteDivisorLeavesTheDividend) {
+  const Value rest = Fmod(Given("a", {1}, {-3}), Given("b", {1}, {kInfinity}));
+  EXPECT_TRUE(Allowed(rest)[0].IsAnything());
+  declared.propagates_nonfinite = true;
+  EXPECT_THAT(Ends(rest), ElementsAre(Pair(-3, -3)));
+  declared.math = Math::kLibrary;
+  EXPECT_TRUE(Allowed(rest)[0].IsAnything());
+}
+
 TEST_F(ElementwiseTest, AKernelThatComparesFlushedNumbersMayReturnThemUnflushed) {
   const Value subnormal = Given("a", {1}, {0x1p-127});
   const Value least = Minimum(subnormal, Given("b", {1}, {0}));
