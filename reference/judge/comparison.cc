@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "reference/judge/confirmation.h"
+#include "reference/judge/oracle_check.h"
 #include "reference/judge/statistics.h"
 
 namespace opcert {
@@ -88,7 +89,7 @@ Comparison Compare(const Expectation& expectation, size_t output, const Toleranc
     result = Measure(expected, widened, actual, poison);
     result.widened = std::move(widened);
   }
-  if (const int64_t i = result.worst; i >= 0) {
+  if (const int64_t i = result.worst; i >= 0 && !WithoutOracleCheck::Active()) {
     CheckOracle(expectation, output, i, (result.widened ? *result.widened : tolerance).allowed[i],
                 actual[i]);
   }

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "reference/judge/comparison.h"
+#include "reference/judge/oracle_check.h"
 #include "reference/program/builder.h"
 
 namespace opcert {
@@ -117,6 +118,10 @@ TEST(Compare, OraclesThatDisagreeAreAnInternalError) {
     return Compare(expectation, 0, {.allowed = {Interval::Point(1)}}, std::vector{2.0}).wrong;
   };
   EXPECT_THAT(compare(1e10), ElementsAre(0));
+  {
+    const WithoutOracleCheck searching;
+    EXPECT_THAT(compare(1e20), ElementsAre(0));
+  }
   EXPECT_THROW(compare(1e20), std::logic_error);
 }
 

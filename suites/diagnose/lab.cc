@@ -2,6 +2,7 @@
 
 #include "generators/solve/knobs.h"
 #include "reference/input_error.h"
+#include "reference/judge/oracle_check.h"
 
 namespace opcert {
 namespace {
@@ -31,6 +32,8 @@ Case OnFreshData(Case test, int64_t draw) {
 Outcome Lab::Run(Trial& trial, Evidence* evidence) {
   if (Clock::now() > deadline_) throw OutOfTime();
   spent_ += RunPrice(trial.test);
+  std::optional<WithoutOracleCheck> searching;
+  if (!decisive_) searching.emplace();
   try {
     return Check(trial, link_, evidence);
   } catch (const InputError& error) {

@@ -15,9 +15,13 @@ Case OnFreshData(Case test, int64_t draw);
 
 class Lab {
  public:
-  // It adds to `spent`. A `patient` one waits in full for a variant that has hung before.
-  Lab(const Variant& variant, Clock::time_point deadline, int64_t& spent, bool patient = false)
-      : link_(variant, patient, deadline), deadline_(deadline), spent_(spent) {}
+  // It adds to `spent`. A `decisive` one judges the case that a report will show: it waits in full
+  // for a variant that has hung before, and checks the oracle.
+  Lab(const Variant& variant, Clock::time_point deadline, int64_t& spent, bool decisive = false)
+      : link_(variant, decisive, deadline),
+        deadline_(deadline),
+        spent_(spent),
+        decisive_(decisive) {}
 
   // Both throw what WorkerLink throws. Golden values that no longer hold make a case unsupported,
   // which is no error of the user's.
@@ -33,6 +37,7 @@ class Lab {
   WorkerLink link_;
   Clock::time_point deadline_;
   int64_t& spent_;
+  bool decisive_;
 };
 
 }  // namespace opcert

@@ -14,6 +14,7 @@
 #include "generators/case/case_line.h"
 #include "generators/data/random.h"
 #include "reference/input_error.h"
+#include "reference/judge/oracle_check.h"
 #include "suites/diagnose/loosening.h"
 #include "suites/runner/interrupt.h"
 
@@ -71,6 +72,7 @@ struct Judgement {
 };
 
 Judgement JudgeUnder(const worker::Settings& further, const Sample& sample) {
+  const WithoutOracleCheck searching;
   try {
     Evidence evidence;
     const Outcome outcome = sample.judge(further, &evidence);
@@ -278,6 +280,7 @@ Precision PrecisionOfAnswer(Trial& trial, const Claims& claims, const Answer& an
 
 Precision PrecisionOfGroup(const FailureGroup& group, std::span<const Case> related,
                            const Variant& variant, Clock::time_point deadline) {
+  const WithoutOracleCheck searching;
   WorkerLink link(variant, false, deadline);
   std::list<Trial> trials;
   std::vector<Sample> samples;
