@@ -37,6 +37,7 @@ class Inquiry {
     if (!original) return std::nullopt;
     original->original = CaseLine(test_);
     original->flaky = start.flaky;
+    options_.step(start, original->message);
 
     Reducer reducer(start, lab, options_, wary);
     Reduction reduction = reducer.Reduce();
@@ -79,10 +80,10 @@ class Inquiry {
   static bool Never(const Case& /*test*/) { return false; }
 
   // As `replay` runs it: first thing in a new worker.
-  std::optional<FailureGroup> Confirm(const Case& test, bool patient) const {
+  std::optional<FailureGroup> Confirm(const Case& test, bool decisive) const {
     Trial trial(test);
     for (int attempt = 0; attempt < kConfirmAttempts; ++attempt) {
-      Lab fresh(variant_, options_.deadline, spent_, patient);
+      Lab fresh(variant_, options_.deadline, spent_, decisive);
       Evidence evidence;
       const Outcome outcome = fresh.Run(trial, &evidence);
       if (outcome.Failed()) return Explain(trial, variant_, outcome, evidence, options_.program);

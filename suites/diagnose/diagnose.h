@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "suites/diagnose/recurrence.h"
 #include "suites/plan/waivers.h"
 #include "suites/runner/judge.h"
 
@@ -21,7 +22,7 @@ struct DiagnosisOptions {
   std::span<const Cause> known;
   Clock::time_point deadline = Clock::time_point::max();
   // Hears of each simpler case that still fails, so that a search that is cut short is not wasted.
-  std::function<void(const Case&, const Outcome&)> step = [](const Case&, const Outcome&) {};
+  std::function<void(const Recurrence&, const std::string& message)> step = [](auto&&...) {};
 };
 
 // Every search has a budget of checks, and throws what WorkerLink throws.

@@ -42,18 +42,42 @@ bool IsImplied(const Case& test, const Key& key, size_t axis) {
   return !Runnable(smaller);
 }
 
+// One fault often shows along rows and along columns, or along any axis of a flat walk.
+int64_t DirectionOf(const Params& params, int64_t axis) {
+  const bool channels = params.FindKey(Key::Role::kWindow) || params.FindKey(Key::Role::kGroups);
+  return std::min<int64_t>(axis, channels ? 2 : 0);
+}
+
+// The one axis of the first output that a single number sizes or scales, while it changes no input.
+std::optional<int64_t> SizedAxis(const Case& test, const Key& key) {
+  const bool real = key.kind == Key::Kind::kReal;
+  if ((!real && key.kind != Key::Kind::kInt) || test.ExpectsRefusal()) return std::nullopt;
+  Case grown = test;
+  grown.values.clear();
+  grown.params.Set(key.name, real ? Setting(test.params.Real(key.name) + 1)
+                                  : Setting(Shape{test.params.Int(key.name) + 1}));
+  if (!Runnable(grown)) return std::nullopt;
+  const Signature before = test.Describe();
+  const Signature after = grown.Describe();
+  const Shape& from = before.outputs[0].shape;
+  const Shape& to = after.outputs[0].shape;
+  if (before.inputs != after.inputs || from.size() != to.size()) return std::nullopt;
+  const auto [small, large] = std::ranges::mismatch(from, to);
+  if (small == from.end() || !std::equal(small + 1, from.end(), large + 1)) return std::nullopt;
+  if (real ? *large < *small : *large != *small + 1) return std::nullopt;
+  return small - from.begin();
+}
+
 void AddAxes(const Case& test, const Key& key, std::vector<Factor>& factors) {
   const Params& params = test.params;
   const Shape& shape = params.Ints(key.name);
   const std::vector<std::string_view> nouns = test.Describe().axes;
   const bool named = &key == params.FindKey(Key::Kind::kShape) && shape.size() == nouns.size();
-  // One fault often shows along rows and along columns, or along any axis of a flat walk.
-  const bool channels = params.FindKey(Key::Role::kWindow) || params.FindKey(Key::Role::kGroups);
   for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
     if (shape[axis] == 1) continue;
     factors.push_back({.key = key.name,
                        .axis = axis,
-                       .direction = std::min<int64_t>(axis, channels ? 2 : 0),
+                       .direction = DirectionOf(params, axis),
                        .noun = named ? Plural(nouns[axis]) : fmt::format("along axis {}", axis),
                        .role = Factor::Role::kExtent,
                        .value = std::to_string(shape[axis]),
@@ -82,6 +106,10 @@ Factor WholeKey(const Case& test, const Key& key) {
       factor.implied = factor.implied && IsImplied(test, key, axis);
       factor.size = std::max(factor.size, numbers[axis]);
     }
+  }
+  if (const auto axis = factor.given ? SizedAxis(test, key) : std::nullopt) {
+    factor.direction = DirectionOf(test.params, *axis);
+    factor.noun = "of the output";
   }
   return factor;
 }

@@ -73,7 +73,7 @@ class NeedsTest {
 
   void Test(Factor& factor) const {
     const Key& key = *cases_.shaped.params.FindKey(factor.key);
-    factor.necessity = NecessityOf(factor, key);
+    factor.necessity = OnlyGaveValues(factor, key) ? Necessity::kSpare : NecessityOf(factor, key);
     if (factor.necessity == Necessity::kUnproven && factor.given) {
       const auto axis = factor.axis < 0 ? std::nullopt : std::optional<size_t>(factor.axis);
       if (Forces(Where(), cases_.shaped, key, axis)) factor.necessity = Necessity::kForced;
@@ -85,6 +85,12 @@ class NeedsTest {
 
  private:
   const Constraints& Where() const { return lab_.Target().claims.where; }
+
+  // A narrow type may only have drawn a rare value, such as a tie, that fails in any type.
+  bool OnlyGaveValues(const Factor& factor, const Key& key) const {
+    return factor.role == Factor::Role::kFloatType && factor.given &&
+           cases_.shown.params.IsDefault(key);
+  }
 
   // The case without the factor, in each way that there is.
   std::vector<Control> Controls(const Case& test, const Factor& factor, const Key& key) const {

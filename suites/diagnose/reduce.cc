@@ -15,9 +15,14 @@ constexpr int64_t kShrinkBudget = 4000;
 }  // namespace
 
 Reducer::Reducer(const Recurrence& start, Lab& lab, const DiagnosisOptions& options, bool wary)
-    : test_(start.test), kind_(start.kind), lab_(lab), options_(options), wary_(wary) {
+    : test_(start.test),
+      kind_(start.kind),
+      flaky_(start.flaky),
+      lab_(lab),
+      options_(options),
+      wary_(wary) {
   // Fewer repeats would fail by luck.
-  if (start.flaky) held_.push_back(test_.params.FindKey("repeat"));
+  if (flaky_) held_.push_back(test_.params.FindKey("repeat"));
 }
 
 // It has slipped if a word or flag of the original cures the result. That key is then held.
@@ -83,7 +88,7 @@ std::function<bool(const Case&)> Reducer::Stays(std::optional<Symptom> symptom, 
     if (symptom && failure->symptom != symptom && !retyped) return false;
     if (step.Describe().work <= least_work_) {
       least_work_ = step.Describe().work;
-      options_.step(step, *failure);
+      options_.step({step, kind_, flaky_}, failure->message);
     }
     return true;
   };

@@ -30,6 +30,7 @@ class Reducer {
 
   const Case& test_;
   FailureKind kind_;
+  std::optional<Flakiness> flaky_;
   Lab& lab_;
   const DiagnosisOptions& options_;
   bool wary_;

@@ -195,10 +195,12 @@ class Investigation::Bucket {
             .replay = ReplayLine(options_.program, check.line, *check.variant)};
   }
 
-  void KeepStep(const FailedCheck& check, const Case& step, const Outcome& outcome) {
+  void KeepStep(const FailedCheck& check, const Recurrence& step, const std::string& message) {
     FailureGroup group = Unshrunk(check);
-    group.shrunk = CaseLine(step);
-    group.message = outcome.message;
+    group.kind = step.kind;
+    group.shrunk = CaseLine(step.test);
+    group.message = message;
+    group.flaky = step.flaky;
     group.replay = ReplayLine(options_.program, group.shrunk, *check.variant);
     const std::lock_guard lock(mutex_);
     partly_shrunk_ = std::move(group);

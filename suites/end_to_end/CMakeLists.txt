@@ -15,4 +15,4 @@ set_target_properties(opcert_blocks PROPERTIES
 file(GLOB tests CONFIGURE_DEPENDS *_test.cc)
 opcert_test(opcert_end_to_end_test SOURCES ${tests} LINK opcert_run)
 add_dependencies(opcert_end_to_end_test opcert opcert-worker opcert_broken opcert_faulty_plugin
-  opcert_correct_plugin opcert_correct_library_plugin opcert_blocks)
+  opcert_correct_plugin opcert_correct_library_plugin opcert_faulty_library_plugin opcert_blocks)

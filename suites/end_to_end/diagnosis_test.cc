@@ -1,6 +1,8 @@
 // What a report says of a failure is true.
 #include "generators/case/case_line.h"
+#include "suites/diagnose/diagnose.h"
 #include "suites/end_to_end/program.h"
+#include "suites/runner/catalog.h"
 
 namespace opcert {
 namespace {
@@ -41,6 +43,12 @@ TEST_F(Diagnosed, TheWorstErrorStandsBesideTheSmallestCase) {
   EXPECT_THAT(output, HasSubstr("worst in  softmax x=16384\n"));
 }
 
+TEST_F(Diagnosed, ALongSumOfBlocksShrinks) {
+  EXPECT_EQ(
+      Shrunk("matmul x=2x10944 w=10944x3 wtype=s8 block=32", "faulty:half_step_of_blocks").shrunk,
+      "matmul x=1x192 w=192x1 wtype=s8 block=32");
+}
+
 TEST_F(Diagnosed, AFaultInEveryElementIsPlacedInNoColumn) {
   for (const char* fault : {"eps_outside_root", "eps_fixed"}) {
     Opcert(std::string(
@@ -61,6 +69,21 @@ TEST_F(Diagnosed, AFlakyFaultKeepsItsRepeatsAndStatesItsRate) {
   // At one run in four, all of these pass once in 100.
   EXPECT_GE(ParseCase(group.shrunk).params.Int("repeat"), 16);
   EXPECT_EQ(Shell(group.replay), 1) << output;
+}
+
+// Any of these is what a report shows, if the time runs out after it.
+TEST_F(Diagnosed, EveryStepOfAFlakyFaultHasItsRepeatsAndItsRate) {
+  const Variant flaky = OpenBackend((folder / "broken.so:flaky").string(), {}).at(0);
+  std::vector<Recurrence> steps;
+  const auto keep = [&](const Recurrence& step, const std::string&) { steps.push_back(step); };
+  int64_t spent = 0;
+  Diagnose(ParseCase("fully_connected x=3x9 oc=8 repeat=20"), flaky, FailureKind::kNondeterministic,
+           {.step = keep}, spent);
+  ASSERT_GT(steps.size(), 1);
+  for (const Recurrence& step : steps) {
+    EXPECT_TRUE(step.flaky);
+    EXPECT_GE(step.test.params.Int("repeat"), 16);
+  }
 }
 
 TEST_F(Diagnosed, AFlakyFaultIsOneGroupThatRecurs) {

@@ -18,6 +18,17 @@ TEST_F(Program, AFaultWithSeveralSmallestCasesIsOneGroupThatListsThem) {
   }
 }
 
+TEST_F(Program, AFaultAlongRowsAndAlongColumnsIsOneGroup) {
+  for (const char* fault : {"pad_wraps_by_remainder", "resize_cubic_ignores_scale"}) {
+    ASSERT_EQ(Opcert(std::string("run --op pad --op resize --cases 100 --seed 1 --json r.json "
+                                 "--backend faulty_library:") +
+                     fault),
+              1);
+    ASSERT_THAT(Saved().failures, SizeIs(1)) << output;
+    EXPECT_FALSE(Saved().failures[0].also.empty()) << output;
+  }
+}
+
 TEST_F(Program, ASlightFaultInEveryCaseDoesNotHideANan) {
   const std::string run = "run --op softmax --cases 100 --json r.json --backend faulty:";
   ASSERT_EQ(Opcert(run + "softmax_in_f16+softmax_without_maximum"), 1);

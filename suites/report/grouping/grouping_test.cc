@@ -108,6 +108,50 @@ TEST(SameFault, AValueThatCuresOneIsAnotherFault) {
   EXPECT_FALSE(OneFault(Steady({relu}), relu6));
 }
 
+TEST(SameFault, ASettingThatOnlyGivesRoomCuresNothing) {
+  Factor unmasked = Spare(Need("causal", kOption, "none"));
+  unmasked.given = false;
+  unmasked.cures = {"top_left"};
+  const Factor rerun = Need("rerun", kSecondRun, "1");
+  EXPECT_TRUE(OneFault(Steady({rerun, unmasked}),
+                       Steady({rerun, Spare(Need("causal", kOption, "top_left"))})));
+}
+
+TEST(SameFault, KeysThatSizeTheOutputInOneDirectionAreAlike) {
+  Factor height = Number("oh", 3);
+  Factor width = Number("ow", 3);
+  EXPECT_FALSE(OneFault(Steady({height}), Steady({width})));
+  height.noun = width.noun = "of the output";
+  EXPECT_TRUE(OneFault(Steady({height}), Steady({width})));
+  width.direction = 1;
+  EXPECT_FALSE(OneFault(Steady({height}), Steady({width})));
+}
+
+TEST(SameFault, TypesOfTwoWidthsDifferUnlessOneCaseFailsInBoth) {
+  Factor narrow = Need("type", kIntegerType, "s32", 32);
+  const Cause wide = Steady({Need("type", kIntegerType, "s64", 64)});
+  EXPECT_FALSE(OneFault(Steady({narrow}), wide));
+  narrow.fails_with = {"s64"};
+  EXPECT_TRUE(OneFault(Steady({narrow}), wide));
+}
+
+TEST(SameFault, AFaultOfEveryTypeDoesNotExplainOneOfASingleType) {
+  Factor plain = Spare(Need("type", kFloatType, "f32", 32));
+  plain.given = false;
+  plain.fails_with = {"f16"};
+  EXPECT_FALSE(OneFault(Slight({plain}), Slight({Need("type", kFloatType, "f16", 16)})));
+}
+
+TEST(SameFault, OneDeclarationThatMendsTwoGroupsJoinsThem) {
+  FailureGroup a = GroupOf({Steady({Number("stride", 2)})});
+  FailureGroup b = GroupOf({Steady({Number("groups", 3)})});
+  a.precision.passes_with = {"store_rounding=truncate"};
+  b.precision.passes_with = {"accumulator=f16"};
+  EXPECT_FALSE(SameFault(a, b));
+  b.precision = a.precision;
+  EXPECT_TRUE(SameFault(a, b));
+}
+
 TEST(SameFault, FaultsInOtherOutputsDiffer) {
   const Cause first = Steady({Axis(1, 5)});
   Cause other = first;

@@ -23,11 +23,13 @@ struct Outline {
         if (factor.key == "data") special = false;
         continue;
       }
-      const Trait trait = {factor.key, factor.direction};
+      // Keys that each size one axis of the output, as a height and a width do, are alike.
+      const bool sizes_output = factor.axis < 0 && !factor.noun.empty();
+      const Trait trait = {sizes_output ? std::string_view() : factor.key, factor.direction};
       switch (factor.role) {
         case kFloatType:
         case kIntegerType:
-          route.emplace(factor.key, factor.size);
+          widths.emplace(factor.key, factor.size);
           break;
         case kLayout:
           route.emplace(factor.value, 0);
@@ -64,9 +66,11 @@ struct Outline {
   bool SameNeeds(const Outline& other) const {
     return route == other.route && options == other.options && sizes == other.sizes;
   }
+  bool TakesPlainRoute() const { return route.empty() && widths.empty(); }
 
   const Cause& cause;
-  // What selects a kernel: the widths of types, the layout, and how the op is run.
+  // What selects a kernel: the widths of types, and the layout and how the op is run.
+  std::set<Trait> widths;
   std::set<Trait> route;
   std::set<Trait> options;
   std::map<Trait, int64_t> sizes;
@@ -100,7 +104,7 @@ bool SharesTriggers(const Outline& other, const Outline& core) {
       other.triggers.size() > core.triggers.size() + 1) {
     return false;
   }
-  if (core.triggers.empty()) return !core.route.empty() && same_look;
+  if (core.triggers.empty()) return !core.TakesPlainRoute() && same_look;
   // With a trigger in common, a difference in looks may be chance.
   if (other.depends_on_values || core.depends_on_values) return other.Finite() == core.Finite();
   return other.Finite() == core.Finite() && (same_look || other.triggers == core.triggers);
@@ -116,12 +120,48 @@ bool LacksWhatItNeeds(const Outline& other, const Outline& core) {
   return !std::ranges::includes(other.triggers, core.triggers);
 }
 
+// Whether the type of `one` is no sign of another kernel than that of `other`.
+bool TypeIsChance(const Outline& one, const Factor& type, const Outline& other,
+                  const Factor& other_type) {
+  // That a fault of the default type shows in every type says nothing of a fault of one of them.
+  if (!type.given) return false;
+  if (std::ranges::count(type.fails_with, other_type.value)) return true;
+  // Some types make a rare value likelier, as a narrow one does a tie.
+  const auto rare = [](const Cause& cause) { return 3 * cause.failed < cause.draws; };
+  return rare(one.cause) && rare(other.cause) && type.necessity != Factor::Necessity::kNeeded &&
+         type.role == other_type.role && one.cause.symptom == other.cause.symptom;
+}
+
+bool TypesAgree(const Outline& a, const Outline& b) {
+  std::vector<Trait> apart;
+  std::ranges::set_symmetric_difference(a.widths, b.widths, std::back_inserter(apart));
+  return std::ranges::all_of(apart, [&](const Trait& width) {
+    const Factor* own = a.cause.Find(width.first);
+    const Factor* other = b.cause.Find(width.first);
+    if (!own || !other || std::ranges::count(own->cures, other->value) ||
+        std::ranges::count(other->cures, own->value)) {
+      return false;
+    }
+    return TypeIsChance(a, *own, b, *other) || TypeIsChance(b, *other, a, *own);
+  });
+}
+
+// Whether the value of `other` mends the case of `own`. A setting that its own case can do without
+// only gives that case room, and says nothing.
+bool Mends(const Factor& other, const Factor& own) {
+  const bool spare = other.given && other.necessity == Factor::Necessity::kSpare;
+  return !spare && std::ranges::count(own.cures, other.value);
+}
+
 }  // namespace
 
 bool SameFault(const Cause& first, const Cause& second) {
   const Outline a(first);
   const Outline b(second);
-  if (first.kind != second.kind) return a.SameNeeds(b) && !(a.route.empty() && a.triggers.empty());
+  if (a.route != b.route || !TypesAgree(a, b)) return false;
+  if (first.kind != second.kind) {
+    return a.SameNeeds(b) && !(a.TakesPlainRoute() && a.triggers.empty());
+  }
   if (first.wrong_outputs && second.wrong_outputs &&
       !(first.wrong_outputs & second.wrong_outputs)) {
     return false;
@@ -138,10 +178,9 @@ bool SameFault(const Cause& first, const Cause& second) {
         (own.role == Factor::Role::kIntegerType && narrow))
       return false;
     const Factor* other = second.Find(own.key, own.axis);
-    return other && (std::ranges::count(own.cures, other->value) ||
-                     std::ranges::count(other->cures, own.value));
+    return other && (Mends(*other, own) || Mends(own, *other));
   };
-  if (a.route != b.route || std::ranges::any_of(first.factors, parts_them)) return false;
+  if (std::ranges::any_of(first.factors, parts_them)) return false;
   if (a.SameNeeds(b)) return true;
   if (LacksWhatItNeeds(a, b) || LacksWhatItNeeds(b, a)) return false;
   return sharing || Extends(a, b) || Extends(b, a);
@@ -150,6 +189,9 @@ bool SameFault(const Cause& first, const Cause& second) {
 bool SameFault(const FailureGroup& a, const FailureGroup& b) {
   if (a.backend != b.backend || a.Op() != b.Op()) return false;
   if (a.kind == b.kind && a.original == b.original) return true;
+  // One declaration mends both.
+  const std::vector<std::string>& remedy = a.precision.passes_with;
+  if (!remedy.empty() && remedy == b.precision.passes_with) return true;
   for (const Cause& own : a.causes) {
     const auto same = [&](const Cause& other) { return SameFault(own, other); };
     if (std::ranges::any_of(b.causes, same)) return true;
