@@ -104,6 +104,18 @@ def test_sparse_weights_are_constants(opcert, tmp_path):
     assert cases(opcert, tmp_path / "m.onnx")[0] == ["matmul x=2x3 w=3x4"]
 
 
+def test_a_size_that_depends_on_rounding_is_no_case(opcert, save):
+    """In f32, 25 times 1.04 is 26. Exactly, it is a little less."""
+    model = save(
+        """(float[1,1,25,3] x) => (float[] y)
+        <float[4] s = {1,1,1.04,1}, float[4] t = {1,1,1.05,1}>
+        { a = Resize (x, , s)  y = Resize (x, , t) }"""
+    )
+    lines, text = cases(opcert, model)
+    assert "whether an axis has 25 or 26 elements" in text
+    assert lines == ["resize x=1x1x25x3 scale_h=1.05"]
+
+
 def test_a_size_that_depends_on_data_is_a_dimension(opcert, save):
     model = save(
         """(float[1] x, float n) => (float[] y) <float one = {1}>

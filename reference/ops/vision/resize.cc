@@ -23,6 +23,10 @@ ResampleAxis Coordinates(std::string_view mode, int64_t input, int64_t given, do
   const double unrounded = given > 0 ? static_cast<double>(given) : length * scale;
   const double count = std::floor(unrounded);
   Check(count >= 1 && count <= kLongestAxis, "an axis would have {} elements", count);
+  // Engines multiply in f32 or in f64, and ONNX's text does not say which.
+  Check(std::floor(static_cast<float>(unrounded)) == count,
+        "rounding decides whether an axis has {} or {} elements, so give its size", count,
+        count + 1);
   if (count == 1 && (corners || mode == "pytorch_half_pixel")) return {{0}, {0}};
 
   const double from = corners ? length - 1 : length;
