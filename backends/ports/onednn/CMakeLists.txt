@@ -12,7 +12,6 @@ if(NOT dnnl_FOUND OR dnnl_VERSION VERSION_LESS 2.6)
 endif()
 
 opcert_plugin(onednn ports SOURCES linear_ops.cc other_ops.cc plan.cc plugin.cc LINK DNNL::dnnl)
-# The findings are bugs of version 2.
-if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64" AND dnnl_VERSION_MAJOR EQUAL 2)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   opcert_test(onednn_findings_test SOURCES findings_test.cc LINK DNNL::dnnl)
 endif()

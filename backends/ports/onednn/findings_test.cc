@@ -52,6 +52,72 @@ class OnednnBug : public testing::Test {
   dnnl::engine engine_{dnnl::engine::kind::cpu, 0};
 };
 
+TEST_F(OnednnBug, Avx2Int8PoolingReadsBefore) {
+  if (!__builtin_cpu_supports("avx2")) GTEST_SKIP() << "the kernel is for AVX2";
+  const auto pool = [&](int offset) {
+    dnnl::set_max_cpu_isa(dnnl::cpu_isa::avx2);
+    const Desc image({1, 2, 2, 8}, s8, Tag::nhwc);
+#if DNNL_VERSION_MAJOR >= 3
+    const dnnl::pooling_forward::primitive_desc primitive(
+        engine_, kInference, dnnl::algorithm::pooling_max, image, image, {1, 1}, {1, 1}, {0, 0},
+        {0, 0}, {0, 0});
+#else
+    const dnnl::pooling_forward::primitive_desc primitive(
+        {kInference, dnnl::algorithm::pooling_max, image, image, {1, 1}, {1, 1}, {0, 0}, {0, 0}},
+        engine_);
+#endif
+    Execute(primitive, GuardedPage() + offset, GuardedPage() + 64);
+    std::exit(0);
+  };
+  EXPECT_EXIT(pool(64), testing::ExitedWithCode(0), "");
+  EXPECT_EXIT(pool(0), testing::KilledBySignal(SIGSEGV), "");
+}
+
+#if DNNL_VERSION_MAJOR >= 3
+
+// x and w both hold 1, 2, 3, 4, so the product is 30. With one filter, their orders are mixed up.
+TEST_F(OnednnBug, OneFilterWeightOrder) {
+  if (!__builtin_cpu_supports("avx2")) GTEST_SKIP() << "the kernel is for AVX2";
+  const auto multiply = [&](int64_t filters) {
+    const dnnl::inner_product_forward::primitive_desc primitive(
+        engine_, kInference, Desc({1, 2, 2}, f32, Tag::nwc), Desc({filters, 2, 2}, f32, Tag::any),
+        Desc({1, filters}, f32, Tag::nc));
+    float x[] = {1, 3, 2, 4};
+    float w[] = {1, 2, 3, 4, 1, 2, 3, 4};
+    float y[2];
+    dnnl::memory given({{filters, 2, 2}, f32, Tag::oiw}, engine_, w);
+    dnnl::memory packed(primitive.weights_desc(), engine_);
+    dnnl::reorder(given, packed).execute(dnnl::stream(engine_), given, packed);
+    Execute(primitive, x, y, packed.get_data_handle());
+    return y[0];
+  };
+  EXPECT_EQ(multiply(2), 30);
+  EXPECT_EQ(multiply(1), 29);
+}
+
+// Every value is 2, so every output is 8.
+TEST_F(OnednnBug, Int8ChannelMultiplier) {
+  if (!__builtin_cpu_supports("avx512vnni")) GTEST_SKIP() << "the kernel is for AVX512_VNNI";
+  const auto last_output = [&](int64_t multiplier) {
+    const dnnl::memory::dims filters = {2, multiplier, 1, 1, 2};
+    const dnnl::convolution_forward::primitive_desc primitive(
+        engine_, kInference, dnnl::algorithm::convolution_direct, Desc({1, 2, 1, 2}, s8, Tag::nhwc),
+        Desc(filters, s8, Tag::any), Desc({1, 2 * multiplier, 1, 1}, s32, Tag::nhwc), {1, 1},
+        {0, 0}, {0, 0});
+    std::vector<int8_t> twos(256, 2);
+    dnnl::memory given({filters, s8, Tag::goihw}, engine_, twos.data());
+    dnnl::memory packed(primitive.weights_desc(), engine_);
+    dnnl::reorder(given, packed).execute(dnnl::stream(engine_), given, packed);
+    std::vector<int32_t> y(2 * multiplier);
+    Execute(primitive, twos.data(), y.data(), packed.get_data_handle());
+    return y.back();
+  };
+  EXPECT_EQ(last_output(32), 8);
+  EXPECT_NE(last_output(33), 8);
+}
+
+#else
+
 TEST_F(OnednnBug, Sse41AverageNeedsAlignment) {
   const auto pool = [&](int offset) {
     dnnl::set_max_cpu_isa(dnnl::cpu_isa::sse41);
@@ -109,21 +175,6 @@ TEST_F(OnednnBug, Bf16DeconvolutionOddChannels) {
   w[0] = 0x4000;  // The first weight is first in every format.
   Execute(primitive, x.data(), y.data(), w.data());
   EXPECT_EQ(y[0], 0x4110);
-}
-
-TEST_F(OnednnBug, Avx2Int8PoolingReadsBefore) {
-  if (!__builtin_cpu_supports("avx2")) GTEST_SKIP() << "the kernel is for AVX2";
-  const auto pool = [&](int offset) {
-    dnnl::set_max_cpu_isa(dnnl::cpu_isa::avx2);
-    const Desc image({1, 2, 2, 8}, s8, Tag::nhwc);
-    const dnnl::pooling_forward::desc desc(kInference, dnnl::algorithm::pooling_max, image, image,
-                                           {1, 1}, {1, 1}, {0, 0}, {0, 0});
-    Execute(dnnl::pooling_forward::primitive_desc(desc, engine_), GuardedPage() + offset,
-            GuardedPage() + 64);
-    std::exit(0);
-  };
-  EXPECT_EXIT(pool(64), testing::ExitedWithCode(0), "");
-  EXPECT_EXIT(pool(0), testing::KilledBySignal(SIGSEGV), "");
 }
 
 TEST_F(OnednnBug, StridedPointwiseReadsPast) {
@@ -253,5 +304,7 @@ TEST_F(OnednnReorderBug, GroupedS8EightByEight) {
   EXPECT_EQ(Convolve({2, 9, 1, 8, 8}, Tag::hwigo, 0), 64 * 4);
   EXPECT_NE(Convolve({2, 9, 1, 8, 8}, Tag::goihw, 0), 64 * 4);
 }
+
+#endif
 
 }  // namespace
