@@ -22,11 +22,35 @@ HERE = Path(__file__).resolve().parent
 
 # PyTorch narrows an intermediate value in each, which the port must declare.
 ROUNDING_CHOICES = [
+    "batch_norm type=bf16 ptype=bf16 x=1x64x1 eps=0.33 data=broad seed=86099 view_x=sliced",
+    "attention_backward type=f16 x=3x9x39x4 kv_heads=3 keys=39 vdim=4 scale=0.5 causal=top_left"
+    " data=positive seed=29431",
     "softmax type=bf16 x=2x1 axis=0 values.x=1,2",
     "conv_transpose2d type=f16 x=1x2x7x16 oc=2 k=3x1 stride=2x2 dilation=2x2 groups=2 seed=71780",
     "conv_transpose2d type=bf16 x=1x1x1x3 oc=1 k=1x2 dilation=1x2 output_padding=0x1"
     " values.bias=0 values.w=-4.53125,4.15625 values.x=1,2,3",
 ]
+
+# Each is a size on which ONNX's texts and PyTorch agree.
+READINGS = [
+    "maxpool2d x=1x1x1x3 k=1x2 stride=1x2 pad=valid ceil=1 reading=opset21",
+    "avgpool2d x=1x1x1x3 k=1x2 stride=1x2 pad=valid ceil=1 reading=opset22",
+    "maxpool2d x=1x1x1x4 k=1 stride=2 ceil=1 reading=opset22",
+]
+
+# A short sweep may miss these kernels.
+QUANTIZED = [
+    "conv2d type=u8 wtype=s8 x=1x4x5x5 oc=6 k=3 pad=1,0,0,1 xzero=7 wmax=63 per_channel=1",
+    "fully_connected type=u8 wtype=s8 x=3x20 oc=5 act=relu yzero=9 wmax=63",
+    "fully_connected wtype=s8 x=3x32 oc=5 per_channel=1",
+    "fully_connected wtype=u4 x=3x64 oc=16 block=32 asym=offset",
+    "fully_connected wtype=s4 x=3x64 oc=32 block=32",
+    "avgpool2d type=u8 x=1x2x4x4 k=3 pad=1 count_pad=1 xzero=7",
+]
+
+BY_PROCESSOR = {
+    *("bf16-conv-one-column", "bf16-conv-spreads-nan", "gelu-of-infinity", "quantize-wraps"),
+}
 
 # Declares what another port would, and computes nothing.
 DECLARING_PORT = """
@@ -46,20 +70,26 @@ class Port(opcert.Backend):
 
 def test_every_op_reaches_its_kernel_and_passes(opcert, tmp_path):
     suite, path = tmp_path / "suite.toml", tmp_path / "report.json"
-    suite.write_text(f"cases = {json.dumps(ROUNDING_CHOICES)}\ninclude = ['quick']\n")
-    backends = ["--backend", "torch:cpu", "--waivers", "torch"]
-    code, text = opcert(
-        "run", *backends, "--suite", suite, "--cases", 10, "--jobs", 1, "--json", path
-    )
+    listed, results = ROUNDING_CHOICES + READINGS + QUANTIZED, tmp_path / "results.tsv"
+    suite.write_text(f"cases = {json.dumps(listed)}\ninclude = ['quick']\n")
+    # Unlike torch:cpu, this runs the same kernels on every processor.
+    backends = ["--backend", "torch:cpu_portable", "--waivers", "torch"]
+    reports = ["--json", path, "--results", results]
+    code, text = opcert("run", *backends, "--suite", suite, "--cases", 10, "--jobs", 1, *reports)
     assert code == 0, text
+    rows = [line.split("\t") for line in results.read_text().splitlines()[2:]]
+    verdicts = [verdict for index, _, verdict in rows if int(index) < len(listed)]
+    assert verdicts == ["pass"] * len(listed)
     for variant in json.loads(path.read_text())["variants"]:
         passed = Counter()
         for cell in variant["results"]:
             passed[cell["op"]] += cell["passed"]
         assert set(+passed) == ops_of(VARIANTS[variant["variant"]])
         refused = set(variant["unsupported_reasons_by_op"]) & set(+passed)
-        # No constraint can say which scales PyTorch takes.
-        assert refused <= {"resize"}, variant["unsupported_reasons_by_op"]
+        # No constraint can say which scales PyTorch takes, or which weights would saturate.
+        assert refused <= {"resize", "conv2d", "fully_connected"}, variant[
+            "unsupported_reasons_by_op"
+        ]
 
 
 def test_what_the_cuda_variants_declare_is_valid_and_leaves_cases(opcert, tmp_path):
@@ -71,6 +101,8 @@ def test_what_the_cuda_variants_declare_is_valid_and_leaves_cases(opcert, tmp_pa
         pairs |= arithmetic.of_variant(variant).items()
         for op in ops_of(variant):
             call = SimpleNamespace(op=op, outputs=[SimpleNamespace(type="f16")])
+            call.inputs = {"x": SimpleNamespace(shape=(1, 2, 1, 8))}
+            call.integer = lambda key: 1
             call.ints = lambda key: (3, 3) if key == "k" else (1, 1)
             pairs |= arithmetic.of_call(variant, call).items()
         stated[name] = sorted(pairs)
@@ -107,5 +139,4 @@ def test_each_waiver_is_a_finding_that_shows_without_opcert():
     states = {name: state for state, name in re.findall(r"^(\w+) ([\w-]+):", output, re.MULTILINE)}
     waivers = tomllib.loads((HERE.parents[1] / "suites/data/waivers/torch.toml").read_text())
     assert states.keys() == {waiver["name"] for waiver in waivers["waiver"]}
-    by_processor = {"bf16-conv-one-column", "gelu-of-infinity", "quantize-wraps"}
-    assert "fixed" not in {states[name] for name in states.keys() - by_processor}, output
+    assert "fixed" not in {states[name] for name in states.keys() - BY_PROCESSOR}, output

@@ -25,6 +25,15 @@ def conv_of_one_column() -> Any:
     return functional.conv2d(x, bf16([[[[1, 1]]]]), bf16([0]), stride=(1, 2)).tolist()
 
 
+def conv_beside_infinity() -> Any:
+    return functional.conv1d(bf16([[[1, 1, 1, math.inf]]]), bf16([[[1, 1, 1]]]))[0, 0, :1].tolist()
+
+
+def mean_loss_of_many_rows() -> Any:
+    logits = torch.zeros(65536, 2, dtype=torch.float16)
+    return functional.cross_entropy(logits, torch.zeros(65536, dtype=torch.int64)).item()
+
+
 def gelu_of_infinity() -> Any:
     return functional.gelu(torch.tensor([math.inf, 0])).tolist()
 
@@ -54,6 +63,24 @@ def floor_divide() -> Any:
     return torch.floor_divide(bf16([65] * 64), bf16([0.5390625] * 64))[:1].tolist()
 
 
+def strided_rsqrt() -> Any:
+    return torch.rsqrt(bf16([0.028442383] * 4)[::2]).tolist()
+
+
+def gru_with_closed_gate() -> Any:
+    # The update gate is 1, so the state must stay. The candidate is 1.
+    zero, weights = bf16([[0]]), bf16([[0]] * 3)
+    state = torch.gru_cell(
+        zero, bf16([[2**-9]]), weights, weights, bf16([0, 64, 64]), bf16([0] * 3)
+    )
+    return (state * 2**9).tolist()
+
+
+def dynamic_scale() -> Any:
+    scale, _ = torch._choose_qparams_per_tensor(torch.tensor([255e-6]))
+    return scale * 1e6
+
+
 def compiled_pool() -> Any:
     memory, count = mmap.mmap(-1, 2 * mmap.PAGESIZE), 7 * 7 * 3
     floats = torch.frombuffer(
@@ -74,16 +101,22 @@ def flash_of_many_batches() -> Any:
 
 FINDINGS: list[tuple[str, Any, Callable[[], Any]]] = [
     ("bf16-conv-one-column", [3, 7, 11, 15, 19], conv_of_one_column),
+    ("bf16-conv-spreads-nan", [3], conv_beside_infinity),
+    ("f16-mean-loss-overflows", [math.log(2)], mean_loss_of_many_rows),
     ("gelu-of-infinity", [math.inf, 0], gelu_of_infinity),
     ("quantize-wraps", [127, -128], quantize_huge),
     ("int8-maxpool-channels-last", [1] * 4, int8_maxpool),
     ("group-norm-channels-last", [-1.0551, -0.2638, 1.3188], group_norm_channels_last),
     ("layer-norm-16-bit-sums", [1024, 1024], layer_norm_dbeta),
     ("floor-divide-16-bit-steps", [120], floor_divide),
+    ("rsqrt-16-bit-strided", [5.9375] * 2, strided_rsqrt),
+    ("gru-16-bit-cancels", [1], gru_with_closed_gate),
+    ("least-dynamic-scale", [1], dynamic_scale),
 ]
 
 
 def main() -> None:
+    torch.set_num_threads(1)  # Each thread has sums of its own.
     for name, expected, compute in FINDINGS:
         report(name, expected, compute, tolerance=4e-3)
     if "--compile" in sys.argv:

@@ -15,34 +15,52 @@ from opcert.ports.torch_ops.table import FUNCTIONS, Arguments, Compiler
 from opcert.ports.torch_variants import arithmetic, compiler, tensors
 from opcert.ports.torch_variants.constraints import constraints_of
 from opcert.ports.torch_variants.op_sets import ops_of
-from opcert.ports.torch_variants.variant import VARIANTS
+from opcert.ports.torch_variants.variant import VARIANTS, Variant
 
 # What depends on the card or on PyTorch's release, and so is no constraint.
 REFUSALS = re.compile(
     r"No available kernel|No viable backend|\"\w+\" not implemented for '\w+'"
     r"|is only supported on CUDA devices with compute capability"
+    r"|only supports per-tensor scaling|cutlass[FB]: no kernel found|is not correctly aligned"
 )
+
+_AVX2 = {
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "FBGEMM_ENABLE_INSTRUCTIONS": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+}
+
+
+def _environment(variant: Variant) -> dict[str, str]:
+    compiling = compiler.ENVIRONMENT if variant.compiled else {}
+    return {"OMP_NUM_THREADS": "1", **compiling, **(_AVX2 if variant.portable else {})}
+
+
+def _can_run(variant: Variant) -> bool:
+    if variant.device == "cuda":
+        return torch.cuda.is_available()
+    return not variant.portable or torch.cpu._is_avx2_supported()
 
 
 class Torch(opcert.Backend):
     name = "torch"
 
     def variants(self) -> dict[str, dict[str, str]]:
-        return {
-            name: {"OMP_NUM_THREADS": "1", **(compiler.ENVIRONMENT if variant.compiled else {})}
-            for name, variant in VARIANTS.items()
-            if variant.device == "cpu" or torch.cuda.is_available()
-        }
+        return {name: _environment(each) for name, each in VARIANTS.items() if _can_run(each)}
 
     def open(self, variant: str, host: opcert.Host) -> None:
         self._variant = VARIANTS[variant]
         self._ops = ops_of(self._variant)
         self._device = torch.device("cpu")
-        self._compile: Compiler = lambda function: function
+        self._compiler: Compiler | None = None
         if self._variant.device == "cuda":
             self._open_card(host)
+        if self._variant.portable:
+            torch._C._set_mkldnn_enabled(False)
+            torch._C._set_nnpack_enabled(False)
         if self._variant.compiled:
-            self._compile = compiler.strict_compiler()
+            self._compiler = compiler.strict_compiler()
             host.declare("info.on_request", "most cases compile for seconds")
             host.declare("sweep_percent", 1)
         # A first call may import more of PyTorch, or have cuDNN build a kernel.
@@ -75,7 +93,7 @@ class Torch(opcert.Backend):
             return "type.*"
         # A fused attention kernel wants a dense last axis.
         fused = self._variant.attention_kernel is not None
-        return "type.*,outer_strides" if fused else "type.*,strides"
+        return "type.*,outer_strides" if fused else "type.*,strides,*.reading"
 
     def run(self, call: opcert.Call) -> opcert.Outputs:
         opcert.require(call.op in self._ops, f"the op {call.op}")
@@ -97,6 +115,6 @@ class Torch(opcert.Backend):
             for name, tensor in call.inputs.items()
         }
         with contextlib.nullcontext() if kernel is None else sdpa_kernel(kernel):
-            returned = FUNCTIONS[call.op](Arguments(call, inputs, wide, self._compile))
+            returned = FUNCTIONS[call.op](Arguments(call, inputs, wide, self._compiler))
         results = [returned] if isinstance(returned, torch.Tensor) else returned
         return [tensors.as_output(*pair) for pair in zip(results, call.outputs, strict=True)]

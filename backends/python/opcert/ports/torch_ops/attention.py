@@ -17,8 +17,9 @@ def dense_attention(a: Arguments) -> Callable[..., torch.Tensor]:
     mask, causal = a.optional("mask"), a.word("causal")
     queries, keys = a["x"].size(2), a["key"].size(2)
     by_flag = mask is None and (causal == "top_left" or (causal != "none" and queries == keys))
-    if causal == "bottom_right" and mask is None and queries < keys and a["x"].is_cuda:
-        # It takes seconds to import, and on the CPU stands for the mask below.
+    eager_cuda = a["x"].is_cuda and a.compiler is None
+    if causal == "bottom_right" and mask is None and queries < keys and eager_cuda:
+        # It takes seconds to import, breaks a graph, and on the CPU stands for the mask below.
         from torch.nn.attention.bias import causal_lower_right
 
         mask = causal_lower_right(queries, keys)
@@ -53,7 +54,7 @@ def _bias(a: Arguments, heads: int, queries: int, keys: int) -> torch.Tensor:
         seen = seen.triu(keys - queries - left)
     if right >= 0:
         seen = seen.tril(keys - queries + right)
-    bias = torch.zeros(heads, queries, keys + 1, dtype=a.real_type)
+    bias = torch.zeros(heads, queries, keys + 1, dtype=a.widened_to or torch.float32)
     if (slopes := a.optional("slopes")) is not None:
         distance = torch.arange(keys - queries, keys)[:, None] - torch.arange(keys)
         bias[..., :keys] = -slopes[:, None, None] * distance.abs()
@@ -107,14 +108,49 @@ def _each(a: Arguments, *sequences: Iterable[torch.Tensor]) -> list[State]:
     return [_attend(a, q, k, v) for q, k, v in zip(*sequences, strict=True)]
 
 
+def _flash_on_cpu(a: Arguments) -> State:
+    """The kernel has no window and no slopes, so those come as its mask."""
+    q, k, v = (a[name].transpose(1, 2) for name in "qkv")
+    mask = _bias(a, q.size(1), q.size(2), k.size(2))[None, ..., :-1]
+    y, lse = torch._scaled_dot_product_flash_attention_for_cpu(
+        q, k, v, attn_mask=mask, scale=a.real("scale") or None
+    )
+    return y.transpose(1, 2), lse
+
+
+def _flash_on_cuda(a: Arguments) -> State:
+    offsets = [a.optional(f"{name}_offsets") for name in "qk"]
+    longest = [
+        a[name].size(1) if starts is None else int(starts.diff().max())
+        for name, starts in zip("qk", offsets, strict=True)
+    ]
+    y, lse, *_ = torch.ops.aten._flash_attention_forward(
+        *(a[name] for name in "qkv"),
+        *offsets,
+        *longest,
+        dropout_p=0.0,
+        is_causal=bool(a.integer("causal")),
+        return_debug_mask=False,
+        scale=a.real("scale") or None,
+        window_size_left=a.integer("window_left"),
+        window_size_right=a.integer("window_right"),
+    )
+    # It marks a query without keys by +infinity.
+    return y, lse.masked_fill(lse.isposinf(), -math.inf)
+
+
 @op
 def flash_attention(a: Arguments) -> State:
+    if not a.widened_to:
+        return _flash_on_cuda(a) if a["q"].is_cuda else _flash_on_cpu(a)
     ys, lses = zip(*_each(a, a["q"], a["k"], a["v"]), strict=True)
     return torch.stack(ys), torch.stack(lses)
 
 
 @op
 def ragged_attention(a: Arguments) -> State:
+    if not a.widened_to:
+        return _flash_on_cuda(a)
     keys, values = (_parts(a[name], a["k_offsets"]) for name in "kv")
     return _packed(_each(a, _parts(a["q"], a["q_offsets"]), keys, values))
 

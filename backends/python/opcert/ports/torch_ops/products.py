@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
+from opcert.ports.torch_ops.integer_weights import integer_linear, weight_only_linear
 from opcert.ports.torch_ops.table import DTYPES, Arguments, op
 
 ACTIVATIONS: dict[str, Callable[[torch.Tensor], torch.Tensor]] = {
@@ -19,16 +20,13 @@ ACTIVATIONS: dict[str, Callable[[torch.Tensor], torch.Tensor]] = {
 }
 
 
-def _with_int8_weights(a: Arguments, x: torch.Tensor) -> torch.Tensor:
-    scales = a["w_scale"].flatten().expand(len(a["w"]))
-    return torch._weight_int8pack_mm(x.contiguous(), a["w"].contiguous(), scales.contiguous())
-
-
 @op
 def fully_connected(a: Arguments) -> torch.Tensor:
     x, bias = a["x"].flatten(1), a.optional("bias")
+    if not x.is_floating_point():
+        return integer_linear(a, x)
     if "w_scale" in a.call:
-        y = _with_int8_weights(a, x)
+        y = weight_only_linear(a, x)
         y = y if bias is None else y + bias
     else:
         y = functional.linear(x, a["w"], bias)
@@ -80,9 +78,12 @@ def fp8_matmul(a: Arguments) -> torch.Tensor:
         return scaled_linear(a)
     x_scale, w_scale = a["x_scale"], a["w_scale"].T
     if x_scale.numel() > 1 or w_scale.numel() > 1:
-        x_scale = x_scale.expand(a.integer("m"), 1).contiguous()
-        w_scale = w_scale.expand(1, a.integer("n")).contiguous()
-    x, w = a["x"].to(DTYPES[x_type]).contiguous(), a["w"].to(DTYPES[w_type]).contiguous()
+        x_scale, w_scale = x_scale.expand(a.integer("m"), 1), w_scale.expand(1, a.integer("n"))
+    # It tests the strides even of an axis of one element, which contiguous() leaves as they are.
+    x, w, x_scale, w_scale = (
+        each.clone(memory_format=torch.contiguous_format)
+        for each in (a["x"].to(DTYPES[x_type]), a["w"].to(DTYPES[w_type]), x_scale, w_scale)
+    )
     return torch._scaled_mm(x, w.T, x_scale, w_scale, a.optional("bias"), out_dtype=a.real_type)
 
 

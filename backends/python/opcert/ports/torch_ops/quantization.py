@@ -74,6 +74,12 @@ def dequantize(a: Arguments) -> torch.Tensor:
 
 
 @op
+def quant_params(a: Arguments) -> Pair:
+    scale, zero_point = torch._choose_qparams_per_tensor(a["x"])
+    return torch.tensor(scale), torch.tensor(zero_point)
+
+
+@op
 def quantize_per_tensor(a: Arguments) -> Pair:
     largest = a["x"].abs().max().clamp(min=1e-12)
     return _codes(a, a["x"] * (_top(a) / largest), _top(a)), largest / _top(a)

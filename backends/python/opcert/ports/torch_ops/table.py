@@ -35,7 +35,10 @@ class Arguments:
     tensors: Mapping[str, torch.Tensor]
     # Floats come in this type and integers as int64. With None, each has its own.
     widened_to: torch.dtype | None
-    compile: Compiler
+    compiler: Compiler | None
+
+    def compile(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        return self.compiler(function) if self.compiler else function
 
     @property
     def real_type(self) -> torch.dtype:

@@ -7,6 +7,7 @@ import torch
 from torch.nn import functional
 
 import opcert
+from opcert.ports.torch_ops.integer_weights import integer_conv2d, quantization_of
 from opcert.ports.torch_ops.products import ACTIVATIONS
 from opcert.ports.torch_ops.table import Arguments, op
 
@@ -56,7 +57,11 @@ def conv1d(a: Arguments) -> torch.Tensor:
 
 @op
 def conv2d(a: Arguments) -> torch.Tensor:
-    return ACTIVATIONS[a.word("act")](convolution(a, functional.conv2d, "w"))
+    if a["x"].is_floating_point():
+        return ACTIVATIONS[a.word("act")](convolution(a, functional.conv2d, "w"))
+    if padding := even_padding(a):
+        return integer_conv2d(a, a["x"], padding)
+    return integer_conv2d(a, padded(a["x"], sides(a), int(a["x_zero_point"])), (0, 0))
 
 
 @op
@@ -85,6 +90,12 @@ def own_padding(a: Arguments) -> list[int] | None:
     return even_padding(a) if fits else None
 
 
+def rounds_up(a: Arguments) -> bool:
+    """By ONNX's text, which a reading follows, VALID ignores ceil."""
+    ignored = a.call.word("reading") and a.word("pad_mode") == "valid"
+    return bool(a.integer("ceil")) and not ignored
+
+
 def window_reach(a: Arguments, x: torch.Tensor, fill: float) -> torch.Tensor:
     """Pads or cuts the ends of an image that has its padding, to end with the last window."""
     steps = zip(
@@ -97,7 +108,7 @@ def window_reach(a: Arguments, x: torch.Tensor, fill: float) -> torch.Tensor:
 def max_pool(a: Arguments, kernel: Kernel) -> torch.Tensor:
     k, stride, dilation = a.ints("k"), a.ints("stride"), a.ints("dilation")
     if (padding := own_padding(a)) is not None:
-        return kernel(a["x"], k, stride, padding, dilation, ceil_mode=bool(a.integer("ceil")))
+        return kernel(a["x"], k, stride, padding, dilation, ceil_mode=rounds_up(a))
     x = window_reach(a, padded(a["x"], sides(a), -math.inf), -math.inf)
     return kernel(x, k, stride, 0, dilation)
 
@@ -107,7 +118,7 @@ def avg_pool(a: Arguments, kernel: Kernel, convolve: Kernel) -> torch.Tensor:
     padding = own_padding(a)
     holds_window = all(size >= taps for size, taps in zip(x.shape[2:], k, strict=True))
     if padding is not None and max(dilation) == 1 and (holds_window or len(k) < 3):
-        return kernel(x, k, stride, padding, bool(a.integer("ceil")), bool(a.integer("count_pad")))
+        return kernel(x, k, stride, padding, rounds_up(a), bool(a.integer("count_pad")))
 
     def sums(image: torch.Tensor, fill: float) -> torch.Tensor:
         planes = window_reach(a, padded(image, sides(a), fill), 0).flatten(0, 1).unsqueeze(1)
@@ -139,7 +150,13 @@ def avgpool1d(a: Arguments) -> torch.Tensor:
 
 @op
 def avgpool2d(a: Arguments) -> torch.Tensor:
-    return avg_pool(a, functional.avg_pool2d, functional.conv2d)
+    def of_codes(x: torch.Tensor, *window: object) -> torch.Tensor:
+        quantized = torch._make_per_tensor_quantized_tensor(x, *quantization_of(a, "x"))
+        y: torch.Tensor = torch.ops.aten.avg_pool2d(quantized, *window)
+        return y.int_repr()
+
+    kernel = functional.avg_pool2d if a["x"].is_floating_point() else of_codes
+    return avg_pool(a, kernel, functional.conv2d)
 
 
 @op

@@ -1,11 +1,13 @@
 """How PyTorch's kernels round, as declarations."""
 
+import torch
 from torch.nn.attention import SDPBackend
 
 from opcert.call import Call
 from opcert.ports.torch_variants.op_sets import (
     ATTENTION,
     CONVOLUTIONS,
+    FLASH,
     MATRIX_PRODUCTS,
     TRANSPOSED_CONVOLUTIONS,
 )
@@ -31,6 +33,8 @@ _NARROWED_ON = {
         "accumulator": {"prod", "maxpool2d_backward", "avgpool2d_backward"},
     },
     "cuda": {
+        # The kernel gets dy * y as a tensor.
+        "intermediates": {"softmax_backward"},
         # cuBLAS may add the parts of a split sum so, and atomics do.
         "intermediates.partial_sums": {*MATRIX_PRODUCTS, "scatter_add"},
         "intermediates.statistics": {"group_norm"},
@@ -53,11 +57,22 @@ def of_variant(variant: Variant) -> Declarations:
     return declared
 
 
+def _is_fused_attention(variant: Variant, call: Call) -> bool:
+    return call.op in ATTENTION | FLASH and variant.attention_kernel != SDPBackend.MATH
+
+
 def _narrowed(variant: Variant, call: Call) -> set[str]:
     tables = _NARROWED, _NARROWED_ON[variant.device]
     names = {name for table in tables for name, ops in table.items() if call.op in ops}
-    if call.op in ATTENTION and variant.attention_kernel != SDPBackend.MATH:
+    if _is_fused_attention(variant, call):
         names.add("intermediates.probabilities")
+        # Heads that share their keys each round their own gradient first.
+        if call.op == "attention_backward" and call.integer("kv_heads") < call.inputs["x"].shape[1]:
+            names.add("intermediates.partial_sums")
+    # Only the loops for dense tensors widen their 16-bit parameters.
+    strided = variant.device == "cpu" and any(tensor.strides for tensor in call.inputs.values())
+    if call.op == "batch_norm" and strided and call.inputs["gamma"].type != "f32":
+        names.add("intermediates")
     # Off the last axis, the exponentials wait in the result.
     softmax = call.op in ("softmax", "softmax_backward") and variant.device == "cpu"
     if softmax and call.integer("axis") < len(call.inputs["x"].shape) - 1:
@@ -67,12 +82,15 @@ def _narrowed(variant: Variant, call: Call) -> set[str]:
 
 def _on_cuda(variant: Variant, call: Call) -> Declarations:
     declared = {}
-    fused = call.op in ATTENTION and variant.attention_kernel != SDPBackend.MATH
+    fused = _is_fused_attention(variant, call)
     product = call.op in CONVOLUTIONS | MATRIX_PRODUCTS
     if fused or (product and (variant.tf32 or call.outputs[0].type != "f32")):
         declared["accumulator_rounding"] = "truncate" if fused else "any"
     if fused:
         declared["math"] = "fast"
+    if call.op in FLASH:
+        # A NaN in a row also makes its lse +infinity.
+        declared["nonfinite"] = "unspecified"
     if call.op == "fp8_matmul":
         declared |= {"accumulator": "e8m13", "accumulator_rounding": "truncate"}
     # cuDNN chooses its algorithm, and does not say which.
@@ -92,6 +110,10 @@ def of_call(variant: Variant, call: Call) -> Declarations:
     declared = _on_cuda(variant, call) if variant.device == "cuda" else {}
     if (kind := call.outputs[0].type) in ("f16", "bf16"):
         declared |= dict.fromkeys(sorted(_narrowed(variant, call)), kind)
-    if call.op in ATTENTION and variant.attention_kernel != SDPBackend.MATH:
+    if _is_fused_attention(variant, call):
         declared["softmax"] = "online"
+    integer = call.op in ("conv2d", "fully_connected") and call.outputs[0].type == "u8"
+    if integer and (variant.portable or not torch.cpu._is_vnni_supported()):
+        # Without VNNI, oneDNN's sums of two products saturate at 16 bits.
+        declared["range.w"] = "-64,64"
     return declared

@@ -8,9 +8,8 @@ import torch
 from opcert.ports.torch_ops.table import Compiler
 
 # Each would make it run eagerly. An empty value is off.
-ENVIRONMENT = dict.fromkeys(
-    ("TORCH_COMPILE_DISABLE", "TORCHDYNAMO_DISABLE", "TORCHDYNAMO_SUPPRESS_ERRORS"), ""
-)
+_ESCAPES = "TORCH_COMPILE_DISABLE", "TORCHDYNAMO_DISABLE", "TORCHDYNAMO_SUPPRESS_ERRORS"
+ENVIRONMENT = {**dict.fromkeys(_ESCAPES, ""), "TORCHINDUCTOR_COMPILE_THREADS": "1"}
 
 
 def strict_compiler(backend: str = "inductor") -> Compiler:

@@ -4,12 +4,14 @@ from collections.abc import Iterator
 
 from torch.nn.attention import SDPBackend
 
-from opcert.ports.torch_variants.op_sets import ATTENTION, ops_of
+from opcert.ports.torch_variants.op_sets import ATTENTION, FLASH, ops_of
 from opcert.ports.torch_variants.variant import Variant
 
 _FLOATS = "type in [f32, f16, bf16]"
 _SIXTEEN_BITS = "type in [f16, bf16]"
 _LAYOUTS = "layout != nc4hw4"
+# PyTorch drops a last window that starts past the input, as opset 22 does.
+_NO_EMPTY_WINDOW = "not (reading == opset21 and disputed and pad_mode == explicit)"
 
 
 def _pool_padding(axes: int) -> str:
@@ -29,26 +31,21 @@ _RESIZE = (
 )
 
 _EVERYWHERE: dict[str, tuple[str, ...]] = {
-    "conv2d": (_FLOATS, "wtype == type", _LAYOUTS),
-    "conv_transpose2d": (_LAYOUTS,),
+    "conv2d": (_LAYOUTS,),
+    "conv_transpose2d": (_LAYOUTS, "not pad < 0"),
     "maxpool1d": (_pool_padding(1),),
-    "maxpool2d": (_pool_padding(2), _LAYOUTS),
+    "maxpool2d": (_pool_padding(2), _LAYOUTS, _NO_EMPTY_WINDOW),
     "maxpool3d": (_pool_padding(3),),
     "maxpool2d_backward": (_pool_padding(2),),
     "avgpool1d": (_pool_padding(1), "dilation == 1"),
-    "avgpool2d": (_pool_padding(2), "dilation == 1", _FLOATS, _LAYOUTS),
+    "avgpool2d": (_pool_padding(2), "dilation == 1", _LAYOUTS, _NO_EMPTY_WINDOW),
     "avgpool3d": (_pool_padding(3), "dilation == 1", "k[0] <= d and k[1] <= h and k[2] <= w"),
     "avgpool2d_backward": (_pool_padding(2), "dilation == 1"),
     "resize": _RESIZE,
     "group_norm": (_LAYOUTS,),
     "batch_norm": ("ptype in [f32, type]",),
     "batch_norm_training": ("ptype in [f32, type]", "unbiased"),
-    # The scales of _weight_int8pack_mm have the type of x.
-    "fully_connected": (
-        _FLOATS,
-        "wtype == type or type == f32 and wtype == s8 and block == 0 and asym == none",
-        _LAYOUTS,
-    ),
+    "fully_connected": (_LAYOUTS,),
     "matmul": ("wtype == type",),
     "fused_matmul": ("outtype == type",),
     "fp8_matmul": ("type in [e4m3fn, e5m2] and wtype in [e4m3fn, e5m2]",),
@@ -59,6 +56,7 @@ _EVERYWHERE: dict[str, tuple[str, ...]] = {
     "gru_cell": ("linear_before_reset and not clip",),
     "cast": ("type not in [u4, s4, e2m1] and outtype not in [u4, s4, e2m1]",),
     "quantize": ("type == f32", _LAYOUTS),
+    "quant_params": ("ytype == u8", "not special == nan"),
     "dequantize": ("ytype == f32", _LAYOUTS),
     "pad": ("mode != wrap or max(front, back) <= d and max(top, bottom) <= h",
             "mode != wrap or max(left, right) <= w"),
@@ -69,16 +67,49 @@ _ON_CPU: dict[str, tuple[str, ...]] = {"avgpool3d": ("type == f32",), "lrn": ("t
 
 _ON_CUDA: dict[str, tuple[str, ...]] = {
     "maxpool2d": (_FLOATS,),
-    "fully_connected": ("wtype == type",),
-    "int8_matmul": ("m > 16 and k % 8 == 0 and n % 8 == 0",),
+    "int8_matmul": ("m > 16 and k % 8 == 0 and n % 8 == 0 and not view_x and not view_w",),
     "fp8_matmul": (
         "k % 16 == 0 and n % 16 == 0",
         "type == e4m3fn or wtype == e4m3fn",
         "outtype != f32 or not bias",
         "x_scaling == tensor and w_scaling == tensor or outtype == bf16 and wtype == e4m3fn",
     ),
-    "grouped_matmul": ("type == bf16 and groups < 1024",),
+    "grouped_matmul": ("groups < 1024",),
 }
+
+
+_FLOAT_WEIGHTS = f"{_FLOATS} and wtype == type"
+_INTEGER = "type == u8 and wtype == s8 and not wzero"
+# The scales of the weight-only kernels have the type of x.
+_INT8_WEIGHTS = "type == f32 and wtype == s8 and block == 0 and asym == none"
+_INT4_WEIGHTS = (
+    "type == f32 and wtype in [u4, s4] and asym != zero_point"
+    " and block in [32, 64, 128, 256] and k % block == 0 and n % 16 == 0"
+)
+
+
+def _of_types(variant: Variant, op: str) -> Iterator[str]:
+    """Most quantized kernels are on the CPU alone, and Inductor would only call them."""
+    quantized = variant.device == "cpu" and not variant.compiled
+    if op == "conv2d":
+        yield f"{_FLOAT_WEIGHTS} or {_INTEGER}" if quantized else _FLOAT_WEIGHTS
+    elif op == "fully_connected":
+        further = [_INTEGER, _INT4_WEIGHTS] if quantized else []
+        yield " or ".join([_FLOAT_WEIGHTS, _INT8_WEIGHTS, *further])
+    elif op == "avgpool2d" and not quantized:
+        yield _FLOATS
+    if variant.tf32:
+        yield "type == f32"
+
+
+def _of_flash(variant: Variant) -> Iterator[str]:
+    yield "vdim == d and not sinks and softcap == 0"
+    if variant.device == "cpu":
+        # It gives a query without keys a log-sum-exp of 0.
+        yield "queries <= keys or not causal and window_right == -1"
+    else:
+        # PyTorch builds it without ALiBi.
+        yield f"{_SIXTEEN_BITS} and d % 8 == 0 and d <= 256 and not slopes"
 
 
 def _of_attention_kernel(variant: Variant, op: str) -> Iterator[str]:
@@ -101,8 +132,8 @@ def _of_attention_kernel(variant: Variant, op: str) -> Iterator[str]:
         yield f"{depth} % 4 == 0 and vdim % 4 == 0"
         yield f"type == f32 or {depth} % 8 == 0 and vdim % 8 == 0"
     else:
-        yield f"{_SIXTEEN_BITS} and keys > 1 and x.n <= 65535 and heads <= 65535"
-        yield f"{depth} % 8 == 0 and vdim % 8 == 0 and {depth} <= 128 and vdim <= 128"
+        yield f"{_SIXTEEN_BITS} and keys > 1"
+        yield f"{depth} % 8 == 0 and vdim % 8 == 0 and {depth} <= 256 and vdim <= 256"
 
 
 def constraints_of(variant: Variant) -> Iterator[tuple[str, str]]:
@@ -111,9 +142,9 @@ def constraints_of(variant: Variant) -> Iterator[tuple[str, str]]:
         return
     on_device = _ON_CUDA if variant.device == "cuda" else _ON_CPU
     for op in sorted(ops_of(variant)):
-        conditions = [*_EVERYWHERE.get(op, ()), *on_device.get(op, ())]
-        if variant.tf32:
-            conditions.append("type == f32")
+        conditions = [*_EVERYWHERE.get(op, ()), *on_device.get(op, ()), *_of_types(variant, op)]
+        if op in FLASH:
+            conditions += _of_flash(variant)
         if op in ATTENTION:
             conditions += _of_attention_kernel(variant, op)
         yield from ((op, condition) for condition in conditions)

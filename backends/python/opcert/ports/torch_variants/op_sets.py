@@ -3,6 +3,8 @@
 import importlib
 import pkgutil
 
+from torch.nn.attention import SDPBackend
+
 from opcert.ports import torch_ops
 from opcert.ports.torch_ops.table import FUNCTIONS
 from opcert.ports.torch_variants.variant import Variant
@@ -11,6 +13,8 @@ for _family in pkgutil.iter_modules(torch_ops.__path__):
     importlib.import_module(f"{torch_ops.__name__}.{_family.name}")
 
 ATTENTION = {"attention", "attention_backward"}
+# These call the flash kernel itself, which also returns its log-sum-exp.
+FLASH = {"flash_attention", "ragged_attention"}
 TRANSPOSED_CONVOLUTIONS = {"conv_transpose1d", "conv_transpose2d", "conv_transpose3d"}
 CONVOLUTIONS = {"conv1d", "conv2d", "conv3d", "conv2d_backward", *TRANSPOSED_CONVOLUTIONS}
 MATRIX_PRODUCTS = {
@@ -18,8 +22,9 @@ MATRIX_PRODUCTS = {
     *("grouped_matmul", "lstm_cell", "gru_cell"),
 }
 
-# Inductor does not take quantized tensors.
-_ON_QUANTIZED_TENSORS = {"quantize", "dequantize"}
+_ON_QUANTIZED_TENSORS = {"quantize", "dequantize", "quant_params"}
+# Dynamo does not trace these.
+_EAGER_ONLY = {"rope", *_ON_QUANTIZED_TENSORS}
 
 # ONNX's test vectors are the outside source of these, so they are not run widened.
 _WITHOUT_SIGNATURE = {
@@ -27,9 +32,9 @@ _WITHOUT_SIGNATURE = {
     *("group_norm", "layer_norm", "rms_norm", "softmax", "attention", *_ON_QUANTIZED_TENSORS),
 }
 
-# PyTorch has no such op. Its function spells the definition out, and is only run widened.
+# No kernel of PyTorch's is called. The function spells the definition out, and is only run widened.
 _SPELLED_OUT = {
-    *("flash_attention", "ragged_attention", "paged_prefill", "paged_decode", "cache_append"),
+    *("paged_prefill", "paged_decode", "cache_append"),
     *("merge_states", "rope_from_base", "route_experts", "matmul_by_id", "fused_moe"),
     *("block_scaled_matmul", "fp8_weight_matmul", "mx_matmul", "mx_weight_matmul"),
     *("nvfp4_matmul", "nvfp4_weight_matmul", "gguf_matmul", "gguf_dequantize", "gguf_get_rows"),
@@ -43,8 +48,10 @@ _SPELLED_OUT = {
 def ops_of(variant: Variant) -> set[str]:
     if variant.widened_to:
         return FUNCTIONS.keys() - _WITHOUT_SIGNATURE
+    if variant.attention_kernel == SDPBackend.FLASH_ATTENTION:
+        return ATTENTION | (FLASH if variant.device == "cuda" else {"flash_attention"})
     if variant.attention_kernel is not None:
         return ATTENTION
     if variant.tf32:
         return CONVOLUTIONS | MATRIX_PRODUCTS - {"grouped_matmul"}
-    return FUNCTIONS.keys() - _SPELLED_OUT - (_ON_QUANTIZED_TENSORS if variant.compiled else set())
+    return FUNCTIONS.keys() - _SPELLED_OUT - FLASH - (_EAGER_ONLY if variant.compiled else set())

@@ -16,6 +16,8 @@ def widened(tensor: opcert.Tensor, real_type: torch.dtype) -> torch.Tensor:
 
 def as_stored(tensor: opcert.Tensor, device: torch.device) -> torch.Tensor:
     """With its own type and strides. On the CPU it is the guarded memory itself."""
+    if tensor.type in ("u4", "s4"):  # Each kernel packs these in its own way.
+        return torch.from_numpy(tensor.array).to(device)
     stored = np.moveaxis(tensor.stored, -1, 1) if tensor.layout == "nhwc" else tensor.stored
     strides = [step // stored.itemsize for step in stored.strides]
     memory = torch.from_numpy(tensor.buffer).to(device).view(DTYPES[tensor.type])

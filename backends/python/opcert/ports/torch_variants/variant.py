@@ -14,6 +14,7 @@ class Variant:
     attention_kernel: SDPBackend | None = None  # Every other one is switched off.
     compiled: bool = False
     tf32: bool = False
+    portable: bool = False  # The choice of kernel does not depend on the processor.
 
 
 _FLASH, _MATH = SDPBackend.FLASH_ATTENTION, SDPBackend.MATH
@@ -22,6 +23,7 @@ VARIANTS = {
     "f64": Variant("the op library, widened to f64", widened_to=torch.float64),
     "f32": Variant("the op library, widened to f32", widened_to=torch.float32),
     "cpu": Variant("eager"),
+    "cpu_portable": Variant("eager, with AVX2 and without oneDNN's float kernels", portable=True),
     "cpu_flash": Variant("flash attention", attention_kernel=_FLASH),
     "cpu_math": Variant("unfused attention", attention_kernel=_MATH),
     "cpu_compile": Variant("torch.compile", compiled=True),
