@@ -38,8 +38,10 @@ READINGS = [
     "maxpool2d x=1x1x1x4 k=1 stride=2 ceil=1 reading=opset22",
 ]
 
-# A short sweep may miss these kernels.
-QUANTIZED = [
+# A short sweep may miss these kernels, and these strides of an axis of one element.
+RARE = [
+    "grouped_matmul x=4x8 groups=1 n=8 view_offsets=stepped",
+    "fp8_matmul x=2x5 n=3 x_scaling=row view_x_scale=broadcast_last",
     "conv2d type=u8 wtype=s8 x=1x4x5x5 oc=6 k=3 pad=1,0,0,1 xzero=7 wmax=63 per_channel=1",
     "fully_connected type=u8 wtype=s8 x=3x20 oc=5 act=relu yzero=9 wmax=63",
     "fully_connected wtype=s8 x=3x32 oc=5 per_channel=1",
@@ -49,7 +51,8 @@ QUANTIZED = [
 ]
 
 BY_PROCESSOR = {
-    *("bf16-conv-one-column", "bf16-conv-spreads-nan", "gelu-of-infinity", "quantize-wraps"),
+    *("bf16-conv-one-column", "bf16-conv-spreads-nan", "bf16-conv-gradient-stale"),
+    *("gelu-of-infinity", "quantize-wraps"),
 }
 
 # Declares what another port would, and computes nothing.
@@ -70,16 +73,16 @@ class Port(opcert.Backend):
 
 def test_every_op_reaches_its_kernel_and_passes(opcert, tmp_path):
     suite, path = tmp_path / "suite.toml", tmp_path / "report.json"
-    listed, results = ROUNDING_CHOICES + READINGS + QUANTIZED, tmp_path / "results.tsv"
+    listed, results = ROUNDING_CHOICES + READINGS + RARE, tmp_path / "results.tsv"
     suite.write_text(f"cases = {json.dumps(listed)}\ninclude = ['quick']\n")
     # Unlike torch:cpu, this runs the same kernels on every processor.
     backends = ["--backend", "torch:cpu_portable", "--waivers", "torch"]
     reports = ["--json", path, "--results", results]
     code, text = opcert("run", *backends, "--suite", suite, "--cases", 10, "--jobs", 1, *reports)
     assert code == 0, text
-    rows = [line.split("\t") for line in results.read_text().splitlines()[2:]]
-    verdicts = [verdict for index, _, verdict in rows if int(index) < len(listed)]
-    assert verdicts == ["pass"] * len(listed)
+    # A listed case that is refused or waived would not fail the run.
+    rows = results.read_text().partition(listed[0])[2].splitlines()[: len(listed)]
+    assert [row.split("\t")[-1] for row in rows] == ["pass"] * len(listed)
     for variant in json.loads(path.read_text())["variants"]:
         passed = Counter()
         for cell in variant["results"]:

@@ -17,7 +17,8 @@ KINDS = ("Wrong", "Precision", "Definition")
 # The start of each port's heading.
 SCRIPTED = {"onnxruntime": "ONNX Runtime", "opencv": "OpenCV", "mnn": "MNN", "ncnn": "ncnn"}
 NATIVE = {"onednn": "oneDNN", "xnnpack": "XNNPACK", "ggml": "ggml"}
-HEADINGS = SCRIPTED | NATIVE
+# torch_port_test.py runs PyTorch's script, in a Python that has it.
+HEADINGS = SCRIPTED | NATIVE | {"torch": "PyTorch"}
 # A waiver of this shape would hide every value of the op.
 WITHOUT_WAIVER = {"mnn": {"conv1d-extra-axis"}}
 

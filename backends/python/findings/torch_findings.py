@@ -29,6 +29,23 @@ def conv_beside_infinity() -> Any:
     return functional.conv1d(bf16([[[1, 1, 1, math.inf]]]), bf16([[[1, 1, 1]]]))[0, 0, :1].tolist()
 
 
+def gradient_of_narrow_image() -> Any:
+    def taps() -> torch.Tensor:
+        # Only the middle tap meets the image. Freed memory holds 100s.
+        freed = [bf16([100] * 4**power) for power in range(3, 9)]
+        del freed
+        x, w = (torch.ones(1, 16, side, side, dtype=torch.bfloat16) for side in (1, 3))
+        y = functional.conv2d(x, w.requires_grad_(), stride=2, padding=1)
+        return torch.autograd.grad(y.sum(), w)[0][0].amax(0)
+
+    return torch.stack([taps() for _ in range(4)]).amax(0).tolist()
+
+
+def smoothed_loss() -> Any:
+    logits, target = torch.zeros(8, 4096, dtype=torch.float16), torch.zeros(8, dtype=torch.int64)
+    return functional.cross_entropy(logits, target, label_smoothing=0.1).item()
+
+
 def mean_loss_of_many_rows() -> Any:
     logits = torch.zeros(65536, 2, dtype=torch.float16)
     return functional.cross_entropy(logits, torch.zeros(65536, dtype=torch.int64)).item()
@@ -102,6 +119,8 @@ def flash_of_many_batches() -> Any:
 FINDINGS: list[tuple[str, Any, Callable[[], Any]]] = [
     ("bf16-conv-one-column", [3, 7, 11, 15, 19], conv_of_one_column),
     ("bf16-conv-spreads-nan", [3], conv_beside_infinity),
+    ("bf16-conv-gradient-stale", [0, 0, 0, 0, 1, 0, 0, 0, 0], gradient_of_narrow_image),
+    ("f16-smoothed-loss-overflows", [math.log(4096)], smoothed_loss),
     ("f16-mean-loss-overflows", [math.log(2)], mean_loss_of_many_rows),
     ("gelu-of-infinity", [math.inf, 0], gelu_of_infinity),
     ("quantize-wraps", [127, -128], quantize_huge),

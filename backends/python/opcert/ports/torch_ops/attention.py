@@ -7,7 +7,7 @@ from itertools import pairwise
 import torch
 from torch.nn import functional
 
-from opcert.ports.torch_ops.table import Arguments, op
+from opcert.ports.torch_ops.table import Arguments, dense, op
 
 State = tuple[torch.Tensor, torch.Tensor]
 
@@ -119,7 +119,7 @@ def _flash_on_cpu(a: Arguments) -> State:
 
 
 def _flash_on_cuda(a: Arguments) -> State:
-    offsets = [a.optional(f"{name}_offsets") for name in "qk"]
+    offsets = [dense(a[name]) if name in a.call else None for name in ("q_offsets", "k_offsets")]
     longest = [
         a[name].size(1) if starts is None else int(starts.diff().max())
         for name, starts in zip("qk", offsets, strict=True)

@@ -3,7 +3,7 @@
 import torch
 from torch.nn import functional
 
-from opcert.ports.torch_ops.table import Arguments, op
+from opcert.ports.torch_ops.table import Arguments, dense, op
 
 
 @op
@@ -25,7 +25,7 @@ def route_experts(a: Arguments) -> tuple[torch.Tensor, torch.Tensor]:
 @op
 def grouped_matmul(a: Arguments) -> torch.Tensor:
     if not a.widened_to:
-        return torch._grouped_mm(a["x"], a["w"].mT, a["offsets"][1:].contiguous())
+        return torch._grouped_mm(a["x"], a["w"].mT, dense(a["offsets"][1:]))
     # That takes neither f64 nor rows of any length.
     groups = a["x"].tensor_split(a["offsets"][1:-1])
     return torch.cat([functional.linear(x, w) for x, w in zip(groups, a["w"], strict=True)])

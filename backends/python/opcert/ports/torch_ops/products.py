@@ -8,7 +8,7 @@ import torch
 from torch.nn import functional
 
 from opcert.ports.torch_ops.integer_weights import integer_linear, weight_only_linear
-from opcert.ports.torch_ops.table import DTYPES, Arguments, op
+from opcert.ports.torch_ops.table import DTYPES, Arguments, dense, op
 
 ACTIVATIONS: dict[str, Callable[[torch.Tensor], torch.Tensor]] = {
     "none": lambda h: h,
@@ -79,12 +79,9 @@ def fp8_matmul(a: Arguments) -> torch.Tensor:
     x_scale, w_scale = a["x_scale"], a["w_scale"].T
     if x_scale.numel() > 1 or w_scale.numel() > 1:
         x_scale, w_scale = x_scale.expand(a.integer("m"), 1), w_scale.expand(1, a.integer("n"))
-    # It tests the strides even of an axis of one element, which contiguous() leaves as they are.
-    x, w, x_scale, w_scale = (
-        each.clone(memory_format=torch.contiguous_format)
-        for each in (a["x"].to(DTYPES[x_type]), a["w"].to(DTYPES[w_type]), x_scale, w_scale)
-    )
-    return torch._scaled_mm(x, w.T, x_scale, w_scale, a.optional("bias"), out_dtype=a.real_type)
+    x, w = dense(a["x"].to(DTYPES[x_type])), dense(a["w"].to(DTYPES[w_type]))
+    scales = dense(x_scale), dense(w_scale)
+    return torch._scaled_mm(x, w.T, *scales, a.optional("bias"), out_dtype=a.real_type)
 
 
 @op

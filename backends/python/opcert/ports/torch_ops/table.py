@@ -79,6 +79,11 @@ Differentiated = tuple[Callable[..., torch.Tensor], Sequence[torch.Tensor]]
 FUNCTIONS: dict[str, Function] = {}
 
 
+def dense(x: torch.Tensor) -> torch.Tensor:
+    """Unlike contiguous(), it also resets the stride of a lone element, which some kernels test."""
+    return x.clone(memory_format=torch.contiguous_format)
+
+
 def enter(name: str, function: Function) -> None:
     FUNCTIONS[name] = lambda a: a.compile(function)(a)
 
