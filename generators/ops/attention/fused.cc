@@ -58,7 +58,7 @@ int64_t DrawCache(Dice& dice, Budget budget, const AttentionSizes& sizes, Params
 
 void DrawFused(Dice& dice, Budget budget, Params& params) {
   params.SetWord("type", DrawFloatType(dice));
-  AttentionSizes sizes = DrawAttentionSizes(dice, budget);
+  AttentionSizes sizes = DrawAttentionSizes(dice, budget.Per(2));
   // Only now and then do the first queries stand before all the keys.
   if (sizes.queries > sizes.keys && dice.Chance(75)) std::swap(sizes.queries, sizes.keys);
   const int64_t heads = sizes.kv_heads * sizes.sharing;

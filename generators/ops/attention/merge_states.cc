@@ -63,6 +63,10 @@ void FillScores(const Params& params, Tensor& values, Tensor& log_sums) {
 void RefineMergeStates(OpGenerator& generator) {
   generator.data_keys.push_back(WordKey("scores", {"near", "offset", "apart", "very_negative"}));
   generator.data_keys.push_back(WordKey("empty", {"none", "parts", "rows"}));
+  // Each row has a bound of its own to work out, however short it is.
+  generator.draw = [generic = generator.draw](Dice& dice, Budget budget, Params& params) {
+    generic(dice, budget.Per(3), params);
+  };
   generator.draw_data = [generic = generator.draw_data](Dice& dice, const Signature& signature,
                                                         Params& params) {
     generic(dice, signature, params);
