@@ -51,8 +51,9 @@ Comparison Measure(std::span<const double> expected, const Tolerance& tolerance,
   Comparison result;
   for (int64_t i = 0; i < std::ssize(actual); ++i) {
     const Interval& allowed = tolerance.allowed[i];
+    // Within a real bound, a right kernel's 16-bit result may equal the poison by chance.
     const bool unwritten =
-        actual[i] == poison && !allowed.IsAnything() && 2 * std::abs(expected[i]) < poison;
+        actual[i] == poison && allowed.IsAnyFinite() && 2 * std::abs(expected[i]) < poison;
     if (unwritten || !allowed.Contains(actual[i])) {
       result.wrong.push_back(i);
       continue;

@@ -26,7 +26,7 @@ struct Comparison {
 Comparison Measure(std::span<const double> expected, const Tolerance& tolerance,
                    std::span<const double> actual, double poison);
 
-// `poison` is what an unwritten element holds. It fails in any interval short of Anything, unless
+// `poison` is what an unwritten element holds. It fails even where no bound is known, unless
 // the right value is near it. Throws std::logic_error if the oracle contradicts its multiprecision
 // self.
 Comparison Compare(const Expectation& expectation, size_t output, const Tolerance& tolerance,

@@ -109,6 +109,8 @@ TEST(Compare, OnlyOverflowExcusesNanInfinityAndPoison) {
   EXPECT_THAT(Given().Output(5, 1, Interval::Anything()).Wrong(actual, kPoison), ElementsAre());
   EXPECT_THAT(Given().Output(1, kPoison, Interval::Point(kPoison)).Wrong({kPoison}, kPoison),
               ElementsAre());
+  EXPECT_THAT(Given().Output(1, 0, Interval::Around(0, 65000)).Wrong({kPoison}, kPoison),
+              ElementsAre());
 }
 
 TEST(Compare, OraclesThatDisagreeAreAnInternalError) {
