@@ -395,7 +395,9 @@ Signature SymbolicOp::Describe(const Params& params) const {
   }
   const size_t rank = signature.outputs[0].shape.size();
   const auto as_first = [&](const TensorSpec& output) { return output.shape.size() == rank; };
-  if (rank <= kNamedAxes && std::ranges::all_of(signature.outputs, as_first)) {
+  // A third axis of its own may be a channel, a head or a depth, so all then go by number.
+  const bool matrices = Lead().axes.size() <= 2;
+  if (matrices && rank <= kNamedAxes && std::ranges::all_of(signature.outputs, as_first)) {
     signature.axes = MatrixAxes(rank);
   }
   return signature;

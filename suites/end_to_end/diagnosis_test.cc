@@ -60,6 +60,13 @@ TEST_F(Diagnosed, AFaultInEveryElementIsPlacedInNoColumn) {
               testing::StartsWith("only the last channel; in a larger case, channels 2 and up"));
 }
 
+TEST_F(Diagnosed, TheDepthOfAVolumeIsNotCalledABatch) {
+  EXPECT_THAT(Shrunk("avgpool3d x=1x1x3x1x1 stride=2,1,1 k=2,1,1 ceil=1 count_pad=1",
+                     "faulty_library:avgpool_counts_overhang")
+                  .where,
+              testing::StartsWith("only the last axis-2 position"));
+}
+
 TEST_F(Diagnosed, AFlakyFaultKeepsItsRepeatsAndStatesItsRate) {
   const FailureGroup group = Shrunk("fully_connected x=3x9 oc=8 repeat=20", "./broken.so:flaky");
   const Flakiness rate = group.flaky.value();
