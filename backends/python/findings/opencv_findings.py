@@ -66,6 +66,7 @@ FINDINGS = [
             {{ y = Conv <group = 2, kernel_shape = [1,1]> (x, w) }}""",
             {"x": [1] * 122}, [61] * 24),
     node("pow-scalar-rank", "Pow", [8, 27, 64], a=[2.0, 3, 4], b=[[3.0]]),
+    node("pow-early-overflow", "Pow", [2**127.5] * 32, a=[2.0] * 32, b=[127.5]),
     Finding("pad-s8-negative",
             """(int8[1] x) => (int8[] y) <int64[2] pads = {0,1}, int8 value = {-1}>
             { y = Pad (x, pads, value) }""",
