@@ -89,6 +89,11 @@ FINDINGS = [
             """(float[1,1,3,1,2] x) => (float[] y) <float[1,1,2,1,1] w = {1,1}>
             { y = Conv <kernel_shape = [2,1,1], dilations = [2,1,1]> (x, w) }""",
             {"x": [1, 2, 3, 4, 5, 6]}, [6, 8]),
+    Finding("conv3d-groups-pad",
+            """(float[1,2,2,1,2] x) => (float[] y) <float[4,1,1,1,1] w = {1,1,1,1}>
+            { y = Conv <kernel_shape = [1,1,1], group = 2, strides = [2,1,1], pads = [1,0,0,0,0,0]>
+                (x, w) }""",
+            {"x": [1] * 8}, [0, 0, 1, 1] * 4),
     Finding("transpose3d-bias",
             """(float[1,1,1,1,1] x) => (float[] y) <float[1,1,2,1,1] w = {1,1}, float[1] b = {5}>
             { y = ConvTranspose <kernel_shape = [2,1,1]> (x, w, b) }""",

@@ -1,5 +1,6 @@
 """OpenCV's dnn module on the CPU, through its ONNX reader."""
 
+import math
 from functools import partial
 
 import cv2
@@ -61,5 +62,8 @@ class OpenCv(Backend):
         require_known(call.op)
         if call.op in _MATH:
             call.host.declare("math", _MATH[call.op])
+        if call.op == "pow" and math.prod(call.inputs["b"].shape) == 1:
+            # It then takes the exponential of b times a logarithm.
+            call.host.declare("math", "fast")
         declare_winograd(call)
         return Net(call)
