@@ -69,6 +69,8 @@ def _narrowed(variant: Variant, call: Call) -> set[str]:
         # Heads that share their keys each round their own gradient first.
         if call.op == "attention_backward" and call.integer("kv_heads") < call.inputs["x"].shape[1]:
             names.add("intermediates.partial_sums")
+    if call.op == "scatter_add" and variant.compiled:
+        names.add("intermediates.partial_sums")  # Each update is added to the result.
     # Only the loops for dense tensors widen their 16-bit parameters.
     strided = variant.device == "cpu" and any(tensor.strides for tensor in call.inputs.values())
     if call.op == "batch_norm" and strided and call.inputs["gamma"].type != "f32":
