@@ -77,7 +77,7 @@ Triaged TriageInTime(const Checks& checks, const Plan& plan, int64_t seed) {
                          .failures = investigation.Groups(),
                          .notes = investigation.Notes()};
   if (!plan.keep.empty()) {
-    WriteFile(fmt::format("{}/{}.{}.json", plan.keep, checks[0].variant->name, seed),
+    WriteFile(fmt::format("{}/{}.{}.json", plan.keep, checks[0].variant->Label(), seed),
               ReportJson(report));
   }
   return {report.failures, !report.notes.empty()};

@@ -17,7 +17,7 @@ std::optional<std::string> PlaceIn(const Case& test, const Cause& cause, Lab& la
   Evidence all;
   if (!lab.Run(own, &all).Failed() || all.wrong.empty()) return std::nullopt;
   const Signature& signature = all.stage->signature;
-  const std::string throughout =
+  std::string throughout =
       fmt::format("throughout {}",
                   signature.outputs.size() > 1 ? signature.outputs[all.output].name : "the output");
   if (ElementCount(signature.outputs[all.output].shape) == 1) return throughout;
