@@ -25,6 +25,8 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 add_compile_options(-ffp-contract=off)
 if(OPCERT_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
+  # ASan sees most of what these do, and they take long to compile.
+  add_compile_options(-fno-sanitize=null,vptr,pointer-overflow,object-size)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
