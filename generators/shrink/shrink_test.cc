@@ -35,6 +35,13 @@ TEST(Shrinking, FindsAFarThresholdInFewChecks) {
   EXPECT_LT(axis.large_checks, 100);
 }
 
+TEST(Shrinking, DoesNotWalkDownALongSizeOfALibraryOp) {
+  const Shrunk filters = ShrinkCounting("conv1d x=1x2x1 oc=70001 groups=1 k=1",
+                                        [](const Case& c) { return c.params.Int("oc") > 65536; });
+  EXPECT_EQ(filters.line, "conv1d x=1x1x1 oc=65537 groups=1 k=1");
+  EXPECT_LT(filters.large_checks, 100);
+}
+
 TEST(Shrinking, KeepsARemainderAboveAThreshold) {
   const auto fails = [](const Case& c) {
     const int64_t terms = c.params.Ints("x").back();

@@ -9,6 +9,19 @@ constexpr int64_t kSlowWork = 2000;
 // Above this, small steps would take too long. The search bisects such a number instead.
 constexpr int64_t kLongSize = 256;
 
+bool IsSmallStep(int64_t from, int64_t to) {
+  return from > kLongSize && from - from / 4 < to && to < from;
+}
+
+bool TakesSmallStep(const Params& params, const Params& step) {
+  return std::ranges::any_of(params.Keys(), [&](const Key& key) {
+    const auto* from = std::get_if<Shape>(&params[key]);
+    const auto* to = std::get_if<Shape>(&step[key]);
+    return from && to && from->size() == to->size() &&
+           !std::ranges::equal(*from, *to, std::not_fn(IsSmallStep));
+  });
+}
+
 // Halving alone would lose a fault that needs one remainder, so some steps keep remainders.
 Shape SmallerNumbers(int64_t value, int64_t floor) {
   if (value < 0) return value < -1 ? Shape{-1} : Shape{};
@@ -18,7 +31,7 @@ Shape SmallerNumbers(int64_t value, int64_t floor) {
         value / 2, value / 2 + 1, value - value / 4, value - value / 16, value - 16, value - 8,
         value - 4, value - 3, value - 2, value - 1}) {
     const bool known = std::find(smaller.begin(), smaller.end(), candidate) != smaller.end();
-    if (value > kLongSize && candidate > value - value / 4) continue;
+    if (IsSmallStep(value, candidate)) continue;
     if (floor <= candidate && candidate < value && !known) smaller.push_back(candidate);
   }
   return smaller;
@@ -147,6 +160,7 @@ std::vector<Case> SimplerShapes(const Case& test) {
   AddResets(test.params, steps);
   AddPlainerViews(*test.kind, test.params, steps);
   if (test.kind->generator.simpler) test.kind->generator.simpler(test.params, steps);
+  std::erase_if(steps, [&](const Params& step) { return TakesSmallStep(test.params, step); });
   for (const Key& key : test.kind->keys) AddSmallerNumbers(test.params, key, steps);
   if (signature.Valid()) AddFlattened(test.params, steps);
 
