@@ -11,7 +11,7 @@ import pytest
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[2]
-PAGE = (ROOT / "docs/findings.md").read_text()
+PAGE = (ROOT / "docs/findings.md").read_text().split("\n## How far they were swept")[0]
 KINDS = ("Wrong", "Precision", "Definition")
 
 # The start of each port's heading.
