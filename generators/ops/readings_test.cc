@@ -21,6 +21,7 @@ std::vector<double> Wanted(const std::string& line) {
   const Expectation expectation(Define(test.Definition(), test.params, signature), inputs);
   const std::vector<Interval> allowed = expectation.Allow({})[0].allowed;
   std::vector<double> values;
+  values.reserve(allowed.size());
   for (size_t i = 0; i < allowed.size(); ++i) {
     values.push_back(allowed[i].IsAnything() ? kAny : expectation.Values()[0][i]);
   }

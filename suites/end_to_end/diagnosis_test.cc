@@ -1,4 +1,6 @@
 // What a report says of a failure is true.
+#include <fmt/format.h>
+
 #include "generators/case/case_line.h"
 #include "suites/diagnose/diagnose.h"
 #include "suites/end_to_end/program.h"
@@ -126,7 +128,7 @@ TEST_F(Diagnosed, ShardsMergeIntoTheGroupsOfOneRun) {
       "run --op conv2d --cases 150 --backend faulty:same_ignores_dilation+returns_bias";
   ASSERT_EQ(Opcert(run + " --json one.json"), 1);
   for (const std::string shard : {"1", "2", "3"})
-    Opcert(run + " --shard " + shard + "/3 --json part" + shard + ".json");
+    Opcert(fmt::format("{0} --shard {1}/3 --json part{1}.json", run, shard));
   ASSERT_EQ(Opcert("merge part?.json --json r.json"), 1) << output;
   EXPECT_THAT(Saved("one.json").failures, testing::SizeIs(2));
   EXPECT_THAT(Saved().failures, testing::SizeIs(2)) << output;
