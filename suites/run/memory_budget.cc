@@ -100,7 +100,7 @@ int64_t MemoryBudget::JobsFor(const Case& test) const {
   return std::clamp<int64_t>(shared_ / (need.tensors + need.block), 1, jobs_);
 }
 
-MemoryBudget::Grant::Grant(MemoryBudget& budget, const Case& test) : budget_(budget) {
+MemoryBudget::Grant::Grant(MemoryBudget& budget, const Case& test, bool drawn) : budget_(budget) {
   const Need need = budget.NeedOf(test);
   const int64_t least = need.tensors + need.block;
   const int64_t machine = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
@@ -112,8 +112,7 @@ MemoryBudget::Grant::Grant(MemoryBudget& budget, const Case& test) : budget_(bud
     throw InputError(fmt::format("the case needs --memory {} or more",
                                  Megabytes(budget.stated_ - budget.shared_ + least)));
   }
-  // Only a case that a user wrote may spread over the machine.
-  const bool unbounded = budget.stated_ == 0 && least > std::max(budget.shared_, kLeastShared);
+  const bool unbounded = budget.stated_ == 0 && !drawn;
   int64_t room = std::max<int64_t>(0, (unbounded ? machine : budget.shared_) - least);
   means.spare_bytes = std::min(room, need.spare);
   room -= means.spare_bytes;

@@ -33,7 +33,8 @@ class MemoryBudget {
   class Grant {
    public:
     // Waits for its turn. Throws InputError if the case can never fit.
-    Grant(MemoryBudget& budget, const Case& test);
+    // With no stated budget, a case that was not drawn may spread over the machine.
+    Grant(MemoryBudget& budget, const Case& test, bool drawn = false);
     Grant(const Grant&) = delete;
     Grant& operator=(const Grant&) = delete;
     ~Grant();

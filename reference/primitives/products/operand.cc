@@ -84,6 +84,8 @@ class ActivationsNode : public Identity {
     return {"activations", {{"axis", axis_ ? static_cast<int64_t>(*axis_) : -1}}};
   }
   bool OnlySelects() const override { return true; }
+  // Each element may get an error, so a tall and narrow region is not cheap.
+  int64_t Price() const override { return Product({256, ElementCount(shape)}); }
 
   // Only of an input, whose largest element is known without the errors of all the others.
   Value Region(const Box& box, Slicer& slicer) const override {
@@ -92,9 +94,13 @@ class ActivationsNode : public Identity {
     return Apply<ActivationsNode>(slicer(operands[0], box), axis_, whole_ ? whole_ : operands[0]);
   }
 
-  // Of the whole tensor if this is a region of it, and else 0.
+  bool HasBlocks(const Declarations& declared) const {
+    return axis_ && declared.activation_block > 0;
+  }
+
+  // Of the whole tensor if this region shares its scale with the rest, and else 0.
   double LargestBeyond(Frame& frame) const {
-    if (!whole_) return 0;
+    if (!whole_ || HasBlocks(frame.declared)) return 0;
     return frame.Note(this, "largest beyond", [&] {
       double largest = 0;
       const Tiling blocks(whole_);
@@ -124,11 +130,10 @@ class ActivationsNode : public Identity {
     const Declarations& declared = frame.declared;
     if (declared.activation_bits == 0) return received;
     const std::span<const double> values = frame.Values(this);
-    const bool blocks = axis_ && declared.activation_block > 0;
+    const bool blocks = HasBlocks(declared);
     const Lines lines = blocks ? Lines(shape, *axis_) : Lines({std::ssize(values)}, 0);
     const int64_t block = blocks ? declared.activation_block : lines.length;
-    const double beyond =
-        blocks ? 0 : LargestBeyond(frame) * (1 + frame.arithmetic.OperandNarrowing().radius);
+    const double beyond = LargestBeyond(frame) * (1 + frame.arithmetic.OperandNarrowing().radius);
     Errors errors(values.size());
     for (int64_t line = 0; line < lines.count; ++line) {
       for (int64_t first = 0; first < lines.length; first += block) {
