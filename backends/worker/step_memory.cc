@@ -23,6 +23,18 @@ std::string StridesText(const WireTensor& tensor) {
   return text;
 }
 
+// In stretches of a fixed length, which compilers turn into vector code.
+int64_t CountOthers(std::span<const char> bytes, uint8_t value) {
+  const auto is_other = [&](char byte) { return byte != static_cast<char>(value); };
+  int64_t count = 0;
+  for (; bytes.size() >= kVectorBytes; bytes = bytes.subspan(kVectorBytes)) {
+    uint8_t own = 0;
+    for (size_t i = 0; i < kVectorBytes; ++i) own += is_other(bytes[i]);
+    count += own;
+  }
+  return count + std::count_if(bytes.begin(), bytes.end(), is_other);
+}
+
 }  // namespace
 
 StepMemory::StepMemory(const Request& request, Needs needs, GuardedMemory& memory, Stream* stream)
@@ -205,16 +217,13 @@ bool StepMemory::Holds(size_t tensor, std::string_view given) const {
 // byte that is not the filler must be one of an element.
 std::string StepMemory::GapDamage(size_t owner) {
   const Slot& slot = slots_[owner];
-  const auto is_other = [&](char byte) { return byte != static_cast<char>(slot.filler); };
   int64_t strays = 0;
-  for (const std::span<char> region : slot.regions) {
-    strays += std::count_if(region.begin(), region.end(), is_other);
-  }
+  for (const std::span<char> region : slot.regions) strays += CountOthers(region, slot.filler);
   for (size_t i = owner; i < slots_.size(); ++i) {
     if (extents_[i].owner != owner || LeaderOf(i) != i) continue;
     const char* data = slots_[i].data;
     extents_[i].geometry.Distinct().ForEachRun([&](uint64_t offset, uint64_t bytes) {
-      strays -= std::count_if(data + offset, data + offset + bytes, is_other);
+      strays -= CountOthers({data + offset, bytes}, slot.filler);
     });
   }
   if (strays == 0) return {};
@@ -226,7 +235,8 @@ std::string StepMemory::GapDamage(size_t owner) {
   }
   const WireTensor& tensor = Current().Tensor(blamed);
   for (const std::span<char> region : slot.regions) {
-    const auto hit = std::find_if(region.begin(), region.end(), is_other);
+    const auto hit =
+        std::ranges::find_if(region, [&](uint8_t byte) { return byte != slot.filler; });
     if (hit == region.end()) continue;
     const auto element = static_cast<int64_t>(ElementBytes(tensor.type));
     const int64_t byte = std::to_address(hit) - slots_[blamed].data;

@@ -21,6 +21,8 @@ namespace {
 
 // A batch should stay in the cache while every variant reads it.
 constexpr int64_t kBatchElements = 1 << 15;
+// A GPU is slow to switch between workers, so jobs that take turns send this much more at once.
+constexpr int64_t kTurnBatches = 8;
 // The cases before one with this much work are settled first, in case it is never finished.
 constexpr int64_t kLongWork = 1 << 22;
 constexpr double kShrinkSeconds = 180;
@@ -240,7 +242,9 @@ class Runner {
       if (pending.trials.empty()) HeedStop(task);
       Attempt(task.offset + position, cases[i], [&] {
         std::unique_ptr<MemoryBudget::Grant> grant;
-        if (!IsSmall(signature)) grant = std::make_unique<MemoryBudget::Grant>(budget_, cases[i]);
+        if (!IsSmall(signature)) {
+          grant = std::make_unique<MemoryBudget::Grant>(budget_, cases[i], task.source->generated);
+        }
         std::list<Trial> made;
         const Trial& trial = made.emplace_back(cases[i], grant ? grant->means : Means());
         pending.batch.Add(trial);
@@ -249,8 +253,9 @@ class Runner {
         pending.trials.splice(pending.trials.end(), made);
         pending.grant = std::move(grant);
       });
-      if (pending.grant || pending.batch.Size() == options_.batch_cases ||
-          pending.elements > kBatchElements) {
+      const int64_t batches = options_.take_turns ? kTurnBatches : 1;
+      if (pending.grant || pending.batch.Size() == batches * options_.batch_cases ||
+          pending.elements > batches * kBatchElements) {
         Flush(task, links, pending);
       }
     }
