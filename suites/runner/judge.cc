@@ -7,6 +7,7 @@
 #include <functional>
 #include <tuple>
 
+#include "backends/worker/digest.h"
 #include "backends/worker/reasons.h"
 #include "generators/case/case_line.h"
 #include "reference/input_error.h"
@@ -156,6 +157,26 @@ Outcome JudgeInBlocks(Stage& stage, const Declarations& declared,
   return Combine(std::move(all), evidence);
 }
 
+Outcome JudgeAfresh(Stage& stage, const Declarations& declared,
+                    std::span<const std::string_view> outputs, Evidence* evidence) {
+  if (!stage.AtOnce()) return JudgeInBlocks(stage, declared, outputs, evidence);
+  if (ReturnsChoices(stage.Results())) {
+    std::vector<std::vector<double>> actual;
+    actual.reserve(stage.signature.outputs.size());
+    for (const TensorSpec& spec : stage.signature.outputs) {
+      actual.push_back(Unpack(spec, outputs[actual.size()]));
+    }
+    return JudgeAfresh(stage.Following(declared, actual), declared, outputs, evidence);
+  }
+  std::vector<Judged> all(outputs.size());
+  for (size_t output = 0; output < outputs.size(); ++output) {
+    all[output].outcome = JudgeOutput(stage, output, declared,
+                                      Unpack(stage.signature.outputs[output], outputs[output]),
+                                      evidence ? &all[output].evidence : nullptr);
+  }
+  return Combine(std::move(all), evidence);
+}
+
 Outcome JudgeStored(Stage& stage, const Declarations& declared,
                     const std::vector<std::string>& outputs, Evidence* evidence) {
   return JudgeOutputs(stage, declared,
@@ -240,33 +261,17 @@ Discernment DiscernmentOf(Stage& stage, const Declarations& declared) {
 
 Outcome JudgeOutputs(Stage& stage, const Declarations& declared,
                      std::span<const std::string_view> outputs, Evidence* evidence) {
-  if (!stage.AtOnce()) return JudgeInBlocks(stage, declared, outputs, evidence);
-  if (ReturnsChoices(stage.Results())) {
-    std::vector<std::vector<double>> actual;
-    actual.reserve(stage.signature.outputs.size());
-    for (const TensorSpec& spec : stage.signature.outputs) {
-      actual.push_back(Unpack(spec, outputs[actual.size()]));
-    }
-    return JudgeOutputs(stage.Following(declared, actual), declared, outputs, evidence);
+  if (evidence) return JudgeAfresh(stage, declared, outputs, evidence);
+  std::vector<uint64_t> digests(outputs.size());
+  std::ranges::transform(outputs, digests.begin(), worker::Digest);
+  for (const Cleared& known : stage.cleared) {
+    if (known.digests == digests && known.declared == declared) return *known.outcome;
   }
-  Allowance& allowance = stage.Allow(declared);
-  if (!evidence && std::ranges::equal(outputs, allowance.passed_outputs)) {
-    return Unfaulted(allowance.discernment, allowance.passed_used);
+  Outcome outcome = JudgeAfresh(stage, declared, outputs, nullptr);
+  if (outcome.Unfaulted()) {
+    stage.cleared.push_back({std::move(digests), declared, std::make_shared<Outcome>(outcome)});
   }
-  std::vector<Judged> all(outputs.size());
-  for (size_t output = 0; output < outputs.size(); ++output) {
-    all[output].outcome = JudgeOutput(stage, output, declared,
-                                      Unpack(stage.signature.outputs[output], outputs[output]),
-                                      evidence ? &all[output].evidence : nullptr);
-  }
-  Outcome total = Combine(std::move(all), evidence);
-  // A pass that took a confirmation has a sensitivity of its own.
-  if (!total.Failed() && total.sensitivity == allowance.discernment.sensitivity &&
-      total.message == allowance.discernment.doubt) {
-    allowance.passed_outputs = std::vector<std::string>(outputs.begin(), outputs.end());
-    allowance.passed_used = total.tolerance_used;
-  }
-  return total;
+  return outcome;
 }
 
 std::string MismatchText(const WrongElement& worst, std::string_view rule, size_t wrong,

@@ -100,6 +100,7 @@ const Expectation& Stage::Expected() {
 void Stage::ForgetAllowances() {
   allowances_.clear();
   followers_.clear();
+  cleared.clear();
   for (const std::unique_ptr<BlockJudge>& judge : block_judges_) {
     if (judge) judge->ForgetAllowances();
   }

@@ -30,15 +30,20 @@ struct Means {
 inline constexpr int64_t kKeptBytes = 2 * sizeof(double) + sizeof(Interval);
 
 class BlockJudge;
+struct Outcome;
 
 // What one set of declarations allows.
 struct Allowance {
   Declarations declared;
   std::vector<Tolerance> tolerances;  // Per output.
   Discernment discernment;
-  // Variants often agree bit for bit, so the last outputs that passed are kept.
-  std::vector<std::string> passed_outputs;
-  double passed_used = 0;
+};
+
+// Variants often agree bit for bit, so outputs in which no fault was found are remembered.
+struct Cleared {
+  std::vector<uint64_t> digests;  // Per output.
+  Declarations declared;
+  std::shared_ptr<const Outcome> outcome;
 };
 
 // One run of the created op.
@@ -65,12 +70,13 @@ class Stage {
   // For an op that returns decisions, such as the indices of a top-k: the stage that is held to
   // those in `actual`, as far as they are admissible. It lives as long as this one.
   Stage& Following(const Declarations& declared, std::span<const std::vector<double>> actual);
-  // Frees what Allow and Following have returned.
+  // Frees what Allow and Following have returned, and what was cleared.
   void ForgetAllowances();
 
   const Params params;
   const Signature signature;
   const Means means;
+  std::vector<Cleared> cleared;
 
  private:
   const std::shared_ptr<const Inputs> inputs_;
