@@ -7,6 +7,8 @@
 #include <bit>
 #include <new>
 
+#include "backends/worker/heap.h"
+
 namespace opcert::worker {
 namespace {
 
@@ -93,6 +95,17 @@ char* GuardedMemory::Reserve(const Spec& spec, uint64_t before) {
   const Mapping mapping = MapGuards(offset + bytes + spec.over_read + kLargestPooled);
   live_.push_back({mapping, mapping.begin + offset, bytes, 0, 0, 0, std::string(spec.name)});
   return live_.back().data;
+}
+
+bool GuardedMemory::ReservingIsFree() {
+  static const bool kFree = [] {
+    constexpr size_t kTrialBytes = size_t{1} << 30;
+    constexpr int64_t kFewPages = 256;
+    const int64_t before = PagesTouched();
+    Unmap(MapGuards(kTrialBytes));
+    return PagesTouched() - before < kFewPages;
+  }();
+  return kFree;
 }
 
 std::span<char> GuardedMemory::Open(char* begin, size_t bytes) {

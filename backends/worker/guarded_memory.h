@@ -36,6 +36,8 @@ class GuardedMemory {
   // Throws std::bad_alloc, as does Open, which gives memory to the pages round part of one.
   char* Reserve(const Spec& spec, uint64_t before);
   static std::span<char> Open(char* begin, size_t bytes);
+  // Not under an emulator that keeps a record of each page, as QEMU 7 does.
+  static bool ReservingIsFree();
   // Frees the whole pages in part of a buffer, which then read as zero. False if it is too small.
   static bool GiveBack(char* begin, size_t bytes);
   size_t LiveCount() const { return live_.size(); }

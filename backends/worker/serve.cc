@@ -26,12 +26,6 @@ constexpr uint64_t kSmallCaseBytes = 1 << 14;
 constexpr uint64_t kLargeCaseBytes = 1 << 21;
 constexpr int64_t kKeptPages = 768;
 
-int64_t PagesTouched() {
-  rusage usage = {};
-  getrusage(RUSAGE_SELF, &usage);
-  return usage.ru_minflt;
-}
-
 bool WriteAll(int fd, const void* data, size_t bytes) {
   for (const char* next = static_cast<const char*>(data); bytes > 0;) {
     const ssize_t written = write(fd, next, bytes);

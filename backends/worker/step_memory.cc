@@ -75,6 +75,9 @@ char* StepMemory::AllocateFar(size_t owner, size_t skew) {
   const uint64_t slice = extent.geometry.Span() - (outer.size - 1) * outer.stride;
   std::vector<std::span<char>>& regions = slots_[owner].regions;
   try {
+    if (!GuardedMemory::ReservingIsFree()) {
+      throw NoAddressSpace("a far view would take gigabytes here, as under an old emulator");
+    }
     char* buffer = memory_.Reserve({.name = tensor.name,
                                     .bytes = extent.buffer_bytes,
                                     .skew = skew,
