@@ -76,6 +76,10 @@ TEST_F(View, HasItsGapsChecked) {
   EXPECT_THAT(output, HasSubstr("before the start of x"));
 }
 
+TEST_F(View, IsNotOverreadWhenOurCastStoresItByRows) {
+  EXPECT_EQ(Replay("cast outtype=s8 x=16x31 view_y=sliced", "cpu"), 0) << output;
+}
+
 TEST_F(View, ACacheByAddressIsShrunkToWhatFailsAlone) {
   const std::string line = "fully_connected type=f16 x=4x9 oc=7 weights=runtime reuse=constants";
   Opcert("shrink '" + line + "' --backend faulty:packed_weights_by_address");

@@ -97,7 +97,9 @@ void MapPieces(const Engine& engine, const Elementwise& op, const Pieces& pieces
       for (size_t i = 0; i < 3; ++i)
         x[i] = i < count ? inputs[i].Read(piece.inputs[i], pitch) : x[0];
       map(x[0], x[1], x[2], piece.y.rows * pitch, result);
-    } else if (T* given = inputs[0].InPlace(piece.inputs[0], pitch)) {
+    } else if (T* given = inputs[0].InPlace(piece.inputs[0], pitch);
+               given && pitch % engine.loops.lanes == 0) {
+      // Rows may be stored one by one, and each is read in whole vectors.
       result = given;
     } else {
       inputs[0].ReadInto(piece.inputs[0], pitch, result);
