@@ -33,7 +33,10 @@ struct Arithmetical {
   static constexpr bool kRoundsOnce = true;
   static ElementType Type(const Value& a, const Value& b) { return CommonType(a, b); }
   static Spread Rewriting(const Arithmetic& arithmetic, double /*a*/, double /*b*/, double y) {
-    return y == 0 ? Spread{} : arithmetic.Operations(y, 2);
+    if (y == 0) return {};
+    // Distributed over a sum, it gives two narrow intermediates that may each be subnormal.
+    const FloatFormat between = arithmetic.declared.intermediates;
+    return arithmetic.Operations(y, 2) + Spread::Worst(between == kF64 ? 0 : between.Ulp(0));
   }
 };
 
@@ -59,7 +62,10 @@ struct Add : Arithmetical {
   static bool CanBeExact(double /*b*/) { return true; }
   // What regrouping adds: the operands may never meet, and so never cancel.
   static Spread Rewriting(const Arithmetic& arithmetic, double a, double b, double /*y*/) {
-    return a == 0 || b == 0 ? Spread{} : arithmetic.Operations(std::abs(a) + std::abs(b), 2);
+    if (a == 0 || b == 0) return {};
+    const double size = std::abs(a) + std::abs(b);
+    return arithmetic.Operations(size, 2) +
+           arithmetic.Narrowing(arithmetic.declared.intermediates) * size;
   }
 };
 

@@ -36,6 +36,21 @@ TEST_F(ElementwiseTest, AQuotientMayRoundToAWholeNumberButNotAwayFromOne) {
   EXPECT_EQ(Ends(quotient)[1], std::pair(0.0, 1.0));
 }
 
+TEST_F(ElementwiseTest, ADistributedProductMayNarrowEachOfItsTerms) {
+  const std::vector<double> y = {RoundNearest(0.3, kF16), 101 * kF16.Ulp(0)};
+  const double a = 0.5 + 0x1p-11;
+  const double b = 0.5 - 0x1p-11;
+  const Value product = Given("y", {2}, y) * (Given("a", {1}, {a}) - Given("b", {1}, {b}));
+  declared.intermediates = kF16;
+  for (const bool rewrites : {false, true}) {
+    declared.rewrites = rewrites;
+    for (size_t i = 0; i < y.size(); ++i) {
+      const double distributed = RoundNearest(y[i] * a, kF16) - RoundNearest(y[i] * b, kF16);
+      EXPECT_EQ(Allowed(product)[i].Contains(distributed), rewrites) << y[i];
+    }
+  }
+}
+
 TEST_F(ElementwiseTest, ARemainderByAProductNeedsADeclaration) {
   const Value rest = Remainder(Given("a", {1}, {1e9}), Given("b", {1}, {3.1415927}));
   const float by_product = 1e9F - 3.1415927F * std::floor(1e9F / 3.1415927F);
