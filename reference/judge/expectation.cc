@@ -16,6 +16,8 @@ constexpr int64_t kMostPreciseWork = int64_t{1} << 24;
 // Below this, the whole of an output costs no more than working out a part of it.
 constexpr int64_t kLittleWork = 4096;
 constexpr int64_t kFirstIdleElements = 16;
+// A part of so few needs most of their inputs, and would hold them a second time.
+constexpr int64_t kFewOutputs = 256;
 
 // Zeros in place of a constant might change nothing, and in place of indices would mean nothing.
 const Node* FirstData(const Outputs& operands) {
@@ -38,7 +40,8 @@ const Node* ActivationsOf(const Node* heaviest) {
 }
 
 // The result if the primitive that does most were given zeros in place of its activations.
-std::vector<double> Idle(const Value& result, const Inputs& inputs) {
+std::vector<double> Idle(const Value& result, const Inputs& inputs,
+                         const Evaluation<double>* plain = nullptr) {
   const Program program({result});
   const Node* heaviest = program.HeaviestOf(0);
   if (!heaviest) return std::vector<double>(ElementCount(result.shape()));
@@ -50,7 +53,8 @@ std::vector<double> Idle(const Value& result, const Inputs& inputs) {
         if (program.Nodes()[node] != heaviest) return;
         // Zeros may have no deviation to divide by.
         for (const double value : values) changed.push_back(std::isnan(value) ? 0 : value);
-      });
+      },
+      plain);
   return {idle.Output(0).begin(), idle.Output(0).end()};
 }
 
@@ -119,8 +123,10 @@ double Expectation::IdleValue(size_t output, int64_t index) const {
   const Value& result = Results()[output];
   Box first = Box::Element(result.shape(), 0);
   if (result.rank() > 0) first.shape.back() = std::min(kFirstIdleElements, result.size(-1));
-  const bool part = index < ElementCount(first.shape) && state_->program.Work() > kLittleWork;
-  known = Idle(part ? RegionOf(result, first) : result, Given());
+  const bool part = index < ElementCount(first.shape) && state_->program.Work() > kLittleWork &&
+                    ElementCount(result.shape()) > kFewOutputs;
+  known =
+      part ? Idle(RegionOf(result, first), Given()) : Idle(result, Given(), &state_->evaluation);
   return known[index];
 }
 

@@ -17,7 +17,9 @@ class Evaluation {
   using Meddler =
       std::function<void(size_t node, std::span<const T> values, std::vector<T>& changed)>;
 
-  Evaluation(const Program& program, const Inputs& inputs, const Meddler& meddle = {})
+  // `plain` has all these nodes, unmeddled. It lends the elements that no change reaches.
+  Evaluation(const Program& program, const Inputs& inputs, const Meddler& meddle = {},
+             const Evaluation* plain = nullptr)
       : program_(program), values_(program.Nodes().size()), storage_(values_.size()) {
     Arguments<T> arguments{.inputs = inputs};
     for (size_t i = 0; i < values_.size(); ++i) {
@@ -26,6 +28,10 @@ class Evaluation {
       for (const Value& operand : node.operands) arguments.operands.push_back(Of(operand.get()));
       if constexpr (std::is_same_v<T, double>) values_[i] = node.Borrow(inputs);
       if (node.IsIdentity()) values_[i] = arguments[0];
+      const auto unchanged = [&](const Value& operand) {
+        return Of(operand.get()).data() == plain->Of(operand.get()).data();
+      };
+      if (plain && std::ranges::all_of(node.operands, unchanged)) values_[i] = plain->Of(&node);
       if (values_[i].empty()) {
         storage_[i].resize(ElementCount(node.shape));
         node.Compute(arguments, storage_[i]);

@@ -11,6 +11,8 @@ namespace {
 // For each element: of a value that is only picked, and of one that has errors or a tolerance.
 constexpr int64_t kPickedBytes = 16;
 constexpr int64_t kBoundedBytes = 72;
+// Of making any block's program and keeping its finding. It rules out a block for each element.
+constexpr int64_t kLeastPrice = 1 << 18;
 // To fit the memory, blocks may repeat work this many times over.
 constexpr double kMostRepeats = 32;
 // Below this, a cut must save about as much memory as it costs in time.
@@ -27,7 +29,7 @@ double Ratio(int64_t a, int64_t b) {
 
 Cost CostOf(const Outputs& outputs) {
   constexpr int64_t kVast = INT64_MAX / 4;
-  Cost cost;
+  Cost cost = {.price = kLeastPrice};
   const auto hold = [&](const Shape& shape, int64_t bytes) {
     cost.bytes = std::min(kVast, cost.bytes + Product({bytes, ElementCount(shape)}));
   };
@@ -45,8 +47,8 @@ Tiling::Tiling(Value value, Box part) : value_(std::move(value)), part_(std::mov
   const double whole = std::max(1.0, TotalPrice());
   const auto saves_memory = [&](const Tiling& cut) {
     const double bytes = Ratio(cut.each_.bytes, each_.bytes);
-    const bool dear =
-        each_.bytes <= kTolerableBytes && bytes * cut.TotalPrice() > 1.2 * TotalPrice();
+    const bool dear = each_.bytes <= kTolerableBytes &&
+                      std::max(bytes, 0.125) * cut.TotalPrice() > 1.2 * TotalPrice();
     if (dear || bytes > 0.9 || cut.TotalPrice() > kMostRepeats * whole) return kInfinity;
     return std::max(bytes, 0.5) * cut.TotalPrice();
   };

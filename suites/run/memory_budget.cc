@@ -129,6 +129,9 @@ MemoryBudget::Grant::Grant(MemoryBudget& budget, const Case& test, bool drawn) :
   ++budget.serving_;
   budget.taken_ += bytes_;
   budget.freed_.notify_all();
+  lock.unlock();
+  // Its largest tensors are mapped afresh, and cannot use what small cases have freed.
+  if (bytes_ > kBlockBytes) worker::ReturnFreedMemory();
 }
 
 MemoryBudget::Grant::~Grant() {

@@ -2,6 +2,7 @@
 
 #include "reference/bounds/transforms.h"
 #include "reference/primitives/loaders.h"
+#include "reference/primitives/movement/concat.h"
 #include "reference/primitives/movement/view.h"
 #include "reference/primitives/products/product.h"
 #include "reference/primitives/products/window_record.h"
@@ -76,6 +77,14 @@ class ConvolutionNode : public ProductNode {
     const int64_t groups = (box.start[1] + box.shape[1] - 1) / filters_ - first_group + 1;
     const int64_t first = groups == 1 ? box.start[1] : first_group * filters_;
     const int64_t count = groups == 1 ? box.shape[1] : groups * filters_;
+    // A few filters on each side of a border must not cost two whole groups.
+    if (count > 2 * box.shape[1]) {
+      const int64_t border = (first_group + 1) * filters_;
+      const int64_t before = border - box.start[1];
+      return Concat({Region(box.Along(1, box.start[1], before), slicer),
+                     Region(box.Along(1, border, box.shape[1] - before), slicer)},
+                    1);
+    }
     Box x = Box::Whole(operands[0].shape())
                 .Along(0, box.start[0], box.shape[0])
                 .Along(1, first_group * channels_, groups * channels_);

@@ -53,6 +53,22 @@ TEST(Tiling, FitsTheMemoryAtRealSizes) {
   }
 }
 
+TEST(Tiling, CutsAcrossWideGroupsIntoFewBlocks) {
+  Trial trial(ParseCase("conv_transpose2d x=1x3x2x1 oc=197811 k=1 groups=3"));
+  Stage& whole = trial.stages.front();
+  const Tiling blocks(whole.Results()[0]);
+  EXPECT_LE(blocks.Count(), 64);
+  EXPECT_LE(blocks.Each().bytes, kBlockBytes);
+  const Box border = {{0, 65935, 0, 0}, {1, 5, 2, 1}};
+  const std::unique_ptr<Stage> part = whole.Part(0, border, true);
+  const std::vector<Interval>& own = part->Allow({}).tolerances[0].allowed;
+  const std::vector<Interval>& all = whole.Allow({}).tolerances[0].allowed;
+  for (size_t i = 0; i < own.size(); ++i) {
+    EXPECT_EQ(own[i].low, all[2 * border.start[1] + i].low);
+    EXPECT_EQ(own[i].high, all[2 * border.start[1] + i].high);
+  }
+}
+
 // A scale and a transform depend on elements that the region's own values do not.
 TEST(Regions, AllowWhatTheWholeDoes) {
   struct Example {
