@@ -104,7 +104,7 @@ def test_what_the_cuda_variants_declare_is_valid_and_leaves_cases(opcert, tmp_pa
         pairs |= arithmetic.of_variant(variant).items()
         for op in ops_of(variant):
             call = SimpleNamespace(op=op, outputs=[SimpleNamespace(type="f16")])
-            call.inputs = {"x": SimpleNamespace(shape=(1, 2, 1, 8))}
+            call.inputs = {"x": SimpleNamespace(shape=(1, 2, 1, 8), strides=None)}
             call.integer = lambda key: 1
             call.ints = lambda key: (3, 3) if key == "k" else (1, 1)
             pairs |= arithmetic.of_call(variant, call).items()

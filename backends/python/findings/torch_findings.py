@@ -7,13 +7,12 @@ import ctypes
 import math
 import mmap
 import sys
-from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch.nn import functional
-from torch.nn.attention import SDPBackend, sdpa_kernel
-from verdict import report
+from torch_cuda_findings import ON_CUDA
+from verdict import Finding, report
 
 
 def bf16(values: Any) -> torch.Tensor:
@@ -110,13 +109,7 @@ def compiled_pool() -> Any:
     return pool(x).max().item()
 
 
-def flash_of_many_batches() -> Any:
-    x = torch.ones(65536, 1, 1, 8, dtype=torch.bfloat16, device="cuda")
-    with sdpa_kernel(SDPBackend.FLASH_ATTENTION):
-        return functional.scaled_dot_product_attention(x, x, x).min().item()
-
-
-FINDINGS: list[tuple[str, Any, Callable[[], Any]]] = [
+FINDINGS: list[Finding] = [
     ("bf16-conv-one-column", [3, 7, 11, 15, 19], conv_of_one_column),
     ("bf16-conv-spreads-nan", [3], conv_beside_infinity),
     ("bf16-conv-gradient-stale", [0, 0, 0, 0, 1, 0, 0, 0, 0], gradient_of_narrow_image),
@@ -132,21 +125,23 @@ FINDINGS: list[tuple[str, Any, Callable[[], Any]]] = [
     ("gru-16-bit-cancels", [1], gru_with_closed_gate),
     ("least-dynamic-scale", [1], dynamic_scale),
 ]
+COMPILED: list[Finding] = [("compiled-pool-reads-past", [1], compiled_pool)]
 
 
 def main() -> None:
     torch.set_num_threads(1)  # Each thread has sums of its own.
-    for name, expected, compute in FINDINGS:
-        report(name, expected, compute, tolerance=4e-3)
-    if "--compile" in sys.argv:
-        report("compiled-pool-reads-past", [1], compiled_pool)
-    else:
-        print("skipped compiled-pool-reads-past: it needs --compile")
     # Unlike is_available, this leaves CUDA usable in the forked process.
-    if torch.cuda.device_count():
-        report("flash-grid-limit", [1], flash_of_many_batches)
-    else:
-        print("skipped flash-grid-limit: it needs a CUDA device")
+    has_cuda = torch.cuda.device_count() > 0
+    for findings, lacks in (
+        (FINDINGS, ""),
+        (COMPILED, "" if "--compile" in sys.argv else "--compile"),
+        (ON_CUDA, "" if has_cuda else "a CUDA device"),
+    ):
+        for name, expected, compute in findings:
+            if lacks:
+                print(f"skipped {name}: it needs {lacks}")
+            else:
+                report(name, expected, compute, tolerance=4e-3)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,9 @@ from typing import Any
 
 import numpy as np
 
+# Its name, the right result, and what computes the engine's.
+Finding = tuple[str, Any, Callable[[], Any]]
+
 
 def _text(values: Any) -> str:
     shape = f" of shape {values.shape}" if values.ndim > 1 else ""

@@ -12,11 +12,17 @@ from opcert.ports.torch_ops.table import Arguments, dense, op
 State = tuple[torch.Tensor, torch.Tensor]
 
 
+def _decided(condition: bool) -> bool:
+    """Under PyTorch 2.11's compiler, only a branch turns a test of sizes into a plain bool."""
+    return True if condition else False  # noqa: SIM210
+
+
 def dense_attention(a: Arguments) -> Callable[..., torch.Tensor]:
     """A function of queries, keys and values. It leaves causality to the kernel if it can."""
     mask, causal = a.optional("mask"), a.word("causal")
     queries, keys = a["x"].size(2), a["key"].size(2)
-    by_flag = mask is None and (causal == "top_left" or (causal != "none" and queries == keys))
+    square = _decided(queries == keys)
+    by_flag = mask is None and (causal == "top_left" or (causal != "none" and square))
     eager_cuda = a["x"].is_cuda and a.compiler is None
     if causal == "bottom_right" and mask is None and queries < keys and eager_cuda:
         # It takes seconds to import, breaks a graph, and on the CPU stands for the mask below.
@@ -32,7 +38,7 @@ def dense_attention(a: Arguments) -> Callable[..., torch.Tensor]:
             mask = mask.masked_fill(~seen, False if mask.dtype == torch.bool else -math.inf)
 
     def attend(x: torch.Tensor, key: torch.Tensor, value: torch.Tensor) -> torch.Tensor:
-        grouped = bool(x.size(1) != key.size(1))
+        grouped = _decided(x.size(1) != key.size(1))
         return functional.scaled_dot_product_attention(
             x, key, value, mask, is_causal=by_flag, scale=a.real("scale"), enable_gqa=grouped
         )

@@ -64,7 +64,7 @@ def slice_(a: Arguments) -> torch.Tensor:
     start = max(a.integer("start"), -x.size(axis))
     positions = range(x.size(axis))[start : a.integer("end") : a.integer("step")]
     if positions.step < 0:
-        return x.index_select(axis, torch.tensor(positions))
+        return x.index_select(axis, torch.tensor(positions, device=x.device))
     return x[(slice(None),) * axis + (slice(positions.start, positions.stop, positions.step),)]
 
 

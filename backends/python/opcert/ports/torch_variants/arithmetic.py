@@ -33,8 +33,8 @@ _NARROWED_ON = {
         "accumulator": {"prod", "maxpool2d_backward", "avgpool2d_backward"},
     },
     "cuda": {
-        # The kernel gets dy * y as a tensor.
-        "intermediates": {"softmax_backward"},
+        # The kernels round dy * y, and dy / count.
+        "intermediates": {"softmax_backward", "avgpool2d_backward"},
         # cuBLAS may add the parts of a split sum so, and atomics do.
         "intermediates.partial_sums": {*MATRIX_PRODUCTS, "scatter_add"},
         "intermediates.statistics": {"group_norm"},
@@ -72,9 +72,13 @@ def _narrowed(variant: Variant, call: Call) -> set[str]:
     if call.op == "scatter_add" and variant.compiled:
         names.add("intermediates.partial_sums")  # Each update is added to the result.
     # Only the loops for dense tensors widen their 16-bit parameters.
-    strided = variant.device == "cpu" and any(tensor.strides for tensor in call.inputs.values())
-    if call.op == "batch_norm" and strided and call.inputs["gamma"].type != "f32":
+    norm = "batch_norm" if variant.device == "cpu" else "batch_norm_training"
+    strided = any(tensor.strides for tensor in call.inputs.values())
+    if call.op == norm and strided and call.inputs["gamma"].type != "f32":
         names.add("intermediates")
+    # A pointwise convolution is a matrix product.
+    if variant.device == "cuda" and call.op in ("conv1d", "conv2d") and {*call.ints("k")} == {1}:
+        names.add("intermediates.partial_sums")
     # Off the last axis, the exponentials wait in the result.
     softmax = call.op in ("softmax", "softmax_backward") and variant.device == "cpu"
     if softmax and call.integer("axis") < len(call.inputs["x"].shape) - 1:
@@ -93,6 +97,8 @@ def _on_cuda(variant: Variant, call: Call) -> Declarations:
     if call.op in FLASH:
         # A NaN in a row also makes its lse +infinity.
         declared["nonfinite"] = "unspecified"
+    if call.op == "softmax_backward":
+        declared["rewrites"] = "algebraic"  # It takes y * sum from dy * y.
     if call.op == "fp8_matmul":
         declared |= {"accumulator": "e8m13", "accumulator_rounding": "truncate"}
     # cuDNN chooses its algorithm, and does not say which.

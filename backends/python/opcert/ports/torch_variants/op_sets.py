@@ -25,6 +25,7 @@ MATRIX_PRODUCTS = {
 _ON_QUANTIZED_TENSORS = {"quantize", "dequantize", "quant_params"}
 # Dynamo does not trace these.
 _EAGER_ONLY = {"rope", *_ON_QUANTIZED_TENSORS}
+_EAGER_ONLY_ON_CUDA = {"gru_cell"}
 
 # ONNX's test vectors are the outside source of these, so they are not run widened.
 _WITHOUT_SIGNATURE = {
@@ -54,4 +55,7 @@ def ops_of(variant: Variant) -> set[str]:
         return ATTENTION
     if variant.tf32:
         return CONVOLUTIONS | MATRIX_PRODUCTS - {"grouped_matmul"}
-    return FUNCTIONS.keys() - _SPELLED_OUT - FLASH - (_EAGER_ONLY if variant.compiled else set())
+    eager = FUNCTIONS.keys() - _SPELLED_OUT - FLASH
+    if not variant.compiled:
+        return eager
+    return eager - _EAGER_ONLY - (_EAGER_ONLY_ON_CUDA if variant.device == "cuda" else set())

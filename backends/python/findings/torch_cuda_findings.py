@@ -1,0 +1,107 @@
+"""PyTorch's findings on a CUDA device. torch_findings.py runs them."""
+
+import math
+from typing import Any
+
+import torch
+from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
+from verdict import Finding
+
+
+def ones(*shape: int, dtype: torch.dtype = torch.float16) -> torch.Tensor:
+    return torch.ones(shape, dtype=dtype, device="cuda")
+
+
+def attend(kernel: SDPBackend, *arguments: Any) -> torch.Tensor:
+    with sdpa_kernel(kernel):
+        return functional.scaled_dot_product_attention(*arguments)
+
+
+def flash(*arguments: Any, **window: int) -> Any:
+    """Takes q, k, v, their offsets and their longest lengths."""
+    return torch.ops.aten._flash_attention_forward(*arguments, 0.0, False, False, **window)[0]
+
+
+def on_unaligned_keys(kernel: SDPBackend) -> Any:
+    x, key = ones(1, 2, 2, 8), (ones(1, 2, 2, 9) * math.nan)[..., :8].fill_(1)
+    return attend(kernel, x, key, x).flatten()[::8].tolist()
+
+
+def cudnn_on_unaligned_keys() -> Any:
+    return on_unaligned_keys(SDPBackend.CUDNN_ATTENTION)
+
+
+def flash_on_unaligned_keys() -> Any:
+    return on_unaligned_keys(SDPBackend.FLASH_ATTENTION)
+
+
+def cudnn_row_without_keys() -> Any:
+    x, seen = ones(1, 1, 2, 8), torch.tensor([[False, False], [True, True]], device="cuda")
+    return attend(SDPBackend.CUDNN_ATTENTION, x, x, x, seen)[0, 0, :, 0].tolist()
+
+
+def flash_of_many_batches() -> Any:
+    x = ones(65536, 1, 1, 8, dtype=torch.bfloat16)
+    return attend(SDPBackend.FLASH_ATTENTION, x, x, x).min().item()
+
+
+def flash_window_before_keys() -> Any:
+    # The first query stands at -3, so its window ends at -1.
+    q, k = ones(1, 5, 1, 8), ones(1, 2, 1, 8)
+    y = flash(q, k, k, None, None, 5, 2, window_size_left=-1, window_size_right=2)
+    return y[0, :, 0, 0].tolist()
+
+
+def flash_sequence_without_queries() -> Any:
+    q, k = ones(1, 4, 8), ones(4, 1, 8)
+    offsets = torch.tensor([[0, 0, 1], [0, 2, 4]], dtype=torch.int32, device="cuda")
+    return flash(q, k, k, *offsets, 1, 2).min().item()
+
+
+def long_adaptive_pool() -> Any:
+    x = ones(1, 1, 1, 65526, dtype=torch.float32)
+    return functional.adaptive_avg_pool2d(x, (1, 32775))[0, 0, 0, -2:].tolist()
+
+
+def groups_beside_infinity() -> Any:
+    x, w = ones(1, 12, 1, dtype=torch.bfloat16), ones(6, 4, 1, dtype=torch.bfloat16)
+    x[0, 0] = math.inf
+    return functional.conv1d(x, w, groups=3).tolist()
+
+
+def product_with_strided_bias() -> Any:
+    x, w = (ones(rows, 16).to(torch.float8_e4m3fn) for rows in (1, 16))
+    bias = torch.tensor([1, 100] * 16, dtype=torch.bfloat16, device="cuda")[::2]
+    scale = ones(dtype=torch.float32)
+    return torch._scaled_mm(x, w.T, scale, scale, bias, out_dtype=torch.bfloat16)[0, :2].tolist()
+
+
+def lrn_with_rounded_exponent() -> Any:
+    x = ones(1, 1, 1, dtype=torch.bfloat16)
+    return functional.local_response_norm(x, 1, alpha=0, beta=1.8, k=2**20).item() * 2**36
+
+
+def compiled_large_window() -> Any:
+    pool = torch.compile(lambda image: functional.avg_pool2d(image, (31, 8)), dynamic=True)
+    return pool(ones(2, 1, 31, 8, dtype=torch.float32)).tolist()
+
+
+def compiled_cast() -> Any:
+    return torch.compile(lambda x: x.to(torch.int8))(ones(1).to(torch.float8_e5m2)).tolist()
+
+
+ON_CUDA: list[Finding] = [
+    ("cudnn-unaligned-rows", [1] * 4, cudnn_on_unaligned_keys),
+    ("attention-misaligned-address", [1] * 4, flash_on_unaligned_keys),
+    ("cudnn-row-without-keys", [0, 1], cudnn_row_without_keys),
+    ("flash-grid-limit", [1], flash_of_many_batches),
+    ("flash-window-dropped", [0, 1, 1, 1, 1], flash_window_before_keys),
+    ("flash-sequence-without-queries", [1], flash_sequence_without_queries),
+    ("adaptive-pool-index-overflow", [1, 1], long_adaptive_pool),
+    ("grouped-conv-spreads-nan", [math.inf] * 2 + [4] * 4, groups_beside_infinity),
+    ("scaled-mm-strided-bias", [17, 17], product_with_strided_bias),
+    ("lrn-rounded-exponent", [1], lrn_with_rounded_exponent),
+    ("compiled-large-window", [1, 1], compiled_large_window),
+    ("compiled-fp8-cast", [1], compiled_cast),
+]
