@@ -36,7 +36,9 @@ Cost CostOf(const Outputs& outputs) {
   const Program program(outputs);
   for (const Node* node : program.Nodes()) {
     cost.price = std::min(kVast, cost.price + node->Price());
-    if (!node->IsIdentity()) hold(node->shape, node->OnlySelects() ? kPickedBytes : kBoundedBytes);
+    if (node->Price() == 0) continue;
+    // An identity has a price only if it gives each element an error.
+    hold(node->shape, node->OnlySelects() && !node->IsIdentity() ? kPickedBytes : kBoundedBytes);
   }
   for (const Value& output : outputs) hold(output.shape(), kBoundedBytes);
   return cost;
