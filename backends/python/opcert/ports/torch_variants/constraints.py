@@ -100,10 +100,11 @@ def _of_types(variant: Variant, op: str) -> Iterator[str]:
         yield _FLOATS
     if variant.tf32:
         yield "type == f32"
-    if variant.compiled and variant.device == "cuda" and op == "cast":
+    triton = variant.compiled and variant.device == "cuda"
+    if triton and op == "cast":
         # Triton has these on AMD's cards alone.
         yield "type not in [e4m3fnuz, e5m2fnuz] and outtype not in [e4m3fnuz, e5m2fnuz]"
-    if variant.compiled and op == "grouped_matmul":
+    if triton and op == "grouped_matmul":
         yield "type == bf16"
 
 
