@@ -1,6 +1,7 @@
 #include "kernels/vulkan/runtime/device.h"
 
 #include <algorithm>
+#include <chrono>
 #include <cstring>
 
 #include "kernels/vulkan/runtime/matrices.h"
@@ -12,6 +13,7 @@ namespace {
 constexpr uint32_t kMostDispatches = 12;
 // NaN as f32, f16 and bf16, so a kernel that reads past an input shows it too.
 constexpr uint32_t kCanary = 0x7FC17FC1;
+constexpr std::chrono::milliseconds kLongestSpin(2);
 
 Owned<VkDevice> CreateDevice(const DeviceInfo& info, Flavour flavour) {
   std::vector<const char*> extensions;
@@ -265,6 +267,11 @@ void Device::SubmitAndWait() {
                             .commandBufferCount = 1,
                             .pCommandBuffers = &commands_};
   Check(vkQueueSubmit(queue_, 1, &submit, fence), "vkQueueSubmit");
+  // Waking from a wait takes longer than a small plan. A software device needs the core itself.
+  const auto until = std::chrono::steady_clock::now() + kLongestSpin;
+  while (info_.type != VK_PHYSICAL_DEVICE_TYPE_CPU && std::chrono::steady_clock::now() < until &&
+         vkWaitForFences(device_.get(), 1, &fence, VK_TRUE, 0) == VK_TIMEOUT) {
+  }
   Check(vkWaitForFences(device_.get(), 1, &fence, VK_TRUE, UINT64_MAX), "vkWaitForFences");
 }
 
