@@ -13,6 +13,7 @@
 #include "suites/report/text.h"
 #include "suites/run/memory_budget.h"
 #include "suites/run/selection.h"
+#include "suites/run/turns.h"
 #include "suites/runner/interrupt.h"
 #include "suites/runner/parallel.h"
 
@@ -23,6 +24,9 @@ namespace {
 constexpr int64_t kBatchElements = 1 << 15;
 // A GPU is slow to switch between workers, so jobs that take turns send this much more at once.
 constexpr int64_t kTurnBatches = 8;
+// The cases sent in one term. A worker that has lost its turn runs no more than these out of turn.
+constexpr size_t kTurnSlice = 16;
+constexpr std::chrono::milliseconds kTurnTerm(20);
 // The cases before one with this much work are settled first, in case it is never finished.
 constexpr int64_t kLongWork = 1 << 22;
 constexpr double kShrinkSeconds = 180;
@@ -301,20 +305,23 @@ class Runner {
   // The answers that came before a variant was lost are judged too: one may be why.
   void Ask(const Task& task, size_t v, WorkerLink& link, Pending& pending,
            std::vector<Outcomes>& outcomes) {
-    bool started = false;
     {
       const std::lock_guard lock(mutex_);
-      started = last_asked_.contains(&link);
       last_asked_.insert_or_assign(
           &link, std::pair(task.offset + pending.positions.back(), pending.trials.back().test));
     }
     std::vector<Answer> answers;
     std::exception_ptr stop;
     try {
-      // Starting a worker, or making a larger case while it runs, would keep the others waiting.
-      std::unique_lock turn(turn_, std::defer_lock);
-      if (options_.take_turns && started && !pending.grant) turn.lock();
-      link.Run(pending.batch, answers);
+      // Making a larger case while it runs would keep the others waiting.
+      const bool in_turn = options_.take_turns && !pending.grant;
+      const size_t size = pending.batch.Size();
+      Turns::Holder turn(turns_);
+      while (answers.size() < size) {
+        if (in_turn) turn.Take();
+        link.Run(pending.batch, in_turn ? std::min(size, answers.size() + kTurnSlice) : size,
+                 answers);
+      }
     } catch (...) {
       stop = std::current_exception();
     }
@@ -417,6 +424,7 @@ class Runner {
   std::atomic<bool> stopping_ = false;
   CoverageRecorder coverage_;
   MemoryBudget budget_;
+  Turns turns_{kTurnTerm};
 
   std::mutex mutex_;  // For everything below, and the hooks.
   int64_t done_ = 0;
@@ -430,7 +438,6 @@ class Runner {
   std::vector<InconclusiveCase> inconclusive_;
   std::map<int64_t, std::string> unchecked_;  // By index: the case, and why.
   std::vector<std::string> notes_;
-  std::mutex turn_;
   std::deque<std::vector<WorkerLink>> links_;  // Each is used by one job alone.
   std::map<const WorkerLink*, std::pair<int64_t, Case>> last_asked_;
   std::set<size_t> closed_badly_;

@@ -263,19 +263,19 @@ void WorkerLink::Send(const Batch& batch, size_t end, std::vector<Answer>& answe
   throw;
 }
 
-void WorkerLink::Run(const Batch& batch, std::vector<Answer>& answers) {
-  for (size_t i = 0; i < batch.Size(); ++i) {
+void WorkerLink::Run(const Batch& batch, size_t end, std::vector<Answer>& answers) {
+  for (size_t i = answers.size(); i < end; ++i) {
     std::string refusal = Refusal(variant_.claims, batch[i]);
     if (refusal.empty()) continue;
     Send(batch, i, answers);
     answers.push_back(NotSent(std::move(refusal)));
   }
-  Send(batch, batch.Size(), answers);
+  Send(batch, end, answers);
 }
 
 std::vector<Answer> WorkerLink::Run(const Batch& batch) {
   std::vector<Answer> answers;
-  Run(batch, answers);
+  Run(batch, batch.Size(), answers);
   return answers;
 }
 

@@ -40,8 +40,8 @@ class WorkerLink {
   // All throw BackendUnavailable and Interrupted, and OutOfTime after the deadline.
   worker::Welcome Start();
   std::vector<Answer> Run(const Batch& batch);
-  // Fills an empty `answers` as they come, so that they outlast a throw.
-  void Run(const Batch& batch, std::vector<Answer>& answers);
+  // Adds answers as they come, so that they outlast a throw, until there are `end` of them.
+  void Run(const Batch& batch, size_t end, std::vector<Answer>& answers);
   Answer Run(const Trial& trial);
   // Ends the worker. There is an answer only if the backend died in `close`.
   std::optional<Answer> Close();
@@ -57,7 +57,7 @@ class WorkerLink {
   // The same, past any frames that say that the backend is busy. `start` is when the last came.
   std::optional<Frame> NextMessage(std::string_view& input, double seconds, bool& ended,
                                    Clock::time_point& start);
-  // Adds answers until there are `end` of them.
+  // As Run, for requests that are not refused.
   void Send(const Batch& batch, size_t end, std::vector<Answer>& answers);
   // For a streamed request, or one that this worker is too old for.
   Answer SendAlone(const Batch::Entry& entry, std::string_view frame);
