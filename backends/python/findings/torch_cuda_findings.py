@@ -64,6 +64,17 @@ def long_adaptive_pool() -> Any:
     return functional.adaptive_avg_pool2d(x, (1, 32775))[0, 0, 0, -2:].tolist()
 
 
+def adaptive_pool_of_one_channel() -> Any:
+    x = ones(8, dtype=torch.float32).cumsum(0).as_strided((2, 1, 2, 2), (4, 2, 2, 1))
+    return functional.adaptive_avg_pool2d(x, (1, 2)).tolist()
+
+
+def padded_pool_gradient() -> Any:
+    x = ones(1, 2, 1, 3, dtype=torch.float32).contiguous(memory_format=torch.channels_last)
+    y = functional.avg_pool2d(x.requires_grad_(), (1, 3), 1, (0, 1))
+    return torch.autograd.grad(3 * y.sum(), x)[0][0, 0, 0].tolist()
+
+
 def groups_beside_infinity() -> Any:
     x, w = ones(1, 12, 1, dtype=torch.bfloat16), ones(6, 4, 1, dtype=torch.bfloat16)
     x[0, 0] = math.inf
@@ -99,6 +110,8 @@ ON_CUDA: list[Finding] = [
     ("flash-window-dropped", [0, 1, 1, 1, 1], flash_window_before_keys),
     ("flash-sequence-without-queries", [1], flash_sequence_without_queries),
     ("adaptive-pool-index-overflow", [1, 1], long_adaptive_pool),
+    ("adaptive-pool-channel-stride", [2, 3, 6, 7], adaptive_pool_of_one_channel),
+    ("pool-gradient-ignores-padding", [2, 3, 2], padded_pool_gradient),
     ("grouped-conv-spreads-nan", [math.inf] * 2 + [4] * 4, groups_beside_infinity),
     ("scaled-mm-strided-bias", [17, 17], product_with_strided_bias),
     ("lrn-rounded-exponent", [1], lrn_with_rounded_exponent),

@@ -15,6 +15,14 @@ def _text(values: Any) -> str:
     return " ".join(f"{value:.9g}" for value in values.ravel()[:20]) + shape
 
 
+def _attempt(compute: Callable[[], Any]) -> Any:
+    try:
+        return compute()
+    except Exception as error:
+        # An engine's own error may not survive pickling.
+        raise RuntimeError(str(error)) from None
+
+
 def report(name: str, expected: Any, compute: Callable[[], Any], tolerance: float = 1e-2) -> None:
     """Prints `reproduced NAME: ...` if the result is an error or far from the expected one.
 
@@ -24,7 +32,7 @@ def report(name: str, expected: Any, compute: Callable[[], Any], tolerance: floa
     try:
         # Some of these bugs crash, or corrupt memory.
         with ProcessPoolExecutor(1) as child:
-            actual = np.asarray(child.submit(compute).result(), np.float64)
+            actual = np.asarray(child.submit(_attempt, compute).result(), np.float64)
         if wanted.ndim == 1:
             actual = actual.ravel()
         right = actual.shape == wanted.shape and np.allclose(actual, wanted, tolerance, tolerance)
