@@ -27,7 +27,8 @@ static opcert_status list_variants(opcert_host* host) {
                                       "no_device",      "coarse",
                                       "abort_in_close", "modifies_and_refuses",
                                       "misnamed_range", "late_over_read",
-                                      "late_opt_in",    "expects_x"};
+                                      "late_opt_in",    "expects_x",
+                                      "stops"};
   for (size_t i = 0; i < sizeof names / sizeof *names; ++i) host->add_variant(host, names[i], NULL);
   host->add_variant(host, "wrong/a: 'b.so", NULL);
   return OPCERT_OK;
@@ -90,6 +91,12 @@ static void misuse_process(const session* self) {
   }
   if (is(self, "exit")) exit(0);
   while (is(self, "hang")) pause();
+  if (is(self, "stops")) {
+    FILE* note = fopen("stopped", "w");
+    fprintf(note, "%d\n", getpid());
+    fclose(note);
+    raise(SIGSTOP);
+  }
   for (int i = 0; is(self, "flood") || (is(self, "chatty") && i < 20); ++i) printf("%8000d\n", i);
 }
 

@@ -119,6 +119,16 @@ TEST_F(Program, CtrlCLeavesAPartialReportAndNoProcess) {
   EXPECT_EQ(Shell("for i in $(seq 100); do " + workers + " || exit 0; sleep 0.1; done; exit 1"), 0);
 }
 
+TEST_F(Program, APausedMachineIsNoHang) {
+  // The worker stops first and goes on last, so opcert waits for it throughout.
+  EXPECT_EQ(Shell("./opcert replay 'fully_connected x=1x2 oc=3' --backend ./broken.so:stops "
+                  "--timeout 3 & until [ -s stopped ]; do sleep 0.1; done; sleep 0.2; "
+                  "kill -STOP $!; sleep 4; kill -CONT $!; sleep 0.3; kill -CONT $(cat stopped); "
+                  "wait $!"),
+            0)
+      << output;
+}
+
 TEST_F(Program, JobsAndShardsChangeNoVerdict) {
   const std::string run =
       "run --op fully_connected --cases 600 --seed 9 --backend ./broken.so:wrong";

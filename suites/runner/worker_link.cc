@@ -25,6 +25,8 @@ constexpr double kShortestWait = 0.25;
 constexpr double kWaitPerSlowest = 20;
 // After this long without a frame, the worker may be waiting for the terminal.
 constexpr double kQuietSeconds = 0.05;
+// If a pump takes longer, this process or the whole machine was paused, which is no worker's fault.
+constexpr double kLongestPumpSeconds = 0.1;
 // The most that release 1 was sent at once.
 constexpr uint64_t kLargestUnstreamed = uint64_t{1} << 31;
 
@@ -88,8 +90,7 @@ void WorkerLink::RefuseTerminal() {
 std::optional<WorkerLink::Frame> WorkerLink::NextFrame(std::string_view& input, double seconds,
                                                        bool& ended) {
   std::string& output = process_->output;
-  Clock::time_point start = Clock::now();
-  for (bool late = false;;) {
+  for (double waited = 0;;) {
     FrameHeader header;
     const size_t available = output.size() - consumed_;
     if (available >= sizeof header) {
@@ -105,15 +106,15 @@ std::optional<WorkerLink::Frame> WorkerLink::NextFrame(std::string_view& input, 
     }
     if (WasInterrupted()) throw Interrupted();
     if (Clock::now() > deadline_) throw OutOfTime();
-    if (ended || late) return std::nullopt;
-    if (SecondsSince(start) > kQuietSeconds) {
+    if (ended || waited > seconds) return std::nullopt;
+    if (waited > kQuietSeconds) {
       if (process_->StoppedForTerminal()) RefuseTerminal();
       // Time at a debugger's prompt does not count.
-      if (process_->HoldsTerminal()) start = Clock::now();
+      if (process_->HoldsTerminal()) waited = 0;
     }
-    // Read once more after the time is up: it may be this process that was stopped.
-    late = SecondsSince(start) > seconds;
+    const Clock::time_point start = Clock::now();
     ended = !process_->Pump(input);
+    waited += std::min(SecondsSince(start), kLongestPumpSeconds);
   }
 }
 
