@@ -1,5 +1,8 @@
 #include "reference/dense/contraction.h"
 
+#include <algorithm>
+#include <utility>
+
 // Tiles are arrays of vectors, which targets of unknown width cannot form.
 #define HWY_DISABLED_TARGETS (HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
 #undef HWY_TARGET_INCLUDE
@@ -189,10 +192,42 @@ const double* Prepare(std::span<const double> values, Terms terms,
   return storage.data();
 }
 
+// Element `at` of `values` once they are spread over the padding.
+double Padded(std::span<const double> values, const Contraction::Padding& padding, int64_t at) {
+  if (padding.lines.empty()) return values[at];
+  const int64_t length = std::ssize(values) / std::ssize(padding.lines);
+  const int64_t line = std::ranges::upper_bound(padding.lines, at) - padding.lines.begin() - 1;
+  if (line < 0 || at - padding.lines[line] >= length) return 0;
+  return values[line * length + at - padding.lines[line]];
+}
+
+// Returns the elements of x that `c` reads, in order, and makes `c` read those.
+std::vector<double> Gather(std::span<const double> x, Contraction& c) {
+  std::vector<double> read;
+  read.reserve(c.starts.size() * c.x.rows.size() * c.x.steps.size());
+  for (Contraction::Start& start : c.starts) {
+    const int64_t first = std::exchange(start.x, std::ssize(read));
+    for (const int64_t row : c.x.rows) {
+      for (const int64_t step : c.x.steps) read.push_back(Padded(x, c.padding, first + row + step));
+    }
+  }
+  c.x.rows = Multiples(std::ssize(c.x.rows), std::ssize(c.x.steps));
+  c.x.steps = Multiples(std::ssize(c.x.steps), 1);
+  c.padding = {};
+  return read;
+}
+
 }  // namespace
 
 void Contract(const Contraction& contraction, Terms terms, std::span<const double> x,
               std::span<const double> w, std::span<double> out) {
+  // A wide stride or dilation skips most of x, which is then not worth copying.
+  const Contraction::Side& side = contraction.x;
+  if (4 * contraction.starts.size() * side.rows.size() * side.steps.size() < x.size()) {
+    Contraction dense = contraction;
+    const std::vector<double> read = Gather(x, dense);
+    return Contract(dense, terms, read, w, out);
+  }
   if (IsFewLongDots(contraction)) {
     return HWY_DYNAMIC_DISPATCH(DotAll)(contraction, terms, x.data(), w.data(), out.data());
   }

@@ -26,7 +26,7 @@ struct Contraction {
     int64_t out;
   };
 
-  // If set, x is first spread over zeros: each of its lines moves to one of these offsets.
+  // If set, x is first spread over zeros: its lines move to these offsets, which ascend.
   struct Padding {
     Shape lines;
     int64_t size = 0;

@@ -45,5 +45,20 @@ TEST(Contraction, FormsEachKindOfSumOnEveryPath) {
   }
 }
 
+TEST(Contraction, ReadsAFewElementsOfALargeOperand) {
+  std::vector<double> x(200);
+  for (size_t i = 0; i < x.size(); ++i) x[i] = -static_cast<double>(i + 1);
+  const std::vector<double> w = {1, 1000, 1000000};
+  Contraction contraction = {
+      {{0, 1}, {0, 50, 101}, {0, 1}}, {{0}, {0, 1, 2}, {0}}, {{0, 0, 0}, {97, 0, 2}}};
+  std::vector<double> sums(4);
+  Contract(contraction, Terms::kProducts, x, w, sums);
+  EXPECT_EQ(sums, (std::vector<double>{-102051001, -103052002, -199148098, -200149099}));
+  // Zeros lie at 0, at 101 to 198 and after 298.
+  contraction.padding = {{1, 199}, 300};
+  Contract(contraction, Terms::kMagnitudes, x, w, sums);
+  EXPECT_EQ(sums, (std::vector<double>{50000, 51001, 97, 101000098}));
+}
+
 }  // namespace
 }  // namespace opcert

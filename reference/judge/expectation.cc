@@ -1,5 +1,6 @@
 #include "reference/judge/expectation.h"
 
+#include <cstdlib>
 #include <map>
 #include <optional>
 
@@ -46,10 +47,15 @@ std::vector<double> Idle(const Value& result, const Inputs& inputs,
   const Node* heaviest = program.HeaviestOf(0);
   if (!heaviest) return std::vector<double>(ElementCount(result.shape()));
   const Node* activations = ActivationsOf(heaviest);
+  // Pages from calloc take no memory until they are written.
+  const size_t count = ElementCount(activations->shape);
+  const std::unique_ptr<double, decltype(&std::free)> zeros(
+      static_cast<double*>(std::calloc(count, sizeof(double))), &std::free);
+  if (!zeros) throw std::bad_alloc();
   const Evaluation<double> idle(
       program, inputs,
-      [&](size_t node, std::span<const double> values, std::vector<double>& changed) {
-        if (program.Nodes()[node] == activations) changed.resize(values.size());
+      [&](size_t node, std::span<const double>& values, std::vector<double>& changed) {
+        if (program.Nodes()[node] == activations) values = {zeros.get(), count};
         if (program.Nodes()[node] != heaviest) return;
         // Zeros may have no deviation to divide by.
         for (const double value : values) changed.push_back(std::isnan(value) ? 0 : value);

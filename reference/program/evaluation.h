@@ -13,9 +13,10 @@ namespace opcert {
 template <class T>
 class Evaluation {
  public:
-  // Sees each node's elements before its consumers do. If it fills `changed`, they get that.
+  // Sees each node's elements before its consumers do. It may point `values` elsewhere, or fill
+  // `changed`, and they then get that.
   using Meddler =
-      std::function<void(size_t node, std::span<const T> values, std::vector<T>& changed)>;
+      std::function<void(size_t node, std::span<const T>& values, std::vector<T>& changed)>;
 
   // `plain` has all these nodes, unmeddled. It lends the elements that no change reaches.
   Evaluation(const Program& program, const Inputs& inputs, const Meddler& meddle = {},

@@ -124,8 +124,16 @@ MemoryBudget::Grant::Grant(MemoryBudget& budget, const Case& test, bool drawn) :
 
   std::unique_lock lock(budget.mutex_);
   const int64_t ticket = budget.next_ticket_++;
-  budget.freed_.wait(
-      lock, [&] { return budget.serving_ == ticket && budget.taken_ + bytes_ <= budget.shared_; });
+  const auto may_start = [&] {
+    return budget.serving_ == ticket && budget.taken_ + bytes_ <= budget.shared_;
+  };
+  if (!may_start()) {
+    // The case that holds the memory cannot use what this job has freed.
+    lock.unlock();
+    worker::ReturnFreedMemory();
+    lock.lock();
+  }
+  budget.freed_.wait(lock, may_start);
   ++budget.serving_;
   budget.taken_ += bytes_;
   budget.freed_.notify_all();
