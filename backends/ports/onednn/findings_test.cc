@@ -76,7 +76,7 @@ TEST_F(OnednnBug, Avx2Int8PoolingReadsBefore) {
 #if DNNL_VERSION_MAJOR >= 3
 
 // x and w both hold 1, 2, 3, 4, so the product is 30. With one filter, their orders are mixed up.
-TEST_F(OnednnBug, OneFilterWeightOrder) {
+TEST_F(OnednnBug, InnerProductWeightOrder) {
   if (!__builtin_cpu_supports("avx2")) GTEST_SKIP() << "the kernel is for AVX2";
   const auto multiply = [&](int64_t filters) {
     const dnnl::inner_product_forward::primitive_desc primitive(
@@ -93,6 +93,25 @@ TEST_F(OnednnBug, OneFilterWeightOrder) {
   };
   EXPECT_EQ(multiply(2), 30);
   EXPECT_EQ(multiply(1), 29);
+}
+
+TEST_F(OnednnBug, InnerProductWeightOrderInInt8) {
+  if (!__builtin_cpu_supports("avx2")) GTEST_SKIP() << "the kernel is for AVX2";
+  const auto exit_with_product = [&](Tag layout, std::vector<uint8_t> x) {
+    dnnl::set_max_cpu_isa(dnnl::cpu_isa::avx2);
+    const dnnl::inner_product_forward::primitive_desc primitive(
+        engine_, kInference, Desc({1, 2, 2}, u8, layout), Desc({2, 2, 2}, s8, Tag::any),
+        Desc({1, 2}, s32, Tag::nc));
+    int8_t w[] = {1, 2, 3, 4, 1, 2, 3, 4};
+    int32_t y[2];
+    dnnl::memory given({{2, 2, 2}, s8, Tag::oiw}, engine_, w);
+    dnnl::memory packed(primitive.weights_desc(), engine_);
+    dnnl::reorder(given, packed).execute(dnnl::stream(engine_), given, packed);
+    Execute(primitive, x.data(), y, packed.get_data_handle());
+    std::exit(y[0]);
+  };
+  EXPECT_EXIT(exit_with_product(Tag::ncw, {1, 2, 3, 4}), testing::ExitedWithCode(30), "");
+  EXPECT_EXIT(exit_with_product(Tag::nwc, {1, 3, 2, 4}), testing::ExitedWithCode(29), "");
 }
 
 // Every value is 2, so every output is 8.
