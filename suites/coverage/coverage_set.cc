@@ -1,6 +1,7 @@
 #include "suites/coverage/coverage_set.h"
 
-#include <array>
+#include <algorithm>
+#include <bit>
 
 #include "reference/input_error.h"
 #include "reference/tensor/encoding.h"
@@ -11,6 +12,11 @@ namespace {
 constexpr std::string_view kDigits = "0123456789abcdef";
 
 size_t DigitsFor(size_t n) { return (n * (n + 1) * (n + 2) / 6 + 3) / 4; }
+
+size_t PairIndex(size_t a, size_t b) {
+  const size_t high = std::max(a, b);
+  return high * (high + 1) / 2 + std::min(a, b);
+}
 
 template <class Visit>
 void ForEachBit(const FeatureIds& order, Visit visit) {
@@ -24,25 +30,46 @@ void ForEachBit(const FeatureIds& order, Visit visit) {
 
 }  // namespace
 
+uint64_t CoverageSet::With(size_t a, size_t b, size_t word) const {
+  const size_t index = PairIndex(a - word * kWordBits, b - word * kWordBits);
+  return index < words_[word].size() ? words_[word][index] : 0;
+}
+
+bool CoverageSet::Has(size_t a, size_t b, size_t c) const {
+  if (a < c) std::swap(a, c);
+  if (b < c) std::swap(b, c);
+  return With(a, b, c / kWordBits) >> c % kWordBits & 1;
+}
+
 void CoverageSet::Grow(size_t features) {
   features_ = std::max(features_, features);
-  masks_.resize(Index(features_, 0));
+  for (size_t word = 0; word * kWordBits < features_; ++word) {
+    words_[word].resize(PairIndex(features_ - word * kWordBits, 0));
+  }
 }
 
 void CoverageSet::Add(std::span<const size_t> features) {
-  Mask all;
+  std::array<uint64_t, kWords> all = {};
   for (const size_t feature : features) {
-    all.set(feature);
+    all[feature / kWordBits] |= uint64_t{1} << feature % kWordBits;
     if (feature >= features_) Grow(feature + 1);
   }
-  for (size_t i = 0; i < features.size(); ++i) {
-    for (size_t j = 0; j <= i; ++j) masks_[Index(features[i], features[j])] |= all;
+  for (size_t word = 0; word < kWords; ++word) {
+    const size_t first = word * kWordBits;
+    for (size_t i = 0; i < features.size() && all[word] != 0; ++i) {
+      for (size_t j = 0; j <= i && features[i] >= first; ++j) {
+        if (features[j] < first) continue;
+        words_[word][PairIndex(features[i] - first, features[j] - first)] |= all[word];
+      }
+    }
   }
 }
 
 CoverageSet& CoverageSet::operator|=(const CoverageSet& other) {
   Grow(other.features_);
-  for (size_t i = 0; i < other.masks_.size(); ++i) masks_[i] |= other.masks_[i];
+  for (size_t word = 0; word < kWords; ++word) {
+    for (size_t i = 0; i < other.words_[word].size(); ++i) words_[word][i] |= other.words_[word][i];
+  }
   return *this;
 }
 
@@ -53,12 +80,14 @@ Combinations CoverageSet::CountReachableFrom(const CoverageSet& met) const {
   for (size_t a = 0; a < features_; ++a) {
     count.features += Has(a, a, a);
     if (!met.Has(a, a, a)) continue;
-    Mask below;
-    for (size_t b = 0; b < a; below.set(b++)) {
+    for (size_t b = 0; b < a; ++b) {
       count.pairs += Has(a, b, b) && met.Has(b, b, b);
       if (!met.Has(a, b, b)) continue;
-      const Mask thirds = With(a, b) & met.With(a, a) & met.With(b, b) & below;
-      count.triples += static_cast<int64_t>(thirds.count());
+      for (size_t word = 0; word * kWordBits < b; ++word) {
+        const size_t below = std::min(kWordBits, b - word * kWordBits);
+        const uint64_t thirds = With(a, b, word) & met.With(a, a, word) & met.With(b, b, word);
+        count.triples += std::popcount(thirds << (kWordBits - below));
+      }
     }
   }
   return count;

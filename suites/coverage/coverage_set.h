@@ -2,8 +2,8 @@
 // alone, never on the number of cases.
 #pragma once
 
-#include <algorithm>
-#include <bitset>
+#include <array>
+#include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
@@ -24,7 +24,7 @@ class CoverageSet {
   CoverageSet& operator|=(const CoverageSet& other);
 
   // Repeat a feature to ask about a pair, or about one feature.
-  bool Has(size_t a, size_t b, size_t c) const { return With(a, b)[c]; }
+  bool Has(size_t a, size_t b, size_t c) const;
   Combinations Count() const;
   // Counts only combinations whose every smaller part is in `met`.
   Combinations CountReachableFrom(const CoverageSet& met) const;
@@ -35,22 +35,16 @@ class CoverageSet {
   void AddEncoded(std::string_view hex, const FeatureIds& order);
 
  private:
-  using Mask = std::bitset<kMaxFeatures>;
+  static constexpr size_t kWordBits = 64;
+  static constexpr size_t kWords = kMaxFeatures / kWordBits;
 
-  static size_t Index(size_t a, size_t b) {
-    const size_t high = std::max(a, b);
-    return high * (high + 1) / 2 + std::min(a, b);
-  }
-
-  // The features that were in one case with both.
-  Mask With(size_t a, size_t b) const {
-    return Index(a, b) < masks_.size() ? masks_[Index(a, b)] : Mask();
-  }
-
+  // One word of the features that were in a case with both. It is kept only if `a` and `b` are
+  // no lower than that word's first feature, so a triple is found under its two highest.
+  uint64_t With(size_t a, size_t b, size_t word) const;
   void Grow(size_t features);
 
   size_t features_ = 0;
-  std::vector<Mask> masks_;
+  std::array<std::vector<uint64_t>, kWords> words_;
 };
 
 }  // namespace opcert

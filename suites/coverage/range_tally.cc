@@ -7,13 +7,19 @@
 namespace opcert {
 namespace {
 
-int64_t Total(const std::map<double, int64_t>& counts) {
+int64_t& CountOf(ValueCounts& counts, double value) {
+  auto place = std::ranges::lower_bound(counts, value, {}, &ValueCounts::value_type::first);
+  if (place == counts.end() || value < place->first) place = counts.insert(place, {value, 0});
+  return place->second;
+}
+
+int64_t Total(const ValueCounts& counts) {
   int64_t total = 0;
   for (const auto& [value, count] : counts) total += count;
   return total;
 }
 
-NumberRange RangeOf(const std::map<double, int64_t>& counts, bool mergeable) {
+NumberRange RangeOf(const ValueCounts& counts, bool mergeable) {
   NumberRange range{.least = counts.begin()->first, .most = counts.rbegin()->first};
   int64_t below = (Total(counts) - 1) / 2;
   for (const auto& [value, count] : counts) {
@@ -39,7 +45,7 @@ RangeTally::RangeTally(const CaseKind& kind) : op_(kind.op->name) {
   }
 }
 
-std::vector<RangeTally::Counts>& RangeTally::KeyTally::Places(size_t length) {
+std::vector<ValueCounts>& RangeTally::KeyTally::Places(size_t length) {
   return by_length.try_emplace(length, length).first->second;
 }
 
@@ -52,10 +58,12 @@ void RangeTally::Add(const Params& params, const Signature& signature) {
       setting = &implied;
     }
     if (const auto* ints = std::get_if<Shape>(setting)) {
-      std::vector<Counts>& places = tally.Places(ints->size());
-      for (size_t i = 0; i < places.size(); ++i) ++places[i][static_cast<double>((*ints)[i])];
+      std::vector<ValueCounts>& places = tally.Places(ints->size());
+      for (size_t i = 0; i < places.size(); ++i) {
+        ++CountOf(places[i], static_cast<double>((*ints)[i]));
+      }
     } else if (const auto* real = std::get_if<double>(setting)) {
-      ++tally.Places(1)[0][*real];
+      ++CountOf(tally.Places(1)[0], *real);
     } else if (const auto* word = std::get_if<std::string>(setting)) {
       ++tally.worded;
       tally.words.insert(*word);
@@ -77,8 +85,10 @@ void RangeTally::Add(const KeyRange& shard) {
     if (range.values.empty() || range.values.size() != range.counts.size()) {
       throw InputError(fmt::format("a report's range of {} in {} is damaged", shard.key, op_));
     }
-    Counts& counts = tally->Places(shard.numbers.size())[place];
-    for (size_t i = 0; i < range.values.size(); ++i) counts[range.values[i]] += range.counts[i];
+    ValueCounts& counts = tally->Places(shard.numbers.size())[place];
+    for (size_t i = 0; i < range.values.size(); ++i) {
+      CountOf(counts, range.values[i]) += range.counts[i];
+    }
   }
 }
 
@@ -88,7 +98,7 @@ void RangeTally::AppendTo(std::vector<KeyRange>& ranges, bool mergeable) const {
     for (const auto& [length, places] : tally.by_length) {
       if (length == 0) continue;
       KeyRange& range = ranges.emplace_back(KeyRange{op_, key, Total(places[0])});
-      for (const Counts& counts : places) range.numbers.push_back(RangeOf(counts, mergeable));
+      for (const ValueCounts& counts : places) range.numbers.push_back(RangeOf(counts, mergeable));
     }
     if (tally.worded == 0 && !tally.by_length.empty()) continue;
     ranges.push_back({op_, key, tally.worded, {tally.words.begin(), tally.words.end()}});

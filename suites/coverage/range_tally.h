@@ -11,6 +11,9 @@
 
 namespace opcert {
 
+// Each value with its count, in order. A map would take four times the memory.
+using ValueCounts = std::vector<std::pair<double, int64_t>>;
+
 class RangeTally {
  public:
   explicit RangeTally(const CaseKind& kind);
@@ -21,16 +24,14 @@ class RangeTally {
   void AppendTo(std::vector<KeyRange>& ranges, bool mergeable) const;
 
  private:
-  using Counts = std::map<double, int64_t>;
-
   struct KeyTally {
     const Key* key;
     const Field* field;  // Gives the value where the key is left out. May be null.
     int64_t worded = 0;
     std::set<std::string> words;
-    std::map<size_t, std::vector<Counts>> by_length;
+    std::map<size_t, std::vector<ValueCounts>> by_length;
 
-    std::vector<Counts>& Places(size_t length);
+    std::vector<ValueCounts>& Places(size_t length);
   };
 
   std::string op_;
