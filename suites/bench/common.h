@@ -6,7 +6,7 @@
 
 #include "suites/plan/suite.h"
 #include "suites/runner/catalog.h"
-#include "suites/runner/process.h"
+#include "suites/runner/link/process.h"
 
 namespace opcert {
 

@@ -8,9 +8,9 @@
 
 #include "suites/report/html/report_page.h"
 #include "suites/report/html/results.h"
-#include "suites/report/sensitivity_text.h"
-#include "suites/report/terminal_report.h"
 #include "suites/report/text.h"
+#include "suites/report/wording/sensitivity_text.h"
+#include "suites/report/wording/terminal_report.h"
 
 namespace opcert {
 namespace {

@@ -4,7 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "reference/input_error.h"
-#include "suites/report/json_records.h"
+#include "suites/report/formats/json_records.h"
 
 namespace opcert {
 

@@ -3,7 +3,7 @@
 #include "suites/cli/backend_flags.h"
 #include "suites/exchange/case_folder.h"
 #include "suites/plan/constrain.h"
-#include "suites/report/json_records.h"
+#include "suites/report/formats/json_records.h"
 #include "suites/report/text.h"
 #include "suites/run/memory_budget.h"
 #include "suites/runner/timing.h"

@@ -5,8 +5,8 @@
 #include "suites/cli/progress.h"
 #include "suites/cli/report_flags.h"
 #include "suites/cli/schedule_flags.h"
-#include "suites/report/terminal_report.h"
 #include "suites/report/text.h"
+#include "suites/report/wording/terminal_report.h"
 
 namespace opcert {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "suites/cli/command.h"
 #include "suites/report/diff.h"
-#include "suites/report/json_report.h"
-#include "suites/report/terminal_report.h"
+#include "suites/report/formats/json_report.h"
+#include "suites/report/wording/terminal_report.h"
 
 namespace opcert {
 namespace {

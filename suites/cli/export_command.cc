@@ -9,8 +9,8 @@
 #include "suites/diagnose/precision.h"
 #include "suites/exchange/case_folder.h"
 #include "suites/exchange/stored_op.h"
-#include "suites/report/terminal_report.h"
 #include "suites/report/text.h"
+#include "suites/report/wording/terminal_report.h"
 
 namespace opcert {
 namespace {

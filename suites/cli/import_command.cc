@@ -12,7 +12,7 @@
 #include "suites/report/text.h"
 #include "suites/runner/catalog.h"
 #include "suites/runner/interrupt.h"
-#include "suites/runner/process.h"
+#include "suites/runner/link/process.h"
 
 namespace opcert {
 namespace {

@@ -5,9 +5,9 @@
 #include "suites/certify/presentation.h"
 #include "suites/cli/report_flags.h"
 #include "suites/coverage/coverage.h"
-#include "suites/report/json_report.h"
+#include "suites/report/formats/json_report.h"
 #include "suites/report/merge.h"
-#include "suites/report/terminal_report.h"
+#include "suites/report/wording/terminal_report.h"
 
 namespace opcert {
 namespace {

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "suites/report/report.h"
-#include "suites/runner/process.h"
+#include "suites/runner/link/process.h"
 
 namespace opcert {
 

@@ -12,8 +12,8 @@
 #include "suites/diagnose/precision.h"
 #include "suites/exchange/case_folder.h"
 #include "suites/plan/constrain.h"
-#include "suites/report/terminal_report.h"
 #include "suites/report/text.h"
+#include "suites/report/wording/terminal_report.h"
 #include "suites/run/memory_budget.h"
 #include "suites/run/run.h"
 

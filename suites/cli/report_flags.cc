@@ -1,8 +1,8 @@
 #include "suites/cli/report_flags.h"
 
+#include "suites/report/formats/json_report.h"
+#include "suites/report/formats/junit_report.h"
 #include "suites/report/html/report_page.h"
-#include "suites/report/json_report.h"
-#include "suites/report/junit_report.h"
 
 namespace opcert {
 

@@ -10,7 +10,7 @@
 #include "suites/plan/constrain.h"
 #include "suites/plan/corpus.h"
 #include "suites/report/digest.h"
-#include "suites/report/terminal_report.h"
+#include "suites/report/wording/terminal_report.h"
 #include "suites/run/verdict_table.h"
 
 namespace opcert {

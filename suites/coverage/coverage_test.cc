@@ -7,8 +7,8 @@
 #include "generators/case/case_line.h"
 #include "generators/draw/schedule.h"
 #include "reference/input_error.h"
+#include "suites/report/formats/json_report.h"
 #include "suites/report/html/report_page.h"
-#include "suites/report/json_report.h"
 
 namespace opcert {
 namespace {

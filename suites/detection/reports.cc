@@ -9,7 +9,7 @@
 #include "suites/detection/sweep.h"
 #include "suites/diagnose/lab.h"
 #include "suites/report/files.h"
-#include "suites/report/json_report.h"
+#include "suites/report/formats/json_report.h"
 #include "suites/runner/catalog.h"
 #include "suites/runner/judge.h"
 

@@ -3,8 +3,8 @@
 #include "generators/case/case_line.h"
 #include "reference/tensor/encoding.h"
 #include "suites/diagnose/where.h"
-#include "suites/report/sensitivity_text.h"
 #include "suites/report/text.h"
+#include "suites/report/wording/sensitivity_text.h"
 
 namespace opcert {
 namespace {

@@ -8,7 +8,7 @@
 #include "suites/plan/suite.h"
 #include "suites/plan/waivers.h"
 #include "suites/report/report.h"
-#include "suites/runner/process.h"
+#include "suites/runner/link/process.h"
 #include "suites/runner/symptom.h"
 #include "suites/runner/variant.h"
 

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "suites/end_to_end/program.h"
-#include "suites/report/unsupported.h"
+#include "suites/report/wording/unsupported.h"
 
 namespace opcert {
 namespace {

@@ -1,4 +1,4 @@
-#include "suites/runner/opt_in.h"
+#include "suites/runner/link/opt_in.h"
 
 #include <gmock/gmock.h>
 

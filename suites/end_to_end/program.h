@@ -7,7 +7,7 @@
 #include <cstdlib>
 
 #include "suites/report/files.h"
-#include "suites/report/json_report.h"
+#include "suites/report/formats/json_report.h"
 #include "suites/report/text.h"
 #include "suites/runner/installation.h"
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "generators/views/draw_views.h"
-#include "suites/runner/opt_in.h"
+#include "suites/runner/link/opt_in.h"
 
 namespace opcert {
 

@@ -7,8 +7,8 @@
 #include <array>
 #include <set>
 
-#include "suites/report/range_text.h"
 #include "suites/report/text.h"
+#include "suites/report/wording/range_text.h"
 
 namespace opcert {
 namespace {

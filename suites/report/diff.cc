@@ -7,9 +7,9 @@
 #include <set>
 
 #include "suites/report/grouping/same_fault.h"
-#include "suites/report/terminal_report.h"
 #include "suites/report/text.h"
-#include "suites/report/unsupported.h"
+#include "suites/report/wording/terminal_report.h"
+#include "suites/report/wording/unsupported.h"
 
 namespace opcert {
 namespace {

@@ -6,10 +6,10 @@
 #include <optional>
 #include <utility>
 
-#include "suites/runner/abi_1.h"
+#include "suites/runner/link/abi_1.h"
+#include "suites/runner/link/request.h"
+#include "suites/runner/link/worker_link.h"
 #include "suites/runner/parallel.h"
-#include "suites/runner/request.h"
-#include "suites/runner/worker_link.h"
 
 namespace opcert {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "generators/data/random.h"
-#include "suites/report/unsupported.h"
+#include "suites/report/wording/unsupported.h"
 
 namespace opcert {
 namespace {

@@ -7,7 +7,7 @@
 #include "reference/input_error.h"
 #include "suites/report/text.h"
 #include "suites/runner/installation.h"
-#include "suites/runner/worker_link.h"
+#include "suites/runner/link/worker_link.h"
 
 namespace opcert {
 namespace {

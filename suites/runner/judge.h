@@ -4,8 +4,8 @@
 #include <map>
 #include <span>
 
+#include "suites/runner/link/worker_link.h"
 #include "suites/runner/symptom.h"
-#include "suites/runner/worker_link.h"
 
 namespace opcert {
 

@@ -10,7 +10,7 @@
 #include "backends/worker/protocol.h"
 #include "generators/conditions/constraints.h"
 #include "reference/bounds/declarations.h"
-#include "suites/runner/opt_in.h"
+#include "suites/runner/link/opt_in.h"
 
 namespace opcert {
 

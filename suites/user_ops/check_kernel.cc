@@ -8,8 +8,8 @@
 
 #include "generators/case/case_line.h"
 #include "suites/plan/sweep.h"
-#include "suites/report/terminal_report.h"
 #include "suites/report/text.h"
+#include "suites/report/wording/terminal_report.h"
 #include "suites/run/run.h"
 #include "suites/user_ops/kernel_worker.h"
 

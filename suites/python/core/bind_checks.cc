@@ -8,9 +8,9 @@
 #include "suites/python/core/bindings.h"
 #include "suites/python/core/one_result.h"
 #include "suites/python/core/sweep.h"
+#include "suites/report/formats/json_report.h"
 #include "suites/report/html/report_page.h"
-#include "suites/report/json_report.h"
-#include "suites/report/terminal_report.h"
+#include "suites/report/wording/terminal_report.h"
 #include "suites/runner/interrupt.h"
 
 namespace opcert::python {

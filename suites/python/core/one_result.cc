@@ -7,8 +7,8 @@
 #include "suites/diagnose/explain.h"
 #include "suites/diagnose/precision.h"
 #include "suites/exchange/case_folder.h"
-#include "suites/report/terminal_report.h"
 #include "suites/report/text.h"
+#include "suites/report/wording/terminal_report.h"
 
 namespace opcert::python {
 namespace {

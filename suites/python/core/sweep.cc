@@ -15,7 +15,7 @@
 #include "suites/report/text.h"
 #include "suites/run/memory_budget.h"
 #include "suites/run/run.h"
-#include "suites/runner/request.h"
+#include "suites/runner/link/request.h"
 
 namespace opcert::python {
 namespace {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "generators/case/case.h"
-#include "suites/runner/opt_in.h"
+#include "suites/runner/link/opt_in.h"
 
 namespace opcert::python {
 

@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
+#include "suites/report/formats/json_report.h"
 #include "suites/report/grouping/same_fault.h"
 #include "suites/report/grouping/summary.h"
-#include "suites/report/json_report.h"
 
 namespace opcert {
 namespace {

@@ -4,8 +4,8 @@
 #include <fmt/ranges.h>
 
 #include "suites/report/html/evidence.h"
-#include "suites/report/terminal_report.h"
 #include "suites/report/text.h"
+#include "suites/report/wording/terminal_report.h"
 
 namespace opcert {
 namespace {

@@ -8,9 +8,9 @@
 #include "suites/report/html/failures.h"
 #include "suites/report/html/results.h"
 #include "suites/report/html/standing.h"
-#include "suites/report/range_text.h"
-#include "suites/report/terminal_report.h"
-#include "suites/report/unsupported.h"
+#include "suites/report/wording/range_text.h"
+#include "suites/report/wording/terminal_report.h"
+#include "suites/report/wording/unsupported.h"
 
 namespace opcert {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "generators/case/op_generator.h"
 #include "suites/report/html/standing.h"
-#include "suites/report/sensitivity_text.h"
+#include "suites/report/wording/sensitivity_text.h"
 
 namespace opcert {
 namespace {

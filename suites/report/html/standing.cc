@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "suites/report/unsupported.h"
+#include "suites/report/wording/unsupported.h"
 
 namespace opcert {
 namespace {

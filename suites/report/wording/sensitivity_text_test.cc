@@ -1,4 +1,4 @@
-#include "suites/report/sensitivity_text.h"
+#include "suites/report/wording/sensitivity_text.h"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "suites/report/range_text.h"
+#include "suites/report/wording/range_text.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

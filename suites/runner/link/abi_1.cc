@@ -1,4 +1,4 @@
-#include "suites/runner/abi_1.h"
+#include "suites/runner/link/abi_1.h"
 
 namespace opcert {
 namespace {

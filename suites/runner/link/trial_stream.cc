@@ -1,4 +1,4 @@
-#include "suites/runner/trial_stream.h"
+#include "suites/runner/link/trial_stream.h"
 
 #include <stdexcept>
 

@@ -1,4 +1,4 @@
-#include "suites/runner/request.h"
+#include "suites/runner/link/request.h"
 
 #include "generators/views/places.h"
 #include "reference/tensor/layout.h"

@@ -7,8 +7,8 @@
 
 #include "backends/worker/wire.h"
 #include "suites/report/report.h"
-#include "suites/runner/batch.h"
-#include "suites/runner/process.h"
+#include "suites/runner/link/batch.h"
+#include "suites/runner/link/process.h"
 #include "suites/runner/variant.h"
 
 namespace opcert {

@@ -1,8 +1,8 @@
-#include "suites/runner/batch.h"
+#include "suites/runner/link/batch.h"
 
 #include "backends/worker/wire.h"
-#include "suites/runner/opt_in.h"
-#include "suites/runner/request.h"
+#include "suites/runner/link/opt_in.h"
+#include "suites/runner/link/request.h"
 
 namespace opcert {
 namespace {

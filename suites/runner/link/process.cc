@@ -1,4 +1,4 @@
-#include "suites/runner/process.h"
+#include "suites/runner/link/process.h"
 
 #include <fcntl.h>
 #include <poll.h>

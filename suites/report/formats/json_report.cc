@@ -1,11 +1,11 @@
-#include "suites/report/json_report.h"
+#include "suites/report/formats/json_report.h"
 
 #include <fmt/core.h>
 
 #include "reference/input_error.h"
 #include "suites/report/files.h"
-#include "suites/report/json_records.h"
-#include "suites/report/unsupported.h"
+#include "suites/report/formats/json_records.h"
+#include "suites/report/wording/unsupported.h"
 
 namespace opcert {
 

@@ -1,4 +1,4 @@
-#include "suites/report/junit_report.h"
+#include "suites/report/formats/junit_report.h"
 
 #include <fmt/core.h>
 
@@ -6,10 +6,10 @@
 #include <pugixml.hpp>
 #include <sstream>
 
-#include "suites/report/sensitivity_text.h"
-#include "suites/report/terminal_report.h"
 #include "suites/report/text.h"
-#include "suites/report/unsupported.h"
+#include "suites/report/wording/sensitivity_text.h"
+#include "suites/report/wording/terminal_report.h"
+#include "suites/report/wording/unsupported.h"
 
 namespace opcert {
 namespace {

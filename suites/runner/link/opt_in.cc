@@ -1,4 +1,4 @@
-#include "suites/runner/opt_in.h"
+#include "suites/runner/link/opt_in.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -8,7 +8,7 @@
 
 #include "reference/input_error.h"
 #include "reference/op/params.h"
-#include "suites/runner/abi_1.h"
+#include "suites/runner/link/abi_1.h"
 
 namespace opcert {
 namespace {

@@ -1,4 +1,4 @@
-#include "suites/report/unsupported.h"
+#include "suites/report/wording/unsupported.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

@@ -1,4 +1,4 @@
-#include "suites/report/sensitivity_text.h"
+#include "suites/report/wording/sensitivity_text.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "suites/report/text.h"
-#include "suites/report/unsupported.h"
+#include "suites/report/wording/unsupported.h"
 
 namespace opcert {
 namespace {

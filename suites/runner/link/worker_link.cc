@@ -1,4 +1,4 @@
-#include "suites/runner/worker_link.h"
+#include "suites/runner/link/worker_link.h"
 
 #include <csignal>
 #include <cstring>
@@ -8,8 +8,8 @@
 #include "backends/worker/session.h"
 #include "suites/report/sanitizer_log.h"
 #include "suites/runner/interrupt.h"
-#include "suites/runner/request.h"
-#include "suites/runner/trial_stream.h"
+#include "suites/runner/link/request.h"
+#include "suites/runner/link/trial_stream.h"
 
 namespace opcert {
 namespace {

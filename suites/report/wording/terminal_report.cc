@@ -1,4 +1,4 @@
-#include "suites/report/terminal_report.h"
+#include "suites/report/wording/terminal_report.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -10,9 +10,9 @@
 #include <sstream>
 
 #include "suites/report/sanitizer_log.h"
-#include "suites/report/sensitivity_text.h"
 #include "suites/report/text.h"
-#include "suites/report/unsupported.h"
+#include "suites/report/wording/sensitivity_text.h"
+#include "suites/report/wording/unsupported.h"
 
 namespace opcert {
 namespace {
