@@ -13,19 +13,52 @@ constexpr int64_t kSampledElements = 2048;
 // No calibration uses more of a type's range than e4m3fn has.
 constexpr double kMostSteps = 448;
 
-using Parts = std::shared_ptr<std::vector<Tensor>>;  // One for each sequence.
 using Locate = std::optional<SequencePlace> (Sequences::*)(int64_t) const;
 
 int64_t HeadsOf(const TensorSpec& tensor) { return tensor.shape.end()[-2]; }
 
 // The share of `whole` that one sequence has, as [1, head, position, feature].
-Tensor& AddPart(const Tensor& whole, int64_t positions, std::vector<Tensor>& parts) {
+Tensor BlankPart(const Tensor& whole, int64_t positions) {
   const TensorSpec spec = {
       .name = whole.name,
       .type = Bits(whole.type) > 8 ? whole.type : ElementType::kF16,
       .shape = {1, HeadsOf(whole), std::max<int64_t>(positions, 1), whole.shape.back()}};
-  return parts.emplace_back(BlankTensor(spec, whole.InMemory()));
+  return BlankTensor(spec, whole.InMemory());
 }
+
+// One part for each sequence. There may be very many, so a tiny one keeps only its elements.
+class PartList {
+ public:
+  void Add(Tensor part) {
+    const int64_t count = ElementCount(part.shape);
+    entries_.push_back({count, count > kTiny ? tensors_.size() : tiny_.size()});
+    if (count > kTiny) return tensors_.push_back(std::move(part));
+    tiny_.resize(tiny_.size() + count);
+    part.Read(0, std::span(tiny_).last(count));
+  }
+
+  int64_t Count() const { return std::ssize(entries_); }
+  int64_t Elements(int64_t sequence) const { return entries_[sequence].elements; }
+  void Read(int64_t sequence, int64_t first, std::span<double> out) const {
+    const auto [elements, place] = entries_[sequence];
+    if (elements > kTiny) return tensors_[place].Read(first, out);
+    std::copy_n(&tiny_[place + first], out.size(), out.begin());
+  }
+
+ private:
+  static constexpr int64_t kTiny = 32;
+
+  struct Entry {
+    int64_t elements;
+    size_t place;
+  };
+
+  std::vector<Entry> entries_;
+  std::vector<Tensor> tensors_;
+  std::vector<double> tiny_;
+};
+
+using Parts = std::shared_ptr<PartList>;
 
 // Both sides of where the last query's window begins, and of where the last page does.
 Shape EdgesOf(const Params& params, const Sequences& sequences, int64_t s) {
@@ -54,8 +87,8 @@ void Assemble(const std::shared_ptr<const Sequences>& sequences, Locate locate, 
                         int64_t first, std::span<double> out) {
     ForEachRow(first, width, out, [&](int64_t row, int64_t feature, std::span<double> run) {
       if (const std::optional<SequencePlace> place = (*sequences.*locate)(row / heads)) {
-        const Tensor& part = (*parts)[place->sequence];
-        part.Read((row % heads * part.shape[2] + place->position) * width + feature, run);
+        const int64_t head = row % heads * (parts->Elements(place->sequence) / heads);
+        parts->Read(place->sequence, head + place->position * width + feature, run);
       } else {
         std::ranges::fill(run, unused);
       }
@@ -64,13 +97,13 @@ void Assemble(const std::shared_ptr<const Sequences>& sequences, Locate locate, 
 }
 
 // Roughly the largest magnitude. Patterns have it at one end or the other.
-double ReachOf(const std::vector<Tensor>& parts) {
+double ReachOf(const PartList& parts) {
   double reach = 0x1p-8;
-  for (const Tensor& part : parts) {
-    const int64_t count = ElementCount(part.shape);
+  for (int64_t s = 0; s < parts.Count(); ++s) {
+    const int64_t count = parts.Elements(s);
     std::vector<double> sample(std::min(count, kSampledElements));
     for (const int64_t first : {int64_t{0}, count - std::ssize(sample)}) {
-      part.Read(first, sample);
+      parts.Read(s, first, sample);
       reach = std::max(reach, LargestMagnitude(sample));
     }
   }
@@ -150,14 +183,18 @@ void FillFusedAttention(const Params& params, const Signature& signature, Inputs
   Tensor& v = *inputs.Find(paged ? "v_cache" : "v");
   const double given = params.Real("scale");
   const double scale = given > 0 ? given : 1 / std::sqrt(static_cast<double>(q.shape.back()));
-  const Parts queries = std::make_shared<std::vector<Tensor>>();
-  const Parts keys = std::make_shared<std::vector<Tensor>>();
-  const Parts values = std::make_shared<std::vector<Tensor>>();
+  const Parts queries = std::make_shared<PartList>();
+  const Parts keys = std::make_shared<PartList>();
+  const Parts values = std::make_shared<PartList>();
   for (int64_t s = 0; s < sequences->Count(); ++s) {
-    FillAttentionPattern(params, {scale, std::to_string(s), EdgesOf(params, *sequences, s)},
-                         AddPart(q, sequences->Queries(s), *queries),
-                         AddPart(k, sequences->Keys(s), *keys),
-                         AddPart(v, sequences->Keys(s), *values));
+    Tensor query = BlankPart(q, sequences->Queries(s));
+    Tensor key = BlankPart(k, sequences->Keys(s));
+    Tensor value = BlankPart(v, sequences->Keys(s));
+    FillAttentionPattern(params, {scale, std::to_string(s), EdgesOf(params, *sequences, s)}, query,
+                         key, value);
+    queries->Add(std::move(query));
+    keys->Add(std::move(key));
+    values->Add(std::move(value));
   }
   Assemble(sequences, &Sequences::QueryAt, queries, 0, q);
   if (paged) {
