@@ -1,4 +1,7 @@
 // Cases that are judged by regions, and the memory that a run may take.
+#include <sched.h>
+#include <sys/resource.h>
+
 #include "generators/case/case_line.h"
 #include "reference/tensor/layout.h"
 #include "suites/diagnose/explain.h"
@@ -65,6 +68,25 @@ TEST_F(Program, ACaseThatExceedsTheMemoryIsNamedAndTheOthersRun) {
   EXPECT_THAT(output, HasSubstr("rms_norm x=32768x4096: the case needs --memory 10"));
   EXPECT_THAT(output, HasSubstr("--memory leaves room for 1 job"));
   EXPECT_EQ(Saved().Summary().passed, 2);
+}
+
+TEST_F(Program, WideDilationsAndManySequencesTakeLittleMemory) {
+  for (const char* line :
+       {"conv2d x=1x3584x48x48 oc=1 k=3x3 dilation=24x24 pad=1,1,0,0",
+        "paged_decode q=70000x1x2 pages=70000 page_size=4 kv_heads=1 vdim=2 max_pages=1 "
+        "data=needles spans=mixed rerun=1 reuse=buffers"}) {
+    Save("cases.txt", line);
+    // Each core would get a block of its own.
+    const std::string run = "taskset -c " + std::to_string(sched_getcpu()) +
+                            " ./opcert run --suite cases.txt --backend cpu";
+    const pid_t child = fork();
+    if (child == 0) _exit(Shell(run));
+    int status = -1;
+    rusage usage = {};
+    wait4(child, &status, 0, &usage);
+    EXPECT_EQ(status, 0) << line;
+    EXPECT_LT(usage.ru_maxrss >> 10, 120) << line;
+  }
 }
 
 TEST_F(Program, MemoryNeedsAUnitAndRoomForOneJob) {
