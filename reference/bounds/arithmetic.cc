@@ -63,6 +63,12 @@ Spread Arithmetic::OperandNarrowing() const {
 }
 
 // Each part is rounded once, and so is each sum of parts.
+Spread Arithmetic::RepeatedTerm(double term, double size, int64_t distinct) const {
+  const double ulp = declared.accumulator.Ulp(size);
+  if (std::fmod(term, ulp) == 0) return {};
+  return {.drift = ulp / 2 * std::min(1.0, std::sqrt(12 / static_cast<double>(distinct)))};
+}
+
 Spread Arithmetic::SummingParts(const SumShape& sum) const {
   const FloatFormat format = declared.Narrowed(Intermediate::kPartialSums);
   if (format == kF64) return {};

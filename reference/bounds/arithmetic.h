@@ -53,6 +53,9 @@ class Arithmetic {
     return {radius, sum.roundings * step * step / 3 + coherent * coherent / 4,
             coherent + sum.roundings * ((truncates ? 1.5 * step : 0) + tiny)};
   }
+  // A term that is added to many rounded numbers, for sums of at most this size, loses the same
+  // last bits each time. Over `distinct` such terms, the mean loss stays within 6 deviations.
+  Spread RepeatedTerm(double term, double size, int64_t distinct) const;
   // What the declared `partial_sums` add to a sum of this many parts.
   Spread SummingParts(const SumShape& sum) const;
   // How far the rounding errors of adding these terms point one way, from 0 to about 1. They do if

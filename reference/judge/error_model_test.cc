@@ -157,6 +157,25 @@ TEST_F(ErrorModel, ARoundingThatTheDefinitionMakesMayBeLeftOut) {
   EXPECT_FALSE(Passes(y, coarser));
 }
 
+TEST_F(ErrorModel, ATermLosesTheSameBitsInEverySumOfOneSize) {
+  const Value x = Given("x", kFloat, {4000, 1}, 63, 65);
+  const Value w = Given("w", kFloat, {1, 1}, 0.035, 0.036);
+  // The sums lie from 2 to 4, and this has 3/8 of their last place.
+  const float bias = 0.25F + 3 * 0x1p-25F;
+  const Value b = Given("b", kFloat, {1}, bias, bias);
+  std::vector<double> actual;
+  std::vector<double> larger;
+  for (const double value : inputs_["x"].values) {
+    const float sum = static_cast<float>(value * inputs_["w"].values[0]) + bias;
+    actual.push_back(sum);
+    larger.push_back(sum + 2 * 0x1p-22F);
+  }
+  for (const Value& y : {x * w + b, MatMul(x, w, {.bias = b})}) {
+    EXPECT_TRUE(Passes(y, actual));
+    EXPECT_FALSE(Passes(y, larger));
+  }
+}
+
 TEST_F(ErrorModel, ABlockOfATransformerStaysConclusiveInBf16) {
   constexpr int64_t kTokens = 16;
   constexpr int64_t kWidth = 512;

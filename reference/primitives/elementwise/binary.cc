@@ -439,7 +439,20 @@ class Binary : public Primitive<Binary<Function>, Elementwise> {
         rewritten ? Function::Rewriting(arithmetic, a.value, b.value, most) : Spread{};
     const bool exact = carried.IsExact(y) && Function::CanBeExact(b.value) && arithmetic.Holds(y);
     if (exact && more.radius == 0) return carried;
-    return carried.Widened(Function::Own(arithmetic, a.value, b.value, most) + more);
+    Spread own = Function::Own(arithmetic, a.value, b.value, most) + more;
+    if (std::is_base_of_v<Add, Function> && frame.Thorough()) {
+      own += AsRepeatedTerm(arithmetic, 0, a.value, b, most) +
+             AsRepeatedTerm(arithmetic, 1, b.value, a, most);
+    }
+    return carried.Widened(own);
+  }
+
+  // If that operand is broadcast, and meets numbers that the kernel has rounded.
+  Spread AsRepeatedTerm(const Arithmetic& arithmetic, size_t operand, double term,
+                        const Uncertain& other, double size) const {
+    const int64_t distinct = ElementCount(this->operands[operand].shape());
+    if (distinct == ElementCount(this->shape) || other.error.IsExact(other.value)) return {};
+    return arithmetic.RepeatedTerm(term, size, distinct);
   }
 };
 

@@ -206,6 +206,9 @@ class ProductNode::SumRule {
       if (!exact) {
         Spread rounding = Rounding(sum);
         if (RepeatsUnderAnotherScale(i)) rounding.drift = rounding.radius;
+        if (frame_.Thorough()) {
+          rounding += arithmetic_.RepeatedTerm(bias, magnitude, node_.shape[node_.bias_axis_]);
+        }
         spread += rounding;
       }
       if (!exact_parts) spread += arithmetic_.SummingParts({parts_, magnitude, sum.partial});
