@@ -75,27 +75,9 @@ TEST_F(OnednnBug, Avx2Int8PoolingReadsBefore) {
 
 #if DNNL_VERSION_MAJOR >= 3
 
-// x and w both hold 1, 2, 3, 4, so the product is 30. With one filter, their orders are mixed up.
+// x and w both hold 1, 2, 3, 4, so the product is 30. Their orders are mixed up in int8 with AVX2,
+// and in f32 with one filter. int8 comes first: the instruction set is fixed at the first use.
 TEST_F(OnednnBug, InnerProductWeightOrder) {
-  if (!__builtin_cpu_supports("avx2")) GTEST_SKIP() << "the kernel is for AVX2";
-  const auto multiply = [&](int64_t filters) {
-    const dnnl::inner_product_forward::primitive_desc primitive(
-        engine_, kInference, Desc({1, 2, 2}, f32, Tag::nwc), Desc({filters, 2, 2}, f32, Tag::any),
-        Desc({1, filters}, f32, Tag::nc));
-    float x[] = {1, 3, 2, 4};
-    float w[] = {1, 2, 3, 4, 1, 2, 3, 4};
-    float y[2];
-    dnnl::memory given({{filters, 2, 2}, f32, Tag::oiw}, engine_, w);
-    dnnl::memory packed(primitive.weights_desc(), engine_);
-    dnnl::reorder(given, packed).execute(dnnl::stream(engine_), given, packed);
-    Execute(primitive, x, y, packed.get_data_handle());
-    return y[0];
-  };
-  EXPECT_EQ(multiply(2), 30);
-  EXPECT_EQ(multiply(1), 29);
-}
-
-TEST_F(OnednnBug, InnerProductWeightOrderInInt8) {
   if (!__builtin_cpu_supports("avx2")) GTEST_SKIP() << "the kernel is for AVX2";
   const auto exit_with_product = [&](Tag layout, std::vector<uint8_t> x) {
     dnnl::set_max_cpu_isa(dnnl::cpu_isa::avx2);
@@ -112,6 +94,22 @@ TEST_F(OnednnBug, InnerProductWeightOrderInInt8) {
   };
   EXPECT_EXIT(exit_with_product(Tag::ncw, {1, 2, 3, 4}), testing::ExitedWithCode(30), "");
   EXPECT_EXIT(exit_with_product(Tag::nwc, {1, 3, 2, 4}), testing::ExitedWithCode(29), "");
+
+  const auto multiply = [&](int64_t filters) {
+    const dnnl::inner_product_forward::primitive_desc primitive(
+        engine_, kInference, Desc({1, 2, 2}, f32, Tag::nwc), Desc({filters, 2, 2}, f32, Tag::any),
+        Desc({1, filters}, f32, Tag::nc));
+    float x[] = {1, 3, 2, 4};
+    float w[] = {1, 2, 3, 4, 1, 2, 3, 4};
+    float y[2];
+    dnnl::memory given({{filters, 2, 2}, f32, Tag::oiw}, engine_, w);
+    dnnl::memory packed(primitive.weights_desc(), engine_);
+    dnnl::reorder(given, packed).execute(dnnl::stream(engine_), given, packed);
+    Execute(primitive, x, y, packed.get_data_handle());
+    return y[0];
+  };
+  EXPECT_EQ(multiply(2), 30);
+  EXPECT_EQ(multiply(1), 29);
 }
 
 // Every value is 2, so every output is 8.
