@@ -13,7 +13,8 @@ from .trial import CAUGHT, SURVIVED, Result
 TARGET_PERCENT = 98
 # A survivor with one of these labels does not count against `quick`. Any other does.
 EXCUSES = ("equivalent", "speed", "unreachable")
-LABELS = (*EXCUSES, "real")
+MISSES = ("refuses", "real")
+LABELS = (*EXCUSES, *MISSES)
 UNLABELLED = "unlabelled"
 
 
@@ -56,7 +57,7 @@ def summarize(sample: list[tuple[Mutant, Result]], labels: dict[str, Label]) -> 
     table = [["kernels", *columns], ["---"] + ["--:"] * len(columns)]
     table += [[name, *(str(row[column]) for column in columns)] for name, row in rows.items()]
     caught = total[CAUGHT]
-    counted = caught + total["real"] + total[UNLABELLED]
+    counted = caught + sum(total[miss] for miss in (*MISSES, UNLABELLED))
     ran = counted + sum(total[excuse] for excuse in EXCUSES)
     met = 100 * caught >= TARGET_PERCENT * counted
     verdict = (

@@ -22,6 +22,11 @@ _POCL_REFUSES = "failed to build the program"
 _ON_THE_BEST_TARGET = ("threads", "winograd", "amx")
 # A mutant may also allocate without end, or crash on every case.
 _CONFINED = ["prlimit", f"--data={4 << 30}", "--core=0"]
+_CANNOT_START = 3
+
+
+class CannotStartError(ValueError):
+    """A variant does not open."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,10 @@ def _variants(opcert: Path, backend: str) -> list[str]:
     command = [opcert, "list", "backends", "--backend", backend, *_DEVICE[backend]]
     lines = subprocess.check_output([str(word) for word in command], text=True).splitlines()
     return [line.split()[0].split(":")[1] for line in lines if line.startswith(f"{backend}:")]
+
+
+def _backends(plugin: Path, variants: list[str]) -> list[str]:
+    return [f"--backend={plugin}:{variant}" for variant in variants]
 
 
 def best_target(opcert: Path) -> str:
@@ -68,7 +77,12 @@ class Trials:
         checks = 0
         # The first variant catches most mutants, before the others have compiled anything.
         for group in filter(None, (variants[:1], variants[1:])):
-            report = self._report([*command, *(f"--backend={plugin}:{v}" for v in group)], folder)
+            try:
+                report = self._report([*command, *_backends(plugin, group)], folder)
+            except CannotStartError as error:
+                control = self.builder.control_plugin(mutant.path, folder)
+                self._report([*command, "--cases=1", *_backends(control, group)], folder)
+                return Result(CAUGHT, str(error))
             if report["failures"]:
                 return self._confirmed(mutant, report["failures"][0], folder)
             checks += report["summary"]["passed"]
@@ -92,5 +106,6 @@ class Trials:
         done = subprocess.run(command, capture_output=True, check=False)
         if done.returncode not in (0, 1):
             said = done.stderr.decode(errors="replace").strip()
-            raise ValueError(f"opcert exited with {done.returncode}: {said}")
+            kind = CannotStartError if done.returncode == _CANNOT_START else ValueError
+            raise kind(f"opcert exited with {done.returncode}: {said}")
         return json.loads(path.read_text())
