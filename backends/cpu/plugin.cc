@@ -69,6 +69,7 @@ class Session {
                 variant == kThreads ? ThreadCount() : 1, variant == kWinograd) {
     const std::pair<const char*, std::string> declarations[] = {
         {"accepts", "strides,far_strides,aliasing,type.*,*.reading"},
+        {"heap", "guarded"},
         {"nonfinite", "propagate"},
         {"subnormals", "preserve"},
         {"requantization", "float_even"},

@@ -1,11 +1,22 @@
 #include "backends/worker/execution.h"
 
+#include "backends/worker/guarded_heap.h"
 #include "backends/worker/reasons.h"
 
+#include <algorithm>
 #include <chrono>
 #include <new>
 
 namespace opcert::worker {
+namespace {
+
+bool WantsGuardedHeap(const Settings& declarations) {
+  return std::ranges::any_of(declarations, [](const Setting& setting) {
+    return setting.name == "heap" && setting.value == "guarded";
+  });
+}
+
+}  // namespace
 
 Execution::Execution(const opcert_backend& backend, void* session, const Settings& declarations,
                      Host& host, const Request& request, Stream* stream)
@@ -13,6 +24,7 @@ Execution::Execution(const opcert_backend& backend, void* session, const Setting
       session_(session),
       host_(host),
       request_(request),
+      guards_heap_(WantsGuardedHeap(declarations) && request.timed_runs == 0),
       tensors_(request,
                {.alignment = static_cast<size_t>(NumberIn(declarations, "alignment", 1)),
                 .over_read = static_cast<size_t>(NumberIn(declarations, "over_read", 0))},
@@ -35,7 +47,10 @@ void Execution::Destroy() {
 template <class Callback>
 opcert_status Execution::Invoke(Callback callback) {
   const size_t buffers = host_.memory.LiveCount();
-  const opcert_status status = callback();
+  const opcert_status status = [&] {
+    const GuardedHeap heap(guards_heap_, request_.placement);
+    return callback();
+  }();
   const std::string damage = host_.memory.CheckCanaries();
   host_.memory.Release(buffers);
   return damage.empty() ? status : opcert_refuse(&host_, OPCERT_MEMORY, damage.c_str());

@@ -33,6 +33,7 @@ class Execution {
   void* session_;
   Host& host_;
   const Request& request_;
+  const bool guards_heap_;
   StepMemory tensors_;
   void* op_ = nullptr;
   bool created_ = false;

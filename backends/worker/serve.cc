@@ -13,6 +13,7 @@
 #include <thread>
 #include <utility>
 
+#include "backends/worker/guarded_heap.h"
 #include "backends/worker/heap.h"
 #include "backends/worker/session.h"
 #include "backends/worker/wire.h"
@@ -88,7 +89,8 @@ struct {
 // The faulting instruction runs again on return, and meets the previous handler or the default.
 void OnFault(int /*signal*/, siginfo_t* info, void* /*context*/) {
   FixedFrame<Fault> frame;
-  if (info->si_code > 0 && fault_watch.memory->Locate(info->si_addr, frame.message)) {
+  if (info->si_code > 0 && (fault_watch.memory->Locate(info->si_addr, frame.message) ||
+                            GuardedHeap::Locate(info->si_addr, frame.message))) {
     WriteAll(fault_watch.out, &frame, sizeof frame);
     std::signal(SIGSEGV, SIG_DFL);
     return;

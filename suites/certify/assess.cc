@@ -19,10 +19,10 @@ std::vector<Texts> InForce(const VariantFacts& variant, const CheckRecord& check
   return runs;
 }
 
-// Whether a declaration only says what was run, and so changes no verdict.
-bool IsDescription(std::string_view name) {
+// Whether a declaration only says what was run, or asks for stricter checks.
+bool ExcusesNothing(std::string_view name) {
   return name == "implementation" || name == "device_seconds" || name == "engine_version" ||
-         name == "device" || name == "driver" || name.starts_with("info.");
+         name == "device" || name == "driver" || name == "heap" || name.starts_with("info.");
 }
 
 std::set<std::pair<std::string, std::string>> Binding(const VariantFacts& variant,
@@ -30,7 +30,7 @@ std::set<std::pair<std::string, std::string>> Binding(const VariantFacts& varian
   std::set<std::pair<std::string, std::string>> binding;
   for (const Texts& in_force : InForce(variant, check)) {
     for (const auto& declaration : in_force) {
-      if (!IsDescription(declaration.first)) binding.insert(declaration);
+      if (!ExcusesNothing(declaration.first)) binding.insert(declaration);
     }
   }
   return binding;

@@ -33,6 +33,9 @@ void Claims::Add(const worker::Settings& settings) {
       if (value != "yes" && value != "no")
         throw InputError(UnknownName(name, value, {"yes", "no"}));
       deterministic = value == "yes";
+    } else if (name == "heap") {
+      if (value != "plain" && value != "guarded")
+        throw InputError(UnknownName(name, value, {"plain", "guarded"}));
     } else if (name == "time_scale") {
       time_scale = DeclaredNumber(name, value, 1, 1000);
     } else if (name == "sweep_percent") {
@@ -54,7 +57,7 @@ void Claims::Add(const worker::Settings& settings) {
 
 void Claims::Refine(const worker::Settings& settings) {
   for (const auto& [name, value] : settings) {
-    if (name == "over_read" || name == "alignment" || name == "time_scale" ||
+    if (name == "over_read" || name == "alignment" || name == "heap" || name == "time_scale" ||
         name == "sweep_percent" || name == kOptInDeclaration || DeclaresConstraint(name)) {
       throw InputError(
           fmt::format("{} holds for a whole variant, so it must be declared in open", name));
