@@ -183,6 +183,58 @@ TEST(SameFault, KindsJoinOnlyOnASharedTrigger) {
   EXPECT_FALSE(OneFault(Steady({}), stray(Steady({}))));
 }
 
+TEST(SameFault, RunsThatDifferJoinAWrongSecondRunOnASharedTrigger) {
+  const auto differing = [](Cause cause) {
+    cause.kind = FailureKind::kNondeterministic;
+    return cause;
+  };
+  const Factor rerun = Need("rerun", kSecondRun, "1");
+  EXPECT_TRUE(OneFault(Steady({Axis(3, 33), rerun}), differing(Steady({Axis(3, 33)}))));
+  EXPECT_FALSE(OneFault(Steady({Axis(3, 33), rerun}), Steady({Axis(3, 33)})));
+  EXPECT_FALSE(OneFault(Steady({rerun}), differing(Steady({}))));
+  const Factor reuse = Spare(Need("reuse", kAddress, "constants"));
+  EXPECT_TRUE(OneFault(Steady({reuse}), differing(Steady({reuse}))));
+}
+
+TEST(SameFault, OneSpecialValueIsOneFaultWhateverLetsItShow) {
+  const Factor subnormal = Need("special", kData, "subnormal");
+  Factor no_bias = Need("bias", kOption, "0");
+  no_bias.cures = {"1"};
+  const Factor bias = {.key = "bias", .role = kOption, .value = "1"};
+  EXPECT_TRUE(OneFault(Steady({subnormal, no_bias}), Steady({subnormal, bias})));
+  EXPECT_FALSE(OneFault(Steady({subnormal, no_bias}), Steady({bias})));
+}
+
+TEST(SameFault, ATriggerCountsWhereValidityForcesIt) {
+  Factor forced = Number("dilation", 6);
+  forced.implied = true;
+  const Cause dilated = Steady({Number("dilation", 2)});
+  EXPECT_TRUE(OneFault(dilated, Steady({forced, Number("pad", 6)})));
+  EXPECT_FALSE(OneFault(dilated, Steady({Number("pad", 6)})));
+}
+
+TEST(SameFault, OnASpecialRouteZerosAreAsWrongAsOtherNumbers) {
+  const Factor layout = Need("layout", kLayout, "nhwc");
+  const auto zeros = [](Cause cause) {
+    cause.symptom = Symptom::kVanished;
+    return cause;
+  };
+  const Factor stride = Number("stride", 2);
+  EXPECT_TRUE(
+      OneFault(Steady({layout, stride}), zeros(Steady({layout, stride, Number("pad", 3)}))));
+  EXPECT_FALSE(OneFault(Steady({stride}), zeros(Steady({stride, Number("pad", 3)}))));
+}
+
+TEST(SameFault, ATypeThatMakesARareValueLikelierIsChance) {
+  Factor narrow = Need("type", kFloatType, "f16", 16);
+  narrow.necessity = kUnproven;
+  const Cause plain = Slight({{.key = "type", .role = kFloatType, .value = "f32", .size = 32}});
+  Cause rare = Slight({narrow});
+  EXPECT_FALSE(OneFault(plain, rare));
+  rare.failed = 2;
+  EXPECT_TRUE(OneFault(plain, rare));
+}
+
 TEST(SameFault, GroupsOfOtherBackendsOrOpsDiffer) {
   const FailureGroup group = GroupOf({Steady({Axis(1, 5)})});
   FailureGroup other = group;

@@ -19,6 +19,7 @@ struct Outline {
     bool special = cause.special_data;
     for (const Factor& factor : cause.factors) {
       if (!factor.given) continue;
+      if (factor.role == kAddress) addresses.insert(factor.key);
       if (factor.necessity == Factor::Necessity::kSpare) {
         if (factor.key == "data") special = false;
         continue;
@@ -38,7 +39,7 @@ struct Outline {
           route.insert(trait);
           break;
         case kSecondRun:
-          route.emplace(Name(kSecondRun), 0);
+          second_run = true;
           break;
         case kOption:
           options.insert(trait);
@@ -46,12 +47,18 @@ struct Outline {
           break;
         case kNumber:
         case kExtent:
-          if (factor.implied) break;
+          if (factor.implied) {
+            if (factor.role == kNumber) implied.insert(trait);
+            break;
+          }
           sizes[trait] = std::max(sizes[trait], factor.size);
           if (factor.role == kNumber || factor.size > kRoom) triggers.insert(trait);
           break;
         case kData:
           if (factor.key == "data") data = factor.value;
+          if (factor.key == "special" && factor.necessity == Factor::Necessity::kNeeded) {
+            special_value = factor.value;
+          }
           break;
         case kHarness:
           break;
@@ -64,20 +71,33 @@ struct Outline {
 
   bool Finite() const { return cause.symptom != Symptom::kNotFinite; }
   bool SameNeeds(const Outline& other) const {
-    return route == other.route && options == other.options && sizes == other.sizes;
+    return options == other.options && sizes == other.sizes;
   }
-  bool TakesPlainRoute() const { return route.empty() && widths.empty(); }
+  bool SameRoute(const Outline& other) const {
+    // Two runs that differ may show what a second run with new values does.
+    const bool repeats = cause.kind == FailureKind::kNondeterministic ||
+                         other.cause.kind == FailureKind::kNondeterministic;
+    return route == other.route &&
+           (second_run == other.second_run || (repeats && cause.kind != other.cause.kind));
+  }
+  bool TakesPlainRoute() const { return route.empty() && !second_run && widths.empty(); }
 
   const Cause& cause;
   // What selects a kernel: the widths of types, and the layout and how the op is run.
   std::set<Trait> widths;
   std::set<Trait> route;
+  bool second_run = false;
+  // Needed or not, since buffers also meet at one address by chance.
+  std::set<std::string_view> addresses;
   std::set<Trait> options;
   std::map<Trait, int64_t> sizes;
   // The options and sizes that select code, without the sizes that only give it room.
   std::set<Trait> triggers;
+  // Numbers that would be triggers, if the case could do with less of them.
+  std::set<Trait> implied;
   std::string_view data;
-  bool steady;  // It is far off on every draw.
+  std::string_view special_value;  // That it is proven to need.
+  bool steady;                     // It is far off on every draw.
   // It is slight, or shows only on some data. The sizes of its shrunk case are then partly chance.
   bool depends_on_values;
 };
@@ -100,14 +120,23 @@ bool Extends(const Outline& wider, const Outline& core) {
 // Whether `other` has the triggers of `core`, and reaches the same wrong code by one more or none.
 bool SharesTriggers(const Outline& other, const Outline& core) {
   const bool same_look = other.cause.symptom == core.cause.symptom;
-  if (!std::ranges::includes(other.triggers, core.triggers) ||
-      other.triggers.size() > core.triggers.size() + 1) {
+  const auto in_other = [&](const Trait& trigger) {
+    return other.triggers.contains(trigger) || other.implied.contains(trigger);
+  };
+  const auto extra = [&](const Trait& trigger) { return !core.triggers.contains(trigger); };
+  if (!std::ranges::all_of(core.triggers, in_other) ||
+      std::ranges::count_if(other.triggers, extra) > 1) {
     return false;
   }
   if (core.triggers.empty()) return !core.TakesPlainRoute() && same_look;
   // With a trigger in common, a difference in looks may be chance.
   if (other.depends_on_values || core.depends_on_values) return other.Finite() == core.Finite();
-  return other.Finite() == core.Finite() && (same_look || other.triggers == core.triggers);
+  // So it may where both take one special route, and are far off.
+  const bool far_off_on_one_route = !core.route.empty() &&
+                                    other.cause.symptom != Symptom::kSlight &&
+                                    core.cause.symptom != Symptom::kSlight;
+  return other.Finite() == core.Finite() &&
+         (same_look || far_off_on_one_route || other.triggers == core.triggers);
 }
 
 // Nothing in a steady failure is chance. A failure that comes and goes with its values, and lacks
@@ -127,9 +156,10 @@ bool TypeIsChance(const Outline& one, const Factor& type, const Outline& other,
   if (!type.given) return false;
   if (std::ranges::count(type.fails_with, other_type.value)) return true;
   // Some types make a rare value likelier, as a narrow one does a tie.
-  const auto rare = [](const Cause& cause) { return 3 * cause.failed < cause.draws; };
-  return rare(one.cause) && rare(other.cause) && type.necessity != Factor::Necessity::kNeeded &&
-         type.role == other_type.role && one.cause.symptom == other.cause.symptom;
+  const bool rare = 3 * one.cause.failed < one.cause.draws;
+  return rare && other.cause.failed < other.cause.draws &&
+         type.necessity != Factor::Necessity::kNeeded && type.role == other_type.role &&
+         one.cause.symptom == other.cause.symptom;
 }
 
 bool TypesAgree(const Outline& a, const Outline& b) {
@@ -158,9 +188,11 @@ bool Mends(const Factor& other, const Factor& own) {
 bool SameFault(const Cause& first, const Cause& second) {
   const Outline a(first);
   const Outline b(second);
-  if (a.route != b.route || !TypesAgree(a, b)) return false;
+  if (!a.SameRoute(b) || !TypesAgree(a, b)) return false;
   if (first.kind != second.kind) {
-    return a.SameNeeds(b) && !(a.TakesPlainRoute() && a.triggers.empty());
+    const bool specific = !(a.TakesPlainRoute() || b.TakesPlainRoute()) || !a.triggers.empty() ||
+                          (!a.addresses.empty() && a.addresses == b.addresses);
+    return a.SameNeeds(b) && specific;
   }
   if (first.wrong_outputs && second.wrong_outputs &&
       !(first.wrong_outputs & second.wrong_outputs)) {
@@ -169,6 +201,11 @@ bool SameFault(const Cause& first, const Cause& second) {
   // A slight error on any data says nothing of a NaN on some.
   const auto [mild, grave] = std::minmax(first.symptom, second.symptom);
   if (mild == Symptom::kSlight && grave == Symptom::kNotFinite && a.data != b.data) return false;
+  // What else they need only keeps the value from being rounded away or outweighed.
+  if (!a.special_value.empty() && a.special_value == b.special_value &&
+      first.symptom == second.symptom && a.sizes == b.sizes) {
+    return true;
+  }
   const bool twins = a.SameNeeds(b) && first.symptom == second.symptom;
   const bool sharing = SharesTriggers(a, b) || SharesTriggers(b, a);
   const bool narrow = sharing && !a.triggers.empty() && !b.triggers.empty();
