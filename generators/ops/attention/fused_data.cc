@@ -23,7 +23,8 @@ Tensor BlankPart(const Tensor& whole, int64_t positions) {
       .name = whole.name,
       .type = Bits(whole.type) > 8 ? whole.type : ElementType::kF16,
       .shape = {1, HeadsOf(whole), std::max<int64_t>(positions, 1), whole.shape.back()}};
-  return BlankTensor(spec, whole.InMemory());
+  // Empty sequences are no part of the whole's size, so there may be any number of them.
+  return BlankTensor(spec, whole.InMemory() && positions > 0);
 }
 
 // One part for each sequence. There may be very many, so a tiny one keeps only its elements.
