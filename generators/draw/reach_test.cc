@@ -9,6 +9,7 @@
 #include "generators/case/case_line.h"
 #include "generators/case/inputs.h"
 #include "generators/draw/schedule.h"
+#include "generators/draw/vast.h"
 #include "reference/input_error.h"
 
 namespace opcert {
@@ -18,12 +19,13 @@ using testing::Contains;
 using testing::Each;
 using testing::IsSupersetOf;
 
-// As many as `quick` has.
+// Those of `quick`, but for the vast ones, which have limits of their own.
 std::vector<Case> Swept(const CaseKind& kind, uint64_t seed = 0) {
   std::vector<Case> cases;
   for (int64_t block = 0; block < 8; ++block) {
+    int64_t index = block * kScheduleBlock;
     for (Case& test : ScheduleBlock({.kind = &kind, .seed = seed}, block)) {
-      cases.push_back(std::move(test));
+      if (!IsVastPlace(index++)) cases.push_back(std::move(test));
     }
   }
   return cases;

@@ -4,6 +4,7 @@
 
 #include "generators/data/random.h"
 #include "generators/draw/reach.h"
+#include "generators/draw/vast.h"
 #include "generators/draw/vocabulary.h"
 #include "generators/solve/solver.h"
 
@@ -117,6 +118,13 @@ std::vector<Case> ScheduleBlock(const Sweep& sweep, int64_t block, int64_t count
       cases.back() = std::move(test);
     }
     pairs.Add(best_slots);
+    const bool plain = sweep.mode == SweepMode::kPlain && sweep.views == Views::kNone;
+    if (plain && IsVastPlace(index) && dice.Since(4)) {
+      const auto admits = [&](const Case& test) {
+        return !sweep.solver || sweep.solver->Admits(test);
+      };
+      cases.back() = GrowVast(cases.back(), admits, dice);
+    }
   }
   return cases;
 }

@@ -20,6 +20,7 @@ class Solver {
   static std::shared_ptr<const Solver> For(const Sweep& sweep, const Constraints& where);
 
   Case Draw(Budget budget, Dice& dice) const;
+  bool Admits(const Case& test) const { return where_.Admit(test); }
 
  private:
   Solver(const Sweep& sweep, const Constraints& where);
