@@ -24,7 +24,7 @@ TEST(Vast, MostOpsGrowPastAMillionElementsAndAllStayAffordable) {
   for (const CaseKind& kind : AllCaseKinds()) {
     bool any = false;
     for (int draw = 0; draw < 4; ++draw) {
-      const Case test = GrowVast(DrawCase(kind, SweepMode::kPlain, {4'000}, dice), Anything, dice);
+      Case test = GrowVast(DrawCase(kind, SweepMode::kPlain, {4'000}, dice), Anything, dice);
       const Signature signature = test.Describe();
       ASSERT_TRUE(Runnable(test)) << CaseLine(test);
       EXPECT_LE(signature.InputElements() + signature.OutputElements(), 4'400'000);
