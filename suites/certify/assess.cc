@@ -15,14 +15,16 @@ std::vector<Texts> InForce(const VariantFacts& variant, const CheckRecord& check
     in_force.erase("over_read");
     in_force.erase("alignment");
     in_force.insert(variant.declarations.begin(), variant.declarations.end());
+    // It only makes checks stricter, so no profile needs to accept it.
+    in_force.erase("heap");
   }
   return runs;
 }
 
-// Whether a declaration only says what was run, or asks for stricter checks.
-bool ExcusesNothing(std::string_view name) {
+// Whether a declaration only says what was run, and so changes no verdict.
+bool IsDescription(std::string_view name) {
   return name == "implementation" || name == "device_seconds" || name == "engine_version" ||
-         name == "device" || name == "driver" || name == "heap" || name.starts_with("info.");
+         name == "device" || name == "driver" || name.starts_with("info.");
 }
 
 std::set<std::pair<std::string, std::string>> Binding(const VariantFacts& variant,
@@ -30,7 +32,7 @@ std::set<std::pair<std::string, std::string>> Binding(const VariantFacts& varian
   std::set<std::pair<std::string, std::string>> binding;
   for (const Texts& in_force : InForce(variant, check)) {
     for (const auto& declaration : in_force) {
-      if (!ExcusesNothing(declaration.first)) binding.insert(declaration);
+      if (!IsDescription(declaration.first)) binding.insert(declaration);
     }
   }
   return binding;
