@@ -156,8 +156,6 @@ INLINE float4 keep(float4 value, int count, float other) {
   return LANES < count ? value : (float4)(other);
 }
 
-INLINE float sum_lanes(float4 value) { return (value.x + value.y) + (value.z + value.w); }
-
 // Unlike clamp(), this lets NaN through.
 INLINE float4 limit(float4 value, float low, float high) {
   return value < low ? (float4)(low) : value > high ? (float4)(high) : value;
