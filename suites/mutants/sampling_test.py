@@ -48,7 +48,9 @@ def test_another_build_starts_afresh(tmp_path):
     assert not Journal(tmp_path, [program]).results
 
 
-@pytest.mark.parametrize(("label", "met"), [("speed", True), ("real", False), ("refuses", False), (None, False)])
+@pytest.mark.parametrize(
+    ("label", "met"), [("speed", True), ("real", False), ("refuses", False), (None, False)]
+)
 def test_a_survivor_counts_unless_its_label_excuses_it(label, met):
     sample = [(m, Result(SURVIVED if m.line == 1 else CAUGHT)) for m in MUTANTS[:10]]
     labels = {MUTANTS[0].name: Label(label, "why")} if label else {}
