@@ -6,8 +6,7 @@ namespace {
 class OwnHeap : public Program {
  protected:
   int Sweep(const std::string& variant) {
-    return Opcert("run --op relu --type f32 --cases 100 --json r.json --backend " +
-                  Plugin(variant));
+    return Opcert("run --op relu --type f32 --cases 100 --backend " + Plugin(variant));
   }
 
   static std::string Plugin(const std::string& variant) {
@@ -20,8 +19,9 @@ TEST_F(OwnHeap, ASoundKernelPasses) { EXPECT_EQ(Sweep("sound"), 0) << output; }
 
 TEST_F(OwnHeap, AReadPastABlockIsCaughtAndShrunk) {
   ASSERT_EQ(Sweep("past"), 1) << output;
-  EXPECT_EQ(Saved().failures.at(0).kind, FailureKind::kMemory);
-  EXPECT_THAT(output, HasSubstr("past the end of a block from new, at byte 16 of 16"));
+  EXPECT_THAT(
+      output,
+      HasSubstr("memory: read or wrote past the end of a block from new, at byte 16 of 16"));
 }
 
 TEST_F(OwnHeap, AReadBeforeABlockIsCaught) {
