@@ -7,7 +7,6 @@
 namespace opcert {
 namespace {
 
-constexpr int64_t kMostElements = 4'400'000;
 constexpr int64_t kMostOutputs = 1'000'000;
 // What any case may cost. A large window on the least sizes comes to this.
 constexpr int64_t kAnyCaseWork = 8'000'000;
@@ -101,14 +100,8 @@ std::span<const Place> PlacesIn(SweepMode mode) {
   return kSpecialPlaces;
 }
 
-int64_t OutputElements(const Signature& signature) {
-  int64_t elements = 0;
-  for (const TensorSpec& output : signature.outputs) elements += ElementCount(output.shape);
-  return elements;
-}
-
 int64_t Elements(const Signature& signature) {
-  return signature.InputElements() + OutputElements(signature);
+  return signature.InputElements() + signature.OutputElements();
 }
 
 std::string_view AlignmentLevel(int64_t n) {
@@ -127,8 +120,8 @@ std::optional<Budget> ReachAt(int64_t index, SweepMode mode, Dice& dice) {
 }
 
 bool FitsPlainSweep(const Signature& signature, int64_t count) {
-  return OutputElements(signature) <= kMostOutputs / count &&
-         Elements(signature) <= kMostElements / count;
+  return signature.OutputElements() <= kMostOutputs / count &&
+         Elements(signature) <= kMostSweptElements / count;
 }
 
 bool FitsBudget(const Signature& signature, Budget budget) {
@@ -155,7 +148,7 @@ void AddReachFeatures(const Params& params, const Signature& signature, Features
   const int64_t terms = signature.reduction;
   features.insert(features.end(),
                   {{"many runs", YesNo(params.Int("repeat") >= 8)},
-                   {"over 16384 outputs", YesNo(OutputElements(signature) > 16'384)},
+                   {"over 16384 outputs", YesNo(signature.OutputElements() > 16'384)},
                    {"over 4096 terms", YesNo(terms > 4'096)},
                    {"alignment of terms", AlignmentLevel(terms)}});
 }

@@ -9,6 +9,9 @@
 
 namespace opcert {
 
+// In all the tensors of one generated case.
+constexpr int64_t kMostSweptElements = 4'400'000;
+
 // The budget of the case at this index of a sweep, if it is one of them.
 std::optional<Budget> ReachAt(int64_t index, SweepMode mode, Dice& dice);
 

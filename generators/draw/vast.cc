@@ -2,14 +2,13 @@
 
 #include <algorithm>
 
-#include "generators/draw/draw.h"
+#include "generators/draw/reach.h"
 #include "generators/shrink/shrink.h"
 #include "generators/solve/knobs.h"
 
 namespace opcert {
 namespace {
 
-constexpr int64_t kMostVastElements = 4'400'000;
 constexpr int64_t kMostVastOutputs = 1'400'000;
 constexpr int64_t kMostVastWork = 24'000'000;
 constexpr int64_t kLongestAxis = 1 << 15;
@@ -33,7 +32,7 @@ bool TakesAnyAxis(const CaseKind& kind, const Signature& signature) {
 bool FitsVast(const Signature& signature) {
   const int64_t outputs = signature.OutputElements();
   return outputs <= kMostVastOutputs && signature.work <= kMostVastWork &&
-         outputs + signature.InputElements() <= kMostVastElements;
+         outputs + signature.InputElements() <= kMostSweptElements;
 }
 
 // More rows would use up a product's work before its weights were vast.
