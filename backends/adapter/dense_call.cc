@@ -32,10 +32,14 @@ void CopyElements(const opcert_tensor& from, const opcert_tensor& to) {
   for (int64_t row = 0, count = opcert_count(&from); row < count; row += from.shape[last]) {
     const char* source = static_cast<const char*>(from.data) + opcert_offset(&from, row) * element;
     char* target = static_cast<char*>(to.data) + opcert_offset(&to, row) * element;
-    for (int64_t i = 0; i < from.shape[last]; i += run) {
-      memcpy(target + i * to.strides[last] * element, source + i * from.strides[last] * element,
-             run * element);
-    }
+    const int64_t runs = from.shape[last] / run;
+    const auto copy = [=, in = from.strides[last] * element,
+                       out = to.strides[last] * element](size_t bytes) {
+      for (int64_t i = 0; i < runs; ++i) memcpy(target + i * out, source + i * in, bytes);
+    };
+    // With a constant size, a copy is one instruction.
+    const size_t bytes = run * element;
+    bytes == 2 ? copy(2) : bytes == 4 ? copy(4) : copy(bytes);
   }
 }
 

@@ -34,22 +34,16 @@ class Geometry {
   void ForEachRun(uint64_t first, uint64_t bytes, Visit visit) const {
     if (bytes == 0) return;
     if (Dense()) return visit(first, bytes);
-    std::vector<uint64_t> at(axes_.size());
-    uint64_t offset = 0;
-    uint64_t index = first / run_;
-    for (size_t axis = axes_.size(); axis-- > 0; index /= axes_[axis].size) {
-      at[axis] = index % axes_[axis].size;
-      offset += at[axis] * axes_[axis].stride;
-    }
-    for (uint64_t skip = first % run_; bytes > 0; skip = 0) {
-      const uint64_t length = std::min(run_ - skip, bytes);
-      visit(offset + skip, length);
-      bytes -= length;
-      for (size_t axis = axes_.size(); axis-- > 0; at[axis] = 0) {
-        offset += axes_[axis].stride;
-        if (++at[axis] < axes_[axis].size) break;
-        offset -= axes_[axis].size * axes_[axis].stride;
-      }
+    // A run is often one element. With its size a constant, a copy of it is one instruction.
+    switch (run_) {
+      case 1:
+        return Walk<1>(first, bytes, visit);
+      case 2:
+        return Walk<2>(first, bytes, visit);
+      case 4:
+        return Walk<4>(first, bytes, visit);
+      default:
+        return Walk<0>(first, bytes, visit);
     }
   }
 
@@ -59,6 +53,37 @@ class Geometry {
   }
 
  private:
+  template <uint64_t kKnownRun, class Visit>
+  [[gnu::flatten]] void Walk(uint64_t first, uint64_t bytes, Visit visit) const {
+    const uint64_t run = kKnownRun ? kKnownRun : run_;
+    const Axis inner = axes_.back();
+    std::vector<uint64_t> at(axes_.size());
+    uint64_t offset = 0;
+    uint64_t index = first / run;
+    for (size_t axis = axes_.size(); axis-- > 0; index /= axes_[axis].size) {
+      at[axis] = index % axes_[axis].size;
+      offset += at[axis] * axes_[axis].stride;
+    }
+    for (uint64_t skip = first % run; bytes > 0; skip = 0) {
+      if (skip > 0 || bytes < run) {
+        const uint64_t length = std::min(run - skip, bytes);
+        visit(offset + skip, length);
+        bytes -= length;
+      } else {
+        const uint64_t runs = std::min(inner.size - at.back(), bytes / run);
+        for (uint64_t i = 0; i < runs; ++i) visit(offset + i * inner.stride, run);
+        bytes -= runs * run;
+        at.back() += runs - 1;
+        offset += (runs - 1) * inner.stride;
+      }
+      for (size_t axis = axes_.size(); axis-- > 0; at[axis] = 0) {
+        offset += axes_[axis].stride;
+        if (++at[axis] < axes_[axis].size) break;
+        offset -= axes_[axis].size * axes_[axis].stride;
+      }
+    }
+  }
+
   std::vector<Axis> axes_;  // Those outside a run.
   uint64_t run_;            // Bytes that lie together.
 };

@@ -1,6 +1,7 @@
 #include "backends/worker/step_memory.h"
 
 #include <new>
+#include <utility>
 
 #include "backends/worker/digest.h"
 
@@ -32,7 +33,8 @@ int64_t CountOthers(std::span<const char> bytes, uint8_t value) {
     for (size_t i = 0; i < kVectorBytes; ++i) own += is_other(bytes[i]);
     count += own;
   }
-  return count + std::count_if(bytes.begin(), bytes.end(), is_other);
+  for (const char byte : bytes) count += is_other(byte);
+  return count;
 }
 
 }  // namespace
@@ -134,7 +136,7 @@ void StepMemory::Allocate(size_t owner) {
 void StepMemory::Set(size_t tensor, uint8_t byte) {
   char* data = slots_[tensor].data;
   extents_[tensor].geometry.ForEachRun(
-      [&](uint64_t offset, uint64_t bytes) { std::memset(data + offset, byte, bytes); });
+      [=](uint64_t offset, uint64_t bytes) { std::memset(data + offset, byte, bytes); });
 }
 
 void StepMemory::Fill(size_t input) {
@@ -142,9 +144,11 @@ void StepMemory::Fill(size_t input) {
   const Geometry& geometry = extents_[input].geometry;
   Slot& slot = slots_[input];
   const auto scatter = [&](uint64_t first, std::string_view dense) {
-    geometry.ForEachRun(first, dense.size(), [&](uint64_t offset, uint64_t bytes) {
-      dense.remove_prefix(dense.copy(slot.data + offset, bytes));
-    });
+    geometry.ForEachRun(
+        first, dense.size(),
+        [data = slot.data, next = dense.data()](uint64_t offset, uint64_t bytes) mutable {
+          std::memcpy(data + offset, std::exchange(next, next + bytes), bytes);
+        });
   };
   slot.given = tensor.data;
   slot.digests.clear();
@@ -196,10 +200,11 @@ void StepMemory::ForEachChunk(size_t tensor, Visit visit) const {
       visit(first, std::string_view(data + first, length));
       continue;
     }
-    gathered.clear();
-    geometry.ForEachRun(first, length, [&](uint64_t offset, uint64_t bytes) {
-      gathered.append(data + offset, bytes);
-    });
+    gathered.resize(length);
+    geometry.ForEachRun(first, length,
+                        [data, next = gathered.data()](uint64_t offset, uint64_t bytes) mutable {
+                          std::memcpy(std::exchange(next, next + bytes), data + offset, bytes);
+                        });
     visit(first, std::string_view(gathered));
   }
 }
