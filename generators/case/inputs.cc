@@ -21,11 +21,8 @@ void RoundToType(ElementType type, std::span<double> values) {
     for (double& value : values) value = std::min(std::max(value, low), high) + 0.0;
     return;
   }
-  if (!IsMiniFloat(type)) return RoundToNormal(FormatOf(type), values);
-  for (double& value : values) {
-    if (std::isfinite(value)) value = std::clamp(value, Lowest(type), Highest(type));
-    value = RoundTo(type, value);
-  }
+  if (IsMiniFloat(type)) return RoundToMini(type, values);
+  RoundToNormal(FormatOf(type), values);
 }
 
 void RoundToType(Tensor& tensor) {

@@ -50,6 +50,29 @@ void RoundToNormal(FloatFormat format, std::span<double> values) {
   }
 }
 
+void RoundToMini(ElementType type, std::span<double> values) {
+  const FloatFormat format = FormatOf(type);
+  if (!format.HasZero() || !std::isfinite(LargestMagnitude(values))) {
+    for (double& value : values) {
+      if (std::isfinite(value)) value = std::clamp(value, Lowest(type), Highest(type));
+      value = RoundTo(type, value);
+    }
+    return;
+  }
+  const auto tiny = std::bit_cast<int64_t>(format.Tiny());
+  const auto largest = std::bit_cast<int64_t>(format.Largest());
+  const double to_shift = 0x1.8p53 * format.Roundoff();
+  const double zero = format.HasMinusZero() ? -0.0 : 0.0;  // Adding +0 makes -0 positive.
+  for (double& value : values) {
+    const auto bits = std::bit_cast<int64_t>(value);
+    const int64_t size = std::min(bits & INT64_MAX, largest);
+    const int64_t binade = std::max(size, tiny) & std::bit_cast<int64_t>(kInfinity);
+    const double shift = to_shift * std::bit_cast<double>(binade);
+    const double rounded = (std::bit_cast<double>(size) + shift) - shift;
+    value = std::bit_cast<double>(std::bit_cast<int64_t>(rounded) | (bits & INT64_MIN)) + zero;
+  }
+}
+
 template <ElementType kType, class Word>
 void EncodeAs(std::span<const double> values, char* HWY_RESTRICT bytes) {
   // Or the type's row would be read again for each element, and the loop would stay scalar.
@@ -91,6 +114,7 @@ namespace opcert {
 HWY_EXPORT(LargestMagnitude);
 HWY_EXPORT(FinestGranule);
 HWY_EXPORT(RoundToNormal);
+HWY_EXPORT(RoundToMini);
 HWY_EXPORT(EncodeAll);
 HWY_EXPORT(DecodeAll);
 
@@ -104,6 +128,10 @@ double FinestGranule(std::span<const double> values) {
 
 void RoundToNormal(FloatFormat format, std::span<double> values) {
   HWY_DYNAMIC_DISPATCH(RoundToNormal)(format, values);
+}
+
+void RoundToMini(ElementType type, std::span<double> values) {
+  HWY_DYNAMIC_DISPATCH(RoundToMini)(type, values);
 }
 
 void EncodeAll(ElementType type, std::span<const double> values, char* bytes) {

@@ -36,6 +36,27 @@ TEST(Elements, RoundToNearestAndNeverToASubnormal) {
   }
 }
 
+TEST(Elements, RoundToEightBitsAsOneValueDoes) {
+  std::vector<double> tried = kValues;
+  // Every number and every tie of these formats, with a neighbour on each side.
+  for (int exponent = -20; exponent < 18; ++exponent) {
+    for (int step = -64; step < 64; ++step) tried.push_back(step * Pow2(exponent - 5));
+  }
+  for (const TypeRow& row : kTypeTable) {
+    const ElementType type = row.type;
+    if (IsBlock(type) || !IsMiniFloat(type)) continue;
+    for (const double value : tried) {
+      std::vector<double> values(37, value);
+      RoundToMini(type, values);
+      const bool finite = std::isfinite(value);
+      const double right =
+          RoundTo(type, finite ? std::clamp(value, Lowest(type), Highest(type)) : value);
+      ASSERT_EQ(std::bit_cast<uint64_t>(values[20]), std::bit_cast<uint64_t>(right))
+          << row.name << " " << value;
+    }
+  }
+}
+
 TEST(Elements, EveryNumberOfSixteenBitsSurvivesARoundTrip) {
   for (const ElementType type : {ElementType::kF16, ElementType::kBf16}) {
     std::vector<uint16_t> words(1 << 16);

@@ -2,20 +2,9 @@
 
 namespace opcert {
 
-uint64_t EncodeFinite(Encoding type, double value) {
-  const FloatFormat format = type.format;
-  const uint64_t sign_bit = uint64_t{1} << (type.bits - 1);
-  if (!format.HasZero()) {
-    const bool held = value >= format.Tiny() && value <= format.Largest();
-    return held ? Exponent(value) - format.min_exponent : 2 * sign_bit - 1;
-  }
-  const uint64_t sign = std::signbit(value) ? sign_bit : 0;
-  const double size = std::abs(value);
-  if (!(size <= format.Largest())) return format.HasMinusZero() ? sign | (sign_bit - 1) : sign_bit;
-  if (size == 0) return format.HasMinusZero() ? sign : 0;
-  // The hidden bit of a normal number adds one to the exponent's field.
-  const uint64_t binade = std::max(Exponent(size) - format.min_exponent, 0);
-  return sign | ((binade << (format.digits - 1)) + static_cast<uint64_t>(size / format.Ulp(size)));
+uint64_t EncodePower(Encoding type, double value) {
+  const bool held = value >= type.format.Tiny() && value <= type.format.Largest();
+  return held ? Exponent(value) - type.format.min_exponent : (uint64_t{1} << type.bits) - 1;
 }
 
 double DecodeFinite(Encoding type, uint64_t bits) {

@@ -26,16 +26,17 @@ struct Encoding {
   FloatFormat format;
 };
 
-// For the floats without infinity, where NaN stands in for one.
-uint64_t EncodeFinite(Encoding type, double value);
+// For a format of powers of two alone. Any other value becomes NaN.
+uint64_t EncodePower(Encoding type, double value);
+// For the floats without infinity.
 double DecodeFinite(Encoding type, uint64_t bits);
 
 // Only the type's own bits of the result count.
 [[gnu::always_inline]] inline uint64_t Encode(Encoding type, double value) {
   if (type.bits == 64) return static_cast<uint64_t>(static_cast<int64_t>(value));
   if (!type.is_float) return static_cast<uint32_t>(static_cast<int32_t>(value));
-  if (!type.format.HasInfinity()) return EncodeFinite(type, value);
   const FloatFormat format = type.format;
+  if (!format.HasZero()) return EncodePower(type, value);
   if (type.IsTopOfF32())
     return std::bit_cast<uint32_t>(static_cast<float>(value)) >> (32 - type.bits);
   const int fraction_bits = format.digits - 1;
@@ -45,7 +46,11 @@ double DecodeFinite(Encoding type, uint64_t bits);
   // Scaled so that the exponent and the fraction of the double are the type's own, subnormals too.
   const double scaled = std::abs(value) * Pow2(-1022 - format.min_exponent);
   const uint64_t fields = std::bit_cast<uint64_t>(scaled) >> (kF64.digits - format.digits);
-  const uint64_t number = bits >> 63 << (type.bits - 1) | std::min<uint64_t>(fields, infinity);
+  // Where there is no infinity, NaN stands in for one.
+  const uint64_t top = format.HasInfinity() ? infinity : sign_bit - 1;
+  const uint64_t number = bits >> 63 << (type.bits - 1) | std::min(fields, top);
+  if (!format.HasMinusZero()) return fields > top ? sign_bit : fields == 0 ? 0 : number;
+  if (!format.HasInfinity()) return number;
   const bool nan = bits << 1 > std::bit_cast<uint64_t>(kInfinity) << 1;
   return static_cast<uint32_t>(nan ? infinity | 1U << (fraction_bits - 1) : number);
 }
