@@ -135,7 +135,7 @@ class BenchCasesCommand : public Command {
   std::vector<std::string> where_;
   std::string json_path_;
   BackendFlags backends_;
-  TimingOptions timing_;
+  TimingOptions timing_{.threads = UsableCores()};
 
   std::vector<Variant> variants_;
   std::mutex mutex_;  // For everything below.

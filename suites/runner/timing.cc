@@ -6,8 +6,9 @@ namespace {
 constexpr int kRounds = 3;
 constexpr double kMostRunsInARound = 200;
 
-std::vector<Timing> TimeAsWritten(const Case& test, std::span<WorkerLink> links, double seconds) {
-  Trial trial(test);
+std::vector<Timing> TimeAsWritten(const Case& test, std::span<WorkerLink> links,
+                                  const TimingOptions& options) {
+  Trial trial(test, {.threads = options.threads});
   const Key* layout_key = test.params.FindKey(Key::Role::kLayout);
   const std::string layout(layout_key ? test.params.Word(layout_key->name) : "");
   std::vector<Timing> timings;
@@ -22,7 +23,7 @@ std::vector<Timing> TimeAsWritten(const Case& test, std::span<WorkerLink> links,
     for (size_t v = 0; v < links.size(); ++v) {
       if (!timings[v].outcome.Unfaulted()) continue;
       // The first round is short, and tells how many runs the next can afford.
-      const double affordable = seconds / (kRounds - 1) / run_cost[v];
+      const double affordable = options.seconds / (kRounds - 1) / run_cost[v];
       trial.timed_runs = static_cast<uint32_t>(std::clamp(affordable, 3.0, kMostRunsInARound));
       const Clock::time_point start = Clock::now();
       const Answer answer = links[v].Run(trial);
@@ -41,14 +42,14 @@ std::vector<Timing> TimeAsWritten(const Case& test, std::span<WorkerLink> links,
 
 std::vector<Timing> TimeCase(const Case& test, std::span<WorkerLink> links,
                              const TimingOptions& options) {
-  std::vector<Timing> best = TimeAsWritten(test, links, options.seconds);
+  std::vector<Timing> best = TimeAsWritten(test, links, options);
   const Key* layouts = test.params.FindKey(Key::Role::kLayout);
   if (!options.best_layout || !layouts) return best;
   for (const std::string& layout : layouts->words) {
     Case other = test;
     other.params.SetWord(layouts->name, layout);
     if (other == test || !Runnable(other)) continue;
-    const std::vector<Timing> timings = TimeAsWritten(other, links, options.seconds);
+    const std::vector<Timing> timings = TimeAsWritten(other, links, options);
     for (size_t v = 0; v < best.size(); ++v) {
       const Timing& timing = timings[v];
       const bool faster =

@@ -14,6 +14,7 @@ struct Timing {
 struct TimingOptions {
   double seconds = 0.1;      // Spent on each variant, roughly.
   bool best_layout = false;  // Try every layout, and keep each variant's fastest.
+  int64_t threads = 1;       // For making and judging a large case, between its runs.
 };
 
 // Variants take turns, so that a change in the machine's load meets them all.
