@@ -46,6 +46,11 @@ def flash_of_many_batches() -> Any:
     return attend(SDPBackend.FLASH_ATTENTION, x, x, x).min().item()
 
 
+def flash_of_head_size_one() -> Any:
+    x = ones(1, 24, 1, 3).permute(0, 3, 1, 2)
+    return attend(SDPBackend.FLASH_ATTENTION, x, x, x).min().item()
+
+
 def flash_window_before_keys() -> Any:
     # The first query stands at -3, so its window ends at -1.
     q, k = ones(1, 5, 1, 8), ones(1, 2, 1, 8)
@@ -81,6 +86,57 @@ def groups_beside_infinity() -> Any:
     return functional.conv1d(x, w, groups=3).tolist()
 
 
+def transposed_beside_infinity() -> Any:
+    x = ones(1, 64, 1, 1)
+    x[0, -1] = math.inf
+    return functional.conv_transpose2d(x, ones(64, 16, 3, 3), None, 2, 0, 1)[0, 0, 0].tolist()
+
+
+def weight_gradient_beside_nan() -> Any:
+    x, w = ones(2, 3, 8, 7), ones(32, 3, 7, 7).requires_grad_()
+    x[0, 0, 7, 6] = math.nan  # Only the last tap meets it.
+    return torch.autograd.grad(functional.conv2d(x, w).sum(), w)[0][0, 0, 0].tolist()
+
+
+def negative_infinity() -> Any:
+    x = ones(1, 1, 2, 2) * -math.inf
+    return functional.conv2d(x, ones(8, 1, 1, 1), None, 2).tolist()
+
+
+def depthwise_of_one_column() -> Any:
+    x = ones(16, dtype=torch.float32).cumsum(0)[4:10].view(1, 2, 1, 1, 3).mT
+    w = ones(2, 1, 1, 1, 3, dtype=torch.float32)
+    return functional.conv3d(x, w, None, 1, (0, 0, 1), 1, 2).tolist()
+
+
+def cudnn_on_broadcast_queries() -> Any:
+    x, key = ones(1, 1, 2, 32).expand(2, 4, 2, 32), ones(2, 4, 4, 32)
+    return attend(SDPBackend.CUDNN_ATTENTION, x, key, ones(2, 4, 4, 16)).min().item()
+
+
+def gradient_of_long_window() -> Any:
+    x = ones(1, 1, 1, 65536).requires_grad_()
+    y = functional.avg_pool2d(x, (1, 65536))
+    return torch.autograd.grad(y, x, 32768 * y.detach())[0].max().item()
+
+
+def adaptive_pool_of_long_rows() -> Any:
+    x = ones(1, 2, 2, 65536).contiguous(memory_format=torch.channels_last)
+    return functional.adaptive_avg_pool2d(x, (2, 1)).tolist()
+
+
+def group_norm_gradient_of_one_pixel() -> Any:
+    x, dy = torch.tensor([[127, 129], [0, 1.5]], dtype=torch.bfloat16, device="cuda").split(1)
+    return torch.autograd.grad(functional.group_norm(x.requires_grad_(), 1, eps=0), x, dy)[
+        0
+    ].tolist()
+
+
+def large_quotient() -> Any:
+    # It is 11,909, which lies nearer to 11,912 than to 11,904.
+    return (ones(1) * 132.75 // (ones(1) * 365 / 32768)).item() - 11900
+
+
 def product_with_strided_bias() -> Any:
     x, w = (ones(rows, 16).to(torch.float8_e4m3fn) for rows in (1, 16))
     bias = torch.tensor([1, 100] * 16, dtype=torch.bfloat16, device="cuda")[::2]
@@ -102,19 +158,36 @@ def compiled_cast() -> Any:
     return torch.compile(lambda x: x.to(torch.int8))(ones(1).to(torch.float8_e5m2)).tolist()
 
 
+def compiled_broadcast_scatter() -> Any:
+    scatter = torch.compile(lambda x, index, updates: x.scatter_add(0, index, updates))
+    index = torch.zeros(1, dtype=torch.int64, device="cuda")
+    return scatter(ones(1), index.expand(40), ones(1).expand(40)).tolist()
+
+
 ON_CUDA: list[Finding] = [
     ("cudnn-unaligned-rows", [1] * 4, cudnn_on_unaligned_keys),
     ("attention-misaligned-address", [1] * 4, flash_on_unaligned_keys),
     ("cudnn-row-without-keys", [0, 1], cudnn_row_without_keys),
     ("flash-grid-limit", [1], flash_of_many_batches),
+    ("flash-head-size-one", [1], flash_of_head_size_one),
     ("flash-window-dropped", [0, 1, 1, 1, 1], flash_window_before_keys),
     ("flash-sequence-without-queries", [1], flash_sequence_without_queries),
     ("adaptive-pool-index-overflow", [1, 1], long_adaptive_pool),
     ("adaptive-pool-channel-stride", [2, 3, 6, 7], adaptive_pool_of_one_channel),
     ("pool-gradient-ignores-padding", [2, 3, 2], padded_pool_gradient),
     ("grouped-conv-spreads-nan", [math.inf] * 2 + [4] * 4, groups_beside_infinity),
+    ("transposed-conv-spreads-nan", [math.inf] * 3 + [0], transposed_beside_infinity),
+    ("conv-gradient-spreads-nan", [4] * 7, weight_gradient_beside_nan),
+    ("f16-conv-drops-negative-infinity", [-math.inf] * 8, negative_infinity),
+    ("depthwise3d-lone-stride", [5, 6, 7, 8, 9, 10], depthwise_of_one_column),
+    ("cudnn-output-stride", [1], cudnn_on_broadcast_queries),
+    ("pool-gradient-16-bit-count", [0.5], gradient_of_long_window),
+    ("adaptive-pool-16-bit-count", [1] * 4, adaptive_pool_of_long_rows),
+    ("group-norm-gradient-16-bit-products", [0, 0], group_norm_gradient_of_one_pixel),
+    ("floor-divide-rounds-twice", [12], large_quotient),
     ("scaled-mm-strided-bias", [17, 17], product_with_strided_bias),
     ("lrn-rounded-exponent", [1], lrn_with_rounded_exponent),
     ("compiled-large-window", [1, 1], compiled_large_window),
     ("compiled-fp8-cast", [1], compiled_cast),
+    ("compiled-scatter-repeats", [41], compiled_broadcast_scatter),
 ]

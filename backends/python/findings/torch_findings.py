@@ -50,6 +50,10 @@ def mean_loss_of_many_rows() -> Any:
     return functional.cross_entropy(logits, torch.zeros(65536, dtype=torch.int64)).item()
 
 
+def long_logsumexp() -> Any:
+    return torch.zeros(65536, dtype=torch.float16).logsumexp(0).item()
+
+
 def gelu_of_infinity() -> Any:
     return functional.gelu(torch.tensor([math.inf, 0])).tolist()
 
@@ -115,6 +119,7 @@ FINDINGS: list[Finding] = [
     ("bf16-conv-gradient-stale", [0, 0, 0, 0, 1, 0, 0, 0, 0], gradient_of_narrow_image),
     ("f16-smoothed-loss-overflows", [math.log(4096)], smoothed_loss),
     ("f16-mean-loss-overflows", [math.log(2)], mean_loss_of_many_rows),
+    ("f16-logsumexp-overflows", [math.log(65536)], long_logsumexp),
     ("gelu-of-infinity", [math.inf, 0], gelu_of_infinity),
     ("quantize-wraps", [127, -128], quantize_huge),
     ("int8-maxpool-channels-last", [1] * 4, int8_maxpool),

@@ -9,7 +9,7 @@ from torch.nn import functional
 import opcert
 from opcert.ports.torch_ops.integer_weights import integer_conv2d, quantization_of
 from opcert.ports.torch_ops.products import ACTIVATIONS
-from opcert.ports.torch_ops.table import Arguments, op
+from opcert.ports.torch_ops.table import FUNCTIONS, Arguments, op
 
 Kernel = Callable[..., torch.Tensor]
 
@@ -177,8 +177,8 @@ def adaptive_maxpool2d(a: Arguments) -> torch.Tensor:
     return largest
 
 
-@op
 def resize(a: Arguments) -> torch.Tensor:
+    interpolate = a.compile(functional.interpolate)
     x, mode, coordinates = a["x"], a.word("mode"), a.word("coordinates")
     size = a.call.outputs[0].shape[2:]
     sized = [a.integer("oh") > 0, a.integer("ow") > 0]
@@ -202,14 +202,18 @@ def resize(a: Arguments) -> torch.Tensor:
         opcert.require(mode == "linear" or usual, "this cubic")
         mode = f"bi{mode}"
     if all(sized):
-        result: torch.Tensor = functional.interpolate(x, size, None, mode, corners)
+        result: torch.Tensor = interpolate(x, size, None, mode, corners)
         return result
     opcert.require(not any(sized), "a size for one axis and a scale for the other")
     # PyTorch copies an axis whose size stays, and may repeat one that doubles, whatever the scale.
     for old, new, scale in zip(x.shape[2:], size, scales, strict=True):
         opcert.require(new not in (old, 2 * old) or new == old * scale, "this scale")
-    result = functional.interpolate(x, None, scales, mode, corners)
+    result = interpolate(x, None, scales, mode, corners)
     return result
+
+
+# Only its last step is compiled, since compiled code cannot refuse a case.
+FUNCTIONS["resize"] = resize
 
 
 @op

@@ -20,7 +20,8 @@ def as_stored(tensor: opcert.Tensor, device: torch.device) -> torch.Tensor:
         return torch.from_numpy(tensor.array).to(device)
     stored = np.moveaxis(tensor.stored, -1, 1) if tensor.layout == "nhwc" else tensor.stored
     strides = [step // stored.itemsize for step in stored.strides]
-    memory = torch.from_numpy(tensor.buffer).to(device).view(DTYPES[tensor.type])
+    # Each wait for a card costs a switch between its processes.
+    memory = torch.from_numpy(tensor.buffer).to(device, non_blocking=True).view(DTYPES[tensor.type])
     return memory.as_strided(tensor.shape, strides)
 
 
