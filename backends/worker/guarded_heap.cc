@@ -10,6 +10,12 @@
 #include <mutex>
 #include <string_view>
 
+// Null unless AddressSanitizer is loaded.
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" [[gnu::weak]] void __asan_poison_memory_region(const volatile void*, size_t);
+extern "C" [[gnu::weak]] void __asan_unpoison_memory_region(const volatile void*, size_t);
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
+
 namespace opcert::worker {
 namespace {
 
@@ -82,6 +88,10 @@ void* GuardedHeap::Allocate(size_t bytes) {
   if (!start) return nullptr;
   const size_t last = (heap_slots.page - bytes) / kBlockAlignment * kBlockAlignment;
   *block = {start + (heap_slots.placement.guard_before ? 0 : last), bytes};
+  if (__asan_poison_memory_region) {
+    __asan_poison_memory_region(start, heap_slots.page);
+    __asan_unpoison_memory_region(block->data, bytes);
+  }
   return std::memset(block->data, heap_slots.placement.poison, bytes);
 }
 
@@ -89,6 +99,9 @@ bool GuardedHeap::Free(void* block) {
   const size_t slot = heap_slots.At(block);
   if (slot >= kHeapSlots) return false;
   const std::lock_guard lock(heap_slots.mutex);
+  if (__asan_poison_memory_region) {
+    __asan_poison_memory_region(heap_slots.PageOf(slot), heap_slots.page);
+  }
   heap_slots.blocks[slot] = {};
   return true;
 }

@@ -17,8 +17,9 @@ class OwnHeap : public Program {
 
 TEST_F(OwnHeap, ASoundKernelPasses) { EXPECT_EQ(Sweep("sound"), 0) << output; }
 
-TEST_F(OwnHeap, AReadPastABlockIsCaughtAndShrunk) {
+TEST_F(OwnHeap, AReadPastABlockIsCaught) {
   ASSERT_EQ(Sweep("past"), 1) << output;
+  Opcert("replay 'relu x=4' --backend " + Plugin("past"));
   EXPECT_THAT(
       output,
       HasSubstr("memory: read or wrote past the end of a block from new, at byte 16 of 16"));
@@ -26,6 +27,7 @@ TEST_F(OwnHeap, AReadPastABlockIsCaughtAndShrunk) {
 
 TEST_F(OwnHeap, AReadBeforeABlockIsCaught) {
   ASSERT_EQ(Sweep("before"), 1) << output;
+  Opcert("replay 'relu x=1 guard=before' --backend " + Plugin("before"));
   EXPECT_THAT(output, HasSubstr("before the start of a block from new, at byte -4 of 4"));
 }
 
