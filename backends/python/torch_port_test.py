@@ -52,6 +52,7 @@ RARE = [
 
 BY_PROCESSOR = {
     *("bf16-conv-one-column", "bf16-conv-spreads-nan", "bf16-conv-gradient-stale"),
+    *("grouped-conv-weight-order", "int8-channel-multiplier", "int8-window-in-padding"),
     *("gelu-of-infinity", "quantize-wraps"),
 }
 

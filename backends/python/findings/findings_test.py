@@ -36,7 +36,7 @@ def listed(port):
 
 def test_only_wrong_results_count_as_bugs():
     assert all(kind in KINDS and what and source for _, kind, what, source in rows(PAGE))
-    counts = Counter(kind for _, kind, _, _ in rows(PAGE))
+    counts = Counter(kind for _, kind, what, _ in rows(PAGE) if "counted once" not in what)
     stated = re.search(r"(\d+) wrong results,\s+(\d+) losses\D+(\d+) matters", PAGE)
     assert [int(number) for number in stated.groups()] == [counts[kind] for kind in KINDS]
     readme = (ROOT / "README.md").read_text()

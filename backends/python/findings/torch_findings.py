@@ -40,6 +40,37 @@ def gradient_of_narrow_image() -> Any:
     return torch.stack([taps() for _ in range(4)]).amax(0).tolist()
 
 
+def grouped_conv_of_one_column() -> Any:
+    values = torch.tensor([1.0, 3, 2, 4, 5, 7, 6, 8])
+    x = torch.tensor([1.0, 3, 5, 7, 2, 4, 6, 8]).as_strided((1, 4, 2, 1), (8, 1, 4, 4))
+    return functional.conv2d(x, values.as_strided((2, 2, 2, 1), (4, 1, 2, 1)), groups=2).tolist()
+
+
+def int8_conv(x: torch.Tensor, w: torch.Tensor, padding: int, dilation: int, groups: int) -> Any:
+    """Every scale is 1, and the zero point of x is 1."""
+    x, w, filters = x.to(torch.uint8), w.to(torch.int8), len(w)
+    scales, zeros = torch.ones(filters), torch.zeros(filters, dtype=torch.int64)
+    geometry = (1, 1), (padding, padding), (1, dilation), groups
+    packed = torch.ops.onednn.qconv_prepack(w, scales, 1.0, 1, *geometry, x.shape)
+    operands = x, 1.0, 1, packed, scales, zeros, None
+    return torch.ops.onednn.qconv_pointwise(*operands, *geometry, 1.0, 0, None, "none", [], "")
+
+
+def int8_channel_multiplier() -> Any:
+    y = int8_conv(torch.full((1, 2, 2, 2), 2), torch.ones(66, 1, 2, 2), 0, 1, 2)
+    return [y.min().item(), y.max().item()]
+
+
+def int8_window_in_padding() -> Any:
+    return int8_conv(torch.ones(1, 1, 1, 1), torch.ones(1, 1, 1, 2), 1, 2, 1).tolist()
+
+
+def running_mean() -> Any:
+    mean = bf16([1000])
+    functional.batch_norm(bf16([[0], [0]]), mean, bf16([1]), training=True, momentum=0.999)
+    return mean.tolist()
+
+
 def smoothed_loss() -> Any:
     logits, target = torch.zeros(8, 4096, dtype=torch.float16), torch.zeros(8, dtype=torch.int64)
     return functional.cross_entropy(logits, target, label_smoothing=0.1).item()
@@ -117,6 +148,10 @@ FINDINGS: list[Finding] = [
     ("bf16-conv-one-column", [3, 7, 11, 15, 19], conv_of_one_column),
     ("bf16-conv-spreads-nan", [3], conv_beside_infinity),
     ("bf16-conv-gradient-stale", [0, 0, 0, 0, 1, 0, 0, 0, 0], gradient_of_narrow_image),
+    ("grouped-conv-weight-order", [30, 174], grouped_conv_of_one_column),
+    ("int8-channel-multiplier", [4, 4], int8_channel_multiplier),
+    ("int8-window-in-padding", [0, 0, 0], int8_window_in_padding),
+    ("batch-norm-16-bit-momentum", [1], running_mean),
     ("f16-smoothed-loss-overflows", [math.log(4096)], smoothed_loss),
     ("f16-mean-loss-overflows", [math.log(2)], mean_loss_of_many_rows),
     ("f16-logsumexp-overflows", [math.log(65536)], long_logsumexp),
