@@ -29,6 +29,14 @@ FINDINGS = [
             { y = QLinearConv <strides = [1,5], auto_pad = "SAME_UPPER">
                 (x, s, z, w, s, z, s, z) }""",
             {"x": [1, 2, 3, 4, 5]}, [1]),
+    Finding("conv-same-negative-pad",
+            """(float[1,1,4,1] x) => (float[] y) <float[1,1,1,1] w = {1}>
+            { y = Conv <strides = [4,1], auto_pad = "SAME_UPPER"> (x, w) }""",
+            {"x": [1, 2, 3, 4]}, [1]),
+    Finding("transposed-s8-weights",
+            """(float[1,2] x, int8[2,2] w) => (float[] y) <float s = {1}, int8 z = {0}>
+            { v = DequantizeLinear (w, s, z)  t = Transpose (v)  y = MatMul (x, t) }""",
+            {"x": [1, 1], "w": [1, 2, 3, 4]}, [3, 7]),
     *SHARED,
 ]  # fmt: skip
 
