@@ -30,6 +30,8 @@ _CONSTRAINTS = {
     "pad": "mode != wrap",
     "resize": "mode != nearest or rounding in [round_prefer_floor, floor]",
 }
+# It makes an op for each group, in quadratic time. 65,592 had not ended after nine minutes.
+_CONSTRAINTS |= dict.fromkeys(("conv_transpose1d", "conv3d", "conv_transpose3d"), "groups <= 4096")
 
 
 def _variable(values: Array) -> expr.Var:
@@ -93,7 +95,7 @@ class Mnn(Backend):
         host.declare("engine_version", f"MNN {MNN.version()}")
         host.declare("sweep_percent", 10)
         host.declare("accepts", "maxpool2d.reading,avgpool2d.reading")
-        # Its converter makes an op for each group, which takes seconds when there are hundreds.
+        # Hundreds of groups take seconds to convert.
         host.declare("time_scale", 10)
         host.declare("accepts", "type.s64")
         # Its narrower types exist only inside a model.
