@@ -94,7 +94,7 @@ class Unary : public Primitive<Unary, Elementwise> {
     const Accuracy accuracy = AccuracyUnder(frame.declared.math);
     // Whether it is finite for any argument that a kernel may have, where no bound is known.
     const bool total = std::isfinite(f_.fast(-1) + f_.fast(1e3));
-    return EachError(y.size(), [&](size_t i) {
+    const auto error_of = [&](size_t i) {
       if (!total && x[i].error.HasNoBound()) return Error::Anything();
       // Beside a pole, the result may be finite, or no number at all.
       if (std::isinf(y[i]) && !x[i].error.IsExact(x.values[i])) return Error::Anything();
@@ -118,7 +118,11 @@ class Unary : public Primitive<Unary, Elementwise> {
       const double lost = vanishes ? std::min(most, frame.declared.accumulator.Tiny()) : 0;
       return carried.Widened(Spread::Smooth(2 * arithmetic.u * ulps + accuracy.absolute) +
                              Spread::Worst(std::max(arithmetic.tiny, lost)));
-    });
+    };
+    // An exact tensor takes no memory, which matters when a minimum negates a long row.
+    bool exact = accuracy.ulps == 0 && x.errors.AllExact();
+    for (size_t i = 0; exact && i < y.size(); ++i) exact = error_of(i).IsExact(y[i]);
+    return exact ? Errors() : EachError(y.size(), error_of);
   }
 
  private:

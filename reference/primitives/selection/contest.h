@@ -54,7 +54,7 @@ class Contest {
   bool IsLawless() const { return lawless_; }
   // Whether the worst element might come first, though the best one is really better.
   bool IsBlind() const;
-  Merit Least(int64_t i) const { return low_[i]; }
+  Merit Least(int64_t i) const { return Ranked(low_, i); }
   // It then loses to all others.
   void Exclude(int64_t i);
 
@@ -67,9 +67,21 @@ class Contest {
   Shape Admit(std::span<const double> picks, bool sorted) const;
 
  private:
-  std::vector<Merit> value_;
-  std::vector<Merit> low_;
-  std::vector<Merit> high_;
+  int64_t Precedence(int64_t i) const { return excluded_[i] ? INT64_MIN : later_wins_ ? i : -i; }
+  Merit Exact(int64_t i) const { return {value_[i], Precedence(i)}; }
+  // `ends` is low_ or high_. Only a stable kernel must break their ties.
+  Merit Ranked(const std::vector<double>& ends, int64_t i) const {
+    return {ends[i], excluded_[i] || (stable_ && !lawless_) ? Precedence(i) : 0};
+  }
+  Merit Most(int64_t i) const { return Ranked(high_, i); }
+  std::vector<Merit> Descending(const std::vector<double>& ends) const;
+
+  std::vector<double> value_;
+  std::vector<double> low_;
+  std::vector<double> high_;
+  std::vector<bool> excluded_;
+  bool later_wins_;
+  bool stable_;
   bool lawless_ = false;
 };
 
