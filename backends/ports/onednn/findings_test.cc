@@ -73,6 +73,37 @@ TEST_F(OnednnBug, Avx2Int8PoolingReadsBefore) {
   EXPECT_EXIT(pool(0), testing::KilledBySignal(SIGSEGV), "");
 }
 
+TEST_F(OnednnBug, Bf16TwoPaddedColumns) {
+  if (!__builtin_cpu_supports("avx512bf16")) GTEST_SKIP() << "the kernel is for AVX512_BF16";
+  const auto is_right = [&](int64_t pad, uint16_t first) {
+    const Desc image({1, 2, 1, 8}, bf16, Tag::nhwc);
+    const Desc filter({2, 2, 1, 4}, bf16, Tag::any);
+    const Desc result({1, 2, 1, 2}, bf16, Tag::nhwc);
+    constexpr auto kDirect = dnnl::algorithm::convolution_direct;
+#if DNNL_VERSION_MAJOR >= 3
+    const dnnl::convolution_forward::primitive_desc primitive(
+        engine_, kInference, kDirect, image, filter, result, {1, 4}, {0, pad}, {0, 0});
+#else
+    const dnnl::convolution_forward::primitive_desc primitive(
+        {kInference, kDirect, image, filter, result, {1, 4}, {0, pad}, {0, 0}}, engine_);
+#endif
+    std::vector<uint16_t> x(256);
+    std::fill_n(x.begin(), 16, 0x3F80);
+    std::vector<uint16_t> y(256);  // It writes past the result.
+    std::vector<uint16_t> ones(16, 0x3F80);
+    dnnl::memory given({{2, 2, 1, 4}, bf16, Tag::oihw}, engine_, ones.data());
+    dnnl::memory packed(primitive.weights_desc(), engine_);
+    dnnl::reorder(given, packed).execute(dnnl::stream(engine_), given, packed);
+    Execute(primitive, x.data(), y.data(), packed.get_data_handle());
+    constexpr uint16_t kEight = 0x4100;
+    return y[0] == first && y[1] == first && y[2] == kEight && y[3] == kEight;
+  };
+  // It needs one thread, and OpenMP reads that as a death test starts.
+  setenv("OMP_NUM_THREADS", "1", 1);
+  EXPECT_EXIT(std::exit(is_right(2, 0x4080) && !is_right(3, 0x4000)), testing::ExitedWithCode(1),
+              "");
+}
+
 #if DNNL_VERSION_MAJOR >= 3
 
 // x and w both hold 1, 2, 3, 4, so the product is 30. Their orders are mixed up in int8 with AVX2,
