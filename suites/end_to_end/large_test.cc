@@ -74,8 +74,8 @@ TEST_F(Program, WideDilationsManySequencesAndLongRowsTakeLittleMemory) {
   for (const char* line :
        {"conv2d x=1x3584x48x48 oc=1 k=3x3 dilation=24x24 pad=1,1,0,0", "min x=2097217",
         "top_k x=1600000 k=8", "ragged_attention q=2x256x64 keys=256 kv_heads=2 vdim=64 seqs=4000",
-        "paged_decode q=70000x1x2 pages=70000 page_size=4 kv_heads=1 vdim=2 max_pages=1 "
-        "data=needles spans=mixed rerun=1 reuse=buffers"}) {
+        ("paged_decode q=70000x1x2 pages=70000 page_size=4 kv_heads=1 vdim=2 max_pages=1 "
+         "data=needles spans=mixed rerun=1 reuse=buffers")}) {
     Save("cases.txt", line);
     // Each core would get a block of its own.
     const std::string run = "taskset -c " + std::to_string(sched_getcpu()) +

@@ -178,7 +178,7 @@ def adaptive_maxpool2d(a: Arguments) -> torch.Tensor:
 
 
 def resize(a: Arguments) -> torch.Tensor:
-    interpolate = a.compile(functional.interpolate)
+    interpolate: Callable[..., torch.Tensor] = a.compile(functional.interpolate)
     x, mode, coordinates = a["x"], a.word("mode"), a.word("coordinates")
     size = a.call.outputs[0].shape[2:]
     sized = [a.integer("oh") > 0, a.integer("ow") > 0]
@@ -202,14 +202,12 @@ def resize(a: Arguments) -> torch.Tensor:
         opcert.require(mode == "linear" or usual, "this cubic")
         mode = f"bi{mode}"
     if all(sized):
-        result: torch.Tensor = interpolate(x, size, None, mode, corners)
-        return result
+        return interpolate(x, size, None, mode, corners)
     opcert.require(not any(sized), "a size for one axis and a scale for the other")
     # PyTorch copies an axis whose size stays, and may repeat one that doubles, whatever the scale.
     for old, new, scale in zip(x.shape[2:], size, scales, strict=True):
         opcert.require(new not in (old, 2 * old) or new == old * scale, "this scale")
-    result = interpolate(x, None, scales, mode, corners)
-    return result
+    return interpolate(x, None, scales, mode, corners)
 
 
 # Only its last step is compiled, since compiled code cannot refuse a case.
