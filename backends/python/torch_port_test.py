@@ -13,6 +13,8 @@ import pytest
 
 torch = pytest.importorskip("torch")
 
+from opcert import DeviceLostError, UnsupportedError  # noqa: E402
+from opcert.ports.torch_port import Torch  # noqa: E402
 from opcert.ports.torch_variants import arithmetic, compiler  # noqa: E402
 from opcert.ports.torch_variants.constraints import constraints_of  # noqa: E402
 from opcert.ports.torch_variants.op_sets import ops_of  # noqa: E402
@@ -53,7 +55,7 @@ RARE = [
 BY_PROCESSOR = {
     *("bf16-conv-one-column", "bf16-conv-spreads-nan", "bf16-conv-gradient-stale"),
     *("grouped-conv-weight-order", "int8-channel-multiplier", "int8-window-in-padding"),
-    *("gelu-of-infinity", "quantize-wraps"),
+    *("gelu-of-infinity", "quantize-wraps", "bf16-transposed-conv-corrupts-heap"),
 }
 
 # Declares what another port would, and computes nothing.
@@ -134,6 +136,25 @@ def test_a_compiled_function_never_runs_eagerly():
     assert all(compile_strictly(marked)(torch.zeros([1] * rank)) for rank in range(12))
     with pytest.raises(torch._dynamo.exc.Unsupported):
         compile_strictly(broken)(torch.zeros(1))
+
+
+def test_a_fault_on_the_card_is_blamed_on_the_case_that_launched_it(monkeypatch):
+    def refuse(call):
+        raise RuntimeError("key is not correctly aligned")
+
+    def fault():
+        raise torch.AcceleratorError("misaligned address")
+
+    host = SimpleNamespace(declare=lambda name, value: None)
+    call = SimpleNamespace(op="add", host=host, outputs=[SimpleNamespace(type="f32")])
+    port = Torch()
+    port.open("cpu", host)
+    monkeypatch.setattr(port, "_compute", refuse)
+    with pytest.raises(UnsupportedError):
+        port.run(call)
+    monkeypatch.setattr(torch.cpu, "synchronize", fault)
+    with pytest.raises(DeviceLostError, match="misaligned address"):
+        port.run(call)
 
 
 def test_each_waiver_is_a_finding_that_shows_without_opcert():

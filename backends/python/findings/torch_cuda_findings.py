@@ -41,6 +41,12 @@ def cudnn_row_without_keys() -> Any:
     return attend(SDPBackend.CUDNN_ATTENTION, x, x, x, seen)[0, 0, :, 0].tolist()
 
 
+def cudnn_gradient_of_low_scores() -> Any:
+    x, key = (ones(1, 1, 1, 8) * -64).requires_grad_(), ones(1, 1, 64, 8)
+    y = attend(SDPBackend.CUDNN_ATTENTION, x, key, key)
+    return torch.autograd.grad(y.sum(), x)[0].tolist()
+
+
 def flash_of_many_batches() -> Any:
     x = ones(65536, 1, 1, 8, dtype=torch.bfloat16)
     return attend(SDPBackend.FLASH_ATTENTION, x, x, x).min().item()
@@ -103,6 +109,13 @@ def negative_infinity() -> Any:
     return functional.conv2d(x, ones(8, 1, 1, 1), None, 2).tolist()
 
 
+def error_of_exact_sums() -> Any:
+    x = (torch.arange(32 * 9 * 36) * 7 % 5 - 2).view(1, 32, 9, 36).double()
+    w = (torch.arange(32 * 32 * 25) * 5 % 3 - 1).view(32, 32, 5, 5).double()
+    y = functional.conv2d(x.cuda().bfloat16(), w.cuda().bfloat16())
+    return (y.cpu() - functional.conv2d(x, w).bfloat16()).abs().max().item()
+
+
 def depthwise_of_one_column() -> Any:
     x = ones(16, dtype=torch.float32).cumsum(0)[4:10].view(1, 2, 1, 1, 3).mT
     w = ones(2, 1, 1, 1, 3, dtype=torch.float32)
@@ -154,8 +167,25 @@ def compiled_large_window() -> Any:
     return pool(ones(2, 1, 31, 8, dtype=torch.float32)).tolist()
 
 
+def compiled_maxpool_gradient() -> Any:
+    def pool(image: torch.Tensor) -> torch.Tensor:
+        return torch.max_pool2d(image, (2, 2), (1, 1), (1, 1), (1, 1), True)
+
+    torch.manual_seed(0)
+    x = torch.randn(6, 3, 8, 6, device="cuda").bfloat16().requires_grad_()
+    results = pool(x), torch.compile(pool, dynamic=True)(x)
+    eager, compiled = (torch.autograd.grad(y, x, torch.ones_like(y))[0] for y in results)
+    return (eager != compiled).sum().item()
+
+
 def compiled_cast() -> Any:
     return torch.compile(lambda x: x.to(torch.int8))(ones(1).to(torch.float8_e5m2)).tolist()
+
+
+def compiled_int8_scales() -> Any:
+    product = torch.compile(lambda x, w, scales: torch._weight_int8pack_mm(x, w, 2 * scales))
+    x, w = ones(1, 8, dtype=torch.float32), ones(2, 8, dtype=torch.int8)
+    return product(x, w, ones(2, dtype=torch.float32)).tolist()
 
 
 def compiled_broadcast_scatter() -> Any:
@@ -168,6 +198,7 @@ ON_CUDA: list[Finding] = [
     ("cudnn-unaligned-rows", [1] * 4, cudnn_on_unaligned_keys),
     ("attention-misaligned-address", [1] * 4, flash_on_unaligned_keys),
     ("cudnn-row-without-keys", [0, 1], cudnn_row_without_keys),
+    ("cudnn-gradient-of-low-scores", [0] * 8, cudnn_gradient_of_low_scores),
     ("flash-grid-limit", [1], flash_of_many_batches),
     ("flash-head-size-one", [1], flash_of_head_size_one),
     ("flash-window-dropped", [0, 1, 1, 1, 1], flash_window_before_keys),
@@ -186,8 +217,11 @@ ON_CUDA: list[Finding] = [
     ("group-norm-gradient-16-bit-products", [0, 0], group_norm_gradient_of_one_pixel),
     ("floor-divide-rounds-twice", [12], large_quotient),
     ("scaled-mm-strided-bias", [17, 17], product_with_strided_bias),
+    ("winograd-beyond-3x3", [0], error_of_exact_sums),
     ("lrn-rounded-exponent", [1], lrn_with_rounded_exponent),
     ("compiled-large-window", [1, 1], compiled_large_window),
+    ("compiled-maxpool-gradient", [0], compiled_maxpool_gradient),
     ("compiled-fp8-cast", [1], compiled_cast),
+    ("compiled-int8-scales", [16, 16], compiled_int8_scales),
     ("compiled-scatter-repeats", [41], compiled_broadcast_scatter),
 ]

@@ -40,6 +40,12 @@ def gradient_of_narrow_image() -> Any:
     return torch.stack([taps() for _ in range(4)]).amax(0).tolist()
 
 
+def transposed_conv_of_many_channels() -> Any:
+    x, w = (torch.ones(shape, dtype=torch.bfloat16) for shape in ((1, 16384, 5), (16384, 1, 3)))
+    # The allocator may take a few calls to notice.
+    return min(functional.conv_transpose1d(x, w, bf16([0]), 2).min().item() for _ in range(12))
+
+
 def grouped_conv_of_one_column() -> Any:
     values = torch.tensor([1.0, 3, 2, 4, 5, 7, 6, 8])
     x = torch.tensor([1.0, 3, 5, 7, 2, 4, 6, 8]).as_strided((1, 4, 2, 1), (8, 1, 4, 4))
@@ -83,6 +89,10 @@ def mean_loss_of_many_rows() -> Any:
 
 def long_logsumexp() -> Any:
     return torch.zeros(65536, dtype=torch.float16).logsumexp(0).item()
+
+
+def long_log_softmax() -> Any:
+    return torch.zeros(65536, dtype=torch.float16).log_softmax(0)[0].item()
 
 
 def gelu_of_infinity() -> Any:
@@ -148,6 +158,7 @@ FINDINGS: list[Finding] = [
     ("bf16-conv-one-column", [3, 7, 11, 15, 19], conv_of_one_column),
     ("bf16-conv-spreads-nan", [3], conv_beside_infinity),
     ("bf16-conv-gradient-stale", [0, 0, 0, 0, 1, 0, 0, 0, 0], gradient_of_narrow_image),
+    ("bf16-transposed-conv-corrupts-heap", [16384], transposed_conv_of_many_channels),
     ("grouped-conv-weight-order", [30, 174], grouped_conv_of_one_column),
     ("int8-channel-multiplier", [4, 4], int8_channel_multiplier),
     ("int8-window-in-padding", [0, 0, 0], int8_window_in_padding),
@@ -155,6 +166,7 @@ FINDINGS: list[Finding] = [
     ("f16-smoothed-loss-overflows", [math.log(4096)], smoothed_loss),
     ("f16-mean-loss-overflows", [math.log(2)], mean_loss_of_many_rows),
     ("f16-logsumexp-overflows", [math.log(65536)], long_logsumexp),
+    ("f16-log-softmax-overflows", [-math.log(65536)], long_log_softmax),
     ("gelu-of-infinity", [math.inf, 0], gelu_of_infinity),
     ("quantize-wraps", [127, -128], quantize_huge),
     ("int8-maxpool-channels-last", [1] * 4, int8_maxpool),

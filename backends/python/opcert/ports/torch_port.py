@@ -100,12 +100,20 @@ class Torch(opcert.Backend):
         for name, value in arithmetic.of_call(self._variant, call).items():
             call.host.declare(name, value)
         try:
-            return self._compute(call)
+            return self._compute_to_the_end(call)
         except torch.AcceleratorError as error:
             raise opcert.DeviceLostError(str(error)) from error
         except RuntimeError as error:
             if refusal := REFUSALS.search(str(error)):
                 raise opcert.UnsupportedError(refusal[0]) from error
+            raise
+
+    def _compute_to_the_end(self, call: opcert.Call) -> opcert.Outputs:
+        try:
+            return self._compute(call)
+        except Exception:
+            # A kernel launched before the error may yet fault, and the next case would be blamed.
+            torch.get_device_module(self._device).synchronize()
             raise
 
     def _compute(self, call: opcert.Call) -> opcert.Outputs:
