@@ -233,6 +233,37 @@ TEST(SameFault, ATypeThatMakesARareValueLikelierIsChance) {
   EXPECT_FALSE(OneFault(plain, rare));
   rare.failed = 2;
   EXPECT_TRUE(OneFault(plain, rare));
+  rare.factors[0].role = kIntegerType;
+  EXPECT_FALSE(OneFault(plain, rare));
+  rare.factors[0].fails_with = {"bf16", "s8"};
+  EXPECT_TRUE(OneFault(plain, rare));
+}
+
+TEST(SameFault, ACaseThatHasAllAFaultNeedsIsThatFaultOnOtherValues) {
+  const auto not_finite = [](std::vector<Factor> factors) {
+    Cause cause = Steady(std::move(factors));
+    cause.symptom = Symptom::kNotFinite;
+    return cause;
+  };
+  const Cause long_row = Slight({Axis(3, 1025)});
+  const Factor wide = Need("data", kData, "wide");
+  EXPECT_TRUE(OneFault(long_row, not_finite({Spare(Axis(3, 1384)), Spare(wide)})));
+  EXPECT_FALSE(OneFault(long_row, not_finite({Spare(Axis(3, 1000)), Spare(wide)})));
+  EXPECT_FALSE(OneFault(long_row, not_finite({Spare(Axis(3, 1384)), wide})));
+  // Most cases have two columns, whatever their fault.
+  EXPECT_FALSE(OneFault(Slight({Axis(3, 2)}), not_finite({Spare(Axis(3, 9)), Spare(wide)})));
+  Cause untested = not_finite({Axis(3, 1384), wide});
+  for (Factor& factor : untested.factors) factor.necessity = kUnproven;
+  EXPECT_FALSE(OneFault(long_row, untested));
+}
+
+TEST(SameFault, OneViewOfTwoOperandsIsOneFault) {
+  const Cause keys = Steady({Axis(0, 2), Need("view_key", kAddress, "padded")});
+  const Factor values = Need("view_value", kAddress, "padded");
+  EXPECT_TRUE(OneFault(keys, Steady({Axis(0, 2), values})));
+  EXPECT_FALSE(OneFault(keys, Steady({Axis(0, 2), Need("view_value", kAddress, "far")})));
+  EXPECT_FALSE(OneFault(keys, Steady({Axis(0, 2), values, Number("heads", 3)})));
+  EXPECT_FALSE(OneFault(keys, Steady({Axis(0, 2), values, Need("layout", kLayout, "nhwc")})));
 }
 
 TEST(SameFault, GroupsOfOtherBackendsOrOpsDiffer) {

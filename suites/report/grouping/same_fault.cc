@@ -1,6 +1,7 @@
 #include "suites/report/grouping/same_fault.h"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 namespace opcert {
@@ -37,6 +38,7 @@ struct Outline {
           break;
         case kAddress:
           route.insert(trait);
+          if (factor.key.starts_with("view_")) views.emplace(factor.key, factor.value);
           break;
         case kSecondRun:
           second_run = true;
@@ -73,11 +75,19 @@ struct Outline {
   bool SameNeeds(const Outline& other) const {
     return options == other.options && sizes == other.sizes;
   }
+  // A kernel that misreads one operand's view often does another's, or takes its strides.
+  bool SharesAView(const Outline& other) const {
+    const auto alike = [](const auto& a, const auto& b) {
+      return a.first == b.first || a.second == b.second;
+    };
+    return views.size() == route.size() && other.views.size() == other.route.size() &&
+           std::ranges::find_first_of(views, other.views, alike) != views.end();
+  }
   bool SameRoute(const Outline& other) const {
     // Two runs that differ may show what a second run with new values does.
     const bool repeats = cause.kind == FailureKind::kNondeterministic ||
                          other.cause.kind == FailureKind::kNondeterministic;
-    return route == other.route &&
+    return (route == other.route || (SameNeeds(other) && SharesAView(other))) &&
            (second_run == other.second_run || (repeats && cause.kind != other.cause.kind));
   }
   bool TakesPlainRoute() const { return route.empty() && !second_run && widths.empty(); }
@@ -86,6 +96,7 @@ struct Outline {
   // What selects a kernel: the widths of types, and the layout and how the op is run.
   std::set<Trait> widths;
   std::set<Trait> route;
+  std::map<std::string_view, std::string_view> views;  // Those of the route, by their keys.
   bool second_run = false;
   // Needed or not, since buffers also meet at one address by chance.
   std::set<std::string_view> addresses;
@@ -157,8 +168,9 @@ bool TypeIsChance(const Outline& one, const Factor& type, const Outline& other,
   if (std::ranges::count(type.fails_with, other_type.value)) return true;
   // Some types make a rare value likelier, as a narrow one does a tie.
   const bool rare = 3 * one.cause.failed < one.cause.draws;
+  const bool any_type = type.role == other_type.role || type.fails_with.size() > 1;
   return rare && other.cause.failed < other.cause.draws &&
-         type.necessity != Factor::Necessity::kNeeded && type.role == other_type.role &&
+         type.necessity != Factor::Necessity::kNeeded && any_type &&
          one.cause.symptom == other.cause.symptom;
 }
 
@@ -183,6 +195,43 @@ bool Mends(const Factor& other, const Factor& own) {
   return !spare && std::ranges::count(own.cures, other.value);
 }
 
+bool IsSize(const Factor& factor) {
+  return factor.role == Factor::Role::kNumber || factor.role == Factor::Role::kExtent;
+}
+
+// Whether the cause is given `need` too, at between `least` and `most` times its size.
+bool Gives(const Cause& cause, const Factor& need, double least, double most) {
+  return std::ranges::any_of(cause.factors, [&](const Factor& own) {
+    if (!own.given || own.key != need.key || own.direction != need.direction) return false;
+    const double ratio = static_cast<double>(own.size) / static_cast<double>(need.size);
+    if (IsSize(need)) return ratio >= least && ratio <= most;
+    // A real number has no list of cures, and any but its default may do.
+    return own.value == need.value || std::ranges::count(need.fails_with, own.value) ||
+           (need.role == Factor::Role::kOption && need.cures.empty());
+  });
+}
+
+// Whether the case of `wider` has all that `core` needs, and was found to need no more. That fault
+// is then at work in it, whatever its values make of the error.
+bool Contains(const Outline& wider, const Outline& core) {
+  using enum Factor::Necessity;
+  bool specific = !core.route.empty();
+  for (const Factor& need : core.cause.factors) {
+    const Factor* own = wider.cause.Find(need.key, need.axis);
+    if (need.key == "data" && own && own->value == need.value) specific = true;
+    if (need.necessity != kNeeded) continue;
+    if (need.given ? !Gives(wider.cause, need, 1, HUGE_VAL) : own && Mends(*own, need))
+      return false;
+    specific = specific || core.triggers.contains({need.key, need.direction});
+  }
+  const auto tested = [](const Factor& factor) { return factor.necessity != kUnproven; };
+  const auto needs_more = [&](const Factor& need) {
+    return need.given && need.necessity == kNeeded && !Gives(core.cause, need, 0.5, HUGE_VAL);
+  };
+  return specific && std::ranges::any_of(wider.cause.factors, tested) &&
+         std::ranges::none_of(wider.cause.factors, needs_more);
+}
+
 }  // namespace
 
 bool SameFault(const Cause& first, const Cause& second) {
@@ -198,6 +247,7 @@ bool SameFault(const Cause& first, const Cause& second) {
       !(first.wrong_outputs & second.wrong_outputs)) {
     return false;
   }
+  if (Contains(a, b) || Contains(b, a)) return true;
   // A slight error on any data says nothing of a NaN on some.
   const auto [mild, grave] = std::minmax(first.symptom, second.symptom);
   if (mild == Symptom::kSlight && grave == Symptom::kNotFinite && a.data != b.data) return false;
