@@ -87,7 +87,8 @@ void Constraints::Add(std::string_view condition, const CaseKind* only) {
 
 Constraints& Constraints::operator+=(const Constraints& more) {
   for (const std::shared_ptr<const Clause>& clause : more.clauses_) {
-    if (std::ranges::count(clauses_, clause) == 0) clauses_.push_back(clause);
+    // A clause that stood twice would draw other cases than its text does.
+    if (std::ranges::count(clauses_, clause->text, &Clause::text) == 0) clauses_.push_back(clause);
   }
   return *this;
 }
@@ -95,9 +96,7 @@ Constraints& Constraints::operator+=(const Constraints& more) {
 std::vector<std::string> Constraints::Clauses(const CaseKind* kind) const {
   std::vector<std::string> texts;
   for (const std::shared_ptr<const Clause>& clause : clauses_) {
-    if ((!kind || clause->For(*kind)) && std::ranges::count(texts, clause->text) == 0) {
-      texts.push_back(clause->text);
-    }
+    if (!kind || clause->For(*kind)) texts.push_back(clause->text);
   }
   return texts;
 }

@@ -162,6 +162,7 @@ TEST_F(Constrained, ACertificateStatesThemAndCannotShedThem) {
   EXPECT_EQ(Opcert("verify c --backend ./blocks.so:of32 --sample 10"), 0) << output;
   EXPECT_THAT(output, HasSubstr("only where: op == fully_connected and type == f32"));
   EXPECT_THAT(output, HasSubstr("CERTIFIED WITHIN CONSTRAINTS: blocks on f32@3"));
+  EXPECT_THAT(output, Not(HasSubstr("not drawn again")));
   for (const char* edit : {R"(s/"where":"[^"]*"}}$/"where":""}}/)", R"(s/"format":3/"format":2/)",
                            "s/ and k % 32 == 0\"}/\"}/"}) {
     Shell("rm -rf d; cp -r c d; sed -i " + ShellWord(std::string("1") + edit) + " d/results.jsonl");
@@ -197,6 +198,7 @@ TEST_F(Constrained, AUsersProfileTravelsWithItsCertificate) {
   EXPECT_THAT(Saved().failures, Not(IsEmpty()));
   EXPECT_EQ(Shell("rm mine.toml && ./opcert verify c"), 0) << output;
   EXPECT_THAT(output, HasSubstr("CERTIFIED WITHIN CONSTRAINTS: blocks on own:blocks"));
+  EXPECT_THAT(output, Not(HasSubstr("not drawn again")));
   EXPECT_EQ(Shell("echo 'waived_percent = 90' >>c/profile.toml && ./opcert verify c"), 1);
   EXPECT_THAT(output, HasSubstr("REJECTED"));
 }
