@@ -31,7 +31,7 @@ std::vector<std::string> FeaturesAfter(Change change) {
 
 void AddSoftcap(worker::Step& step) { step.attributes.push_back({.name = "softcap", .real = 30}); }
 
-// ci/checks/release shows that no released case needs a feature.
+// ci/checks/release-1 shows that no released case needs a feature.
 TEST(OptIn, NamesWhatAbi1HadNot) {
   using worker::Step;
   EXPECT_THAT(FeaturesAfter([](Step&) {}), IsEmpty());
