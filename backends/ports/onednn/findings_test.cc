@@ -164,6 +164,36 @@ TEST_F(OnednnBug, Int8ChannelMultiplier) {
   EXPECT_NE(last_output(33), 8);
 }
 
+TEST_F(OnednnBug, Int8RowInPaddingIsStale) {
+  if (!__builtin_cpu_supports("avx512vnni")) GTEST_SKIP() << "the kernel is for AVX512_VNNI";
+  // The last window lies wholly in the padding, so it sums to 0.
+  const auto last_output = [&](uint8_t stale) {
+    dnnl::primitive_attr attributes;
+    attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
+    attributes.set_zero_points_mask(DNNL_ARG_SRC, 0);
+    const dnnl::convolution_forward::primitive_desc primitive(
+        engine_, kInference, dnnl::algorithm::convolution_direct,
+        Desc({1, 1, 8, 34}, u8, Tag::nhwc), Desc({1, 1, 2, 1}, s8, Tag::any),
+        Desc({1, 1, 9, 34}, u8, Tag::nhwc), {1, 1}, {0, 0}, {2, 0}, attributes);
+    std::vector<uint8_t> zeros(1 << 16);
+    std::vector<uint8_t> scratch(primitive.scratchpad_desc().get_size(), stale);
+    std::vector<uint8_t> y(306);
+    int32_t zero_point = 1;
+    dnnl::stream stream(engine_);
+    dnnl::convolution_forward(primitive).execute(
+        stream, {{DNNL_ARG_SRC, {primitive.src_desc(), engine_, zeros.data()}},
+                 {DNNL_ARG_WEIGHTS, {primitive.weights_desc(), engine_, zeros.data()}},
+                 {DNNL_ARG_DST, {primitive.dst_desc(), engine_, y.data()}},
+                 {DNNL_ARG_SCRATCHPAD, {primitive.scratchpad_desc(), engine_, scratch.data()}},
+                 {DNNL_ARG_ATTR_ZERO_POINTS | DNNL_ARG_SRC,
+                  {Desc({1}, s32, Tag::a), engine_, &zero_point}}});
+    stream.wait();
+    return y.back();
+  };
+  EXPECT_EQ(last_output(0), 0);
+  EXPECT_NE(last_output(1), 0);
+}
+
 #else
 
 TEST_F(OnednnBug, Sse41AverageNeedsAlignment) {

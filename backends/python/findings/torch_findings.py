@@ -77,6 +77,17 @@ def running_mean() -> Any:
     return mean.tolist()
 
 
+def constant_channel_without_epsilon() -> Any:
+    y = torch.batch_norm(torch.ones(2, 1), None, None, None, None, True, 0.1, 0.0, False)
+    return y.isnan().tolist()
+
+
+def gradient_of_many_images() -> Any:
+    torch._C._set_mkldnn_enabled(False)
+    x, w = torch.ones(512, 1, 1, 1, dtype=torch.bfloat16), bf16([[[[1]]]]).requires_grad_()
+    return torch.autograd.grad(functional.conv2d(x, w).sum(), w)[0].tolist()
+
+
 def smoothed_loss() -> Any:
     logits, target = torch.zeros(8, 4096, dtype=torch.float16), torch.zeros(8, dtype=torch.int64)
     return functional.cross_entropy(logits, target, label_smoothing=0.1).item()
@@ -163,6 +174,8 @@ FINDINGS: list[Finding] = [
     ("int8-channel-multiplier", [4, 4], int8_channel_multiplier),
     ("int8-window-in-padding", [0, 0, 0], int8_window_in_padding),
     ("batch-norm-16-bit-momentum", [1], running_mean),
+    ("batch-norm-of-zero-over-zero", [1, 1], constant_channel_without_epsilon),
+    ("conv-gradient-16-bit-batch-sum", [512], gradient_of_many_images),
     ("f16-smoothed-loss-overflows", [math.log(4096)], smoothed_loss),
     ("f16-mean-loss-overflows", [math.log(2)], mean_loss_of_many_rows),
     ("f16-logsumexp-overflows", [math.log(65536)], long_logsumexp),
