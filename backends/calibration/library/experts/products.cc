@@ -45,19 +45,23 @@ void MatmulById(Run& run) {
   const Array& w = run["w"];
   const Array& ids = run["ids"];
   const int64_t slots = ids.Size(1);
-  const int64_t room = run.Faulty("by_id_list_overflows") ? ids.Size(0) : ids.Count();
+  const bool overflows = run.Faulty("by_id_list_overflows");
   const bool once = run.Faulty("by_id_drops_repeated_expert");
-  Sizes lists(w.Size(0) * room + ids.Count());
+  Sizes starts(w.Size(0) + 1);
+  for (int64_t at = 0; at < ids.Count(); ++at) ++starts[ids.Int(at) + 1];
+  for (int64_t next = 1; next < std::ssize(starts); ++next)
+    starts[next] = starts[next - 1] + (overflows ? ids.Size(0) : starts[next]);
+  Sizes lists(starts.back() + ids.Count());
   Sizes counts(w.Size(0));
   for (int64_t at = 0; at < ids.Count(); ++at) {
     const int64_t expert = ids.Int(at);
-    const int64_t end = expert * room + counts[expert];
+    const int64_t end = starts[expert] + counts[expert];
     if (once && counts[expert] > 0 && lists[end - 1] / slots == at / slots) continue;
     lists[end] = at;
     ++counts[expert];
   }
   for (int64_t expert = 0; expert < w.Size(0); ++expert) {
-    for (const int64_t at : std::span(lists).subspan(expert * room, counts[expert])) {
+    for (const int64_t at : std::span(lists).subspan(starts[expert], counts[expert])) {
       const int64_t row = at / slots * x.Size(1) + at % slots % x.Size(1);
       Multiply(w, expert, Row(x, row), &run.Out()[at * w.Size(1)]);
     }
