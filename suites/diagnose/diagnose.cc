@@ -30,6 +30,7 @@ class Inquiry {
     std::optional<FailureGroup> original = Confirm(test_, false);
     if (original) kind = original->kind;
     Lab lab(variant_, options_.deadline, spent_);
+    lab.KeepNear(test_);
     const Recurrence start = Dependable({test_, kind}, lab);
     if (start.flaky || (!original && start.test.params != test_.params)) {
       original = Confirm(start.test, false);

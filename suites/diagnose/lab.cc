@@ -9,6 +9,13 @@ namespace {
 
 constexpr int64_t kPriceOfAnyRun = 1 << 14;
 constexpr int64_t kPriceOfExperiment = 1 << 23;
+// An experiment may cost this many times its original, and this much besides.
+constexpr int64_t kMostGrowth = 4;
+constexpr int64_t kHarmlessPrice = 1 << 26;
+
+int64_t PriceOfOneRun(const Case& test) {
+  return test.ExpectsRefusal() ? 0 : Price(test.Describe());
+}
 
 }  // namespace
 
@@ -29,6 +36,10 @@ Case OnFreshData(Case test, int64_t draw) {
   return test;
 }
 
+void Lab::KeepNear(const Case& original) {
+  most_price_ = kMostGrowth * PriceOfOneRun(original) + kHarmlessPrice;
+}
+
 Outcome Lab::Run(Trial& trial, Evidence* evidence) {
   if (Clock::now() > deadline_) throw OutOfTime();
   spent_ += RunPrice(trial.test);
@@ -42,6 +53,7 @@ Outcome Lab::Run(Trial& trial, Evidence* evidence) {
 }
 
 Outcome Lab::Run(const Case& test) {
+  if (PriceOfOneRun(test) > most_price_) return {.verdict = Verdict::kUnsupported};
   Trial trial(test);
   return Run(trial);
 }

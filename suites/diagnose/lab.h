@@ -23,6 +23,10 @@ class Lab {
         spent_(spent),
         decisive_(decisive) {}
 
+  // From now on, a case that costs far more than this one is unsupported. A plainer setting can
+  // make a case huge, as one group does a depthwise convolution.
+  void KeepNear(const Case& original);
+
   // Both throw what WorkerLink throws. Golden values that no longer hold make a case unsupported,
   // which is no error of the user's.
   Outcome Run(Trial& trial, Evidence* evidence = nullptr);
@@ -38,6 +42,7 @@ class Lab {
   Clock::time_point deadline_;
   int64_t& spent_;
   bool decisive_;
+  int64_t most_price_ = INT64_MAX;
 };
 
 }  // namespace opcert

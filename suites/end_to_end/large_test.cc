@@ -5,6 +5,7 @@
 #include "generators/case/case_line.h"
 #include "reference/tensor/layout.h"
 #include "suites/diagnose/explain.h"
+#include "suites/diagnose/lab.h"
 #include "suites/end_to_end/program.h"
 #include "suites/runner/catalog.h"
 #include "suites/runner/large/sample.h"
@@ -75,12 +76,15 @@ TEST_F(Program, WideDilationsManySequencesAndLongRowsTakeLittleMemory) {
        {"conv2d x=1x3584x48x48 oc=1 k=3x3 dilation=24x24 pad=1,1,0,0", "min x=2097217",
         "top_k x=1600000 k=8", "ragged_attention q=2x256x64 keys=256 kv_heads=2 vdim=64 seqs=4000",
         ("paged_decode q=70000x1x2 pages=70000 page_size=4 kv_heads=1 vdim=2 max_pages=1 "
-         "data=needles spans=mixed rerun=1 reuse=buffers")}) {
+         "data=needles spans=mixed rerun=1 reuse=buffers"),
+        "matmul_by_id x=1024x15x1 experts=17024 n=1 uses=16 repeats=1"}) {
     Save("cases.txt", line);
+    const bool cpu_lacks_it = std::string_view(line).starts_with("ragged") ||
+                              std::string_view(line).starts_with("matmul_by_id");
     // Each core would get a block of its own.
     const std::string run = "taskset -c " + std::to_string(sched_getcpu()) +
                             " ./opcert run --suite cases.txt --backend " +
-                            (std::string(line).starts_with("ragged") ? "correct_library" : "cpu");
+                            (cpu_lacks_it ? "correct_library" : "cpu");
     const pid_t child = fork();
     if (child == 0) _exit(Shell(run));
     int status = -1;
@@ -89,6 +93,17 @@ TEST_F(Program, WideDilationsManySequencesAndLongRowsTakeLittleMemory) {
     EXPECT_EQ(status, 0) << line;
     EXPECT_LT(usage.ru_maxrss >> 10, 120) << line;
   }
+}
+
+TEST(Large, ADiagnosisRunsNothingFarLargerThanItsCase) {
+  const Variant variant = OpenBackend("correct_library", {.in_process = true}).at(0);
+  int64_t spent = 0;
+  Lab lab(variant, Clock::time_point::max(), spent);
+  lab.KeepNear(ParseCase("conv1d x=1x2000x1 oc=4000 groups=2000 k=1"));
+  EXPECT_EQ(lab.Run(ParseCase("conv1d x=1x2000x1 oc=4000 groups=1 k=1")).verdict,
+            Verdict::kUnsupported);
+  EXPECT_EQ(spent, 0);
+  EXPECT_EQ(lab.Run(ParseCase("conv1d x=1x200x1 oc=400 groups=1 k=1")).verdict, Verdict::kPass);
 }
 
 TEST_F(Program, MemoryNeedsAUnitAndRoomForOneJob) {
