@@ -1,7 +1,6 @@
 #include "suites/report/grouping/same_fault.h"
 
 #include <algorithm>
-#include <cmath>
 #include <set>
 
 namespace opcert {
@@ -199,12 +198,12 @@ bool IsSize(const Factor& factor) {
   return factor.role == Factor::Role::kNumber || factor.role == Factor::Role::kExtent;
 }
 
-// Whether the cause is given `need` too, at between `least` and `most` times its size.
-bool Gives(const Cause& cause, const Factor& need, double least, double most) {
+// Whether the cause is given `need` too, with at least its size over `divisor`.
+bool Gives(const Cause& cause, const Factor& need, int64_t divisor) {
   return std::ranges::any_of(cause.factors, [&](const Factor& own) {
     if (!own.given || own.key != need.key || own.direction != need.direction) return false;
-    const double ratio = static_cast<double>(own.size) / static_cast<double>(need.size);
-    if (IsSize(need)) return ratio >= least && ratio <= most;
+    // A 0, as in axis=0, is no size, and says too little of the case.
+    if (IsSize(need)) return own.size > 0 && own.size * divisor >= need.size;
     // A real number has no list of cures, and any but its default may do.
     return own.value == need.value || std::ranges::count(need.fails_with, own.value) ||
            (need.role == Factor::Role::kOption && need.cures.empty());
@@ -220,13 +219,12 @@ bool Contains(const Outline& wider, const Outline& core) {
     const Factor* own = wider.cause.Find(need.key, need.axis);
     if (need.key == "data" && own && own->value == need.value) specific = true;
     if (need.necessity != kNeeded) continue;
-    if (need.given ? !Gives(wider.cause, need, 1, HUGE_VAL) : own && Mends(*own, need))
-      return false;
+    if (need.given ? !Gives(wider.cause, need, 1) : own && Mends(*own, need)) return false;
     specific = specific || core.triggers.contains({need.key, need.direction});
   }
   const auto tested = [](const Factor& factor) { return factor.necessity != kUnproven; };
   const auto needs_more = [&](const Factor& need) {
-    return need.given && need.necessity == kNeeded && !Gives(core.cause, need, 0.5, HUGE_VAL);
+    return need.given && need.necessity == kNeeded && !Gives(core.cause, need, 2);
   };
   return specific && std::ranges::any_of(wider.cause.factors, tested) &&
          std::ranges::none_of(wider.cause.factors, needs_more);
