@@ -91,7 +91,7 @@ def uses_an_input_as_scratch(x, y):
 @pytest.mark.parametrize(
     ("kernel", "accepts", "view", "words"),
     [
-        (takes_rows_for_dense, "outer_strides", "view_x=packed|padded", "elements are wrong"),
+        (takes_rows_for_dense, "outer_strides", "view_x=padded", "elements are wrong"),
         (ignores_the_offset, "outer_strides", "view_x=offset", "elements are wrong"),
         (clears_a_gap, "outer_strides", "view_x=padded", "wrote into a gap of x"),
         (wraps_offsets, "far_strides", "view_x=far32", "elements are wrong"),
