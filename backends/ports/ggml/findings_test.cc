@@ -11,6 +11,7 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <string_view>
 #include <vector>
 
@@ -110,6 +111,31 @@ TEST_F(GgmlBug, RopeFactorsReadPast) {
 TEST_F(GgmlBug, RopeOddHead) {
   ggml_tensor* x = ggml_view_1d(c_, Make(GGML_TYPE_F32, {4}, {1, 2, 3, 9}), 3, 0);
   EXPECT_THAT(Compute(Rope(x, nullptr), 1), ElementsAre(1, 2, 3, 9));
+}
+
+// The work buffer holds 8 bytes for each expert and token. ggml-cpu.cpp means to return
+// GGML_STATUS_ALLOC_FAILED, and to forget the old buffer, but its `new` throws.
+TEST_F(GgmlBug, WorkBufferDangles) {
+  const auto product = [&](int64_t size) {
+    return ggml_mul_mat_id(c_, ggml_new_tensor_3d(c_, GGML_TYPE_F32, 1, 1, size),
+                           ggml_new_tensor_3d(c_, GGML_TYPE_F32, 1, 1, size),
+                           ggml_new_tensor_2d(c_, GGML_TYPE_I32, 1, size));
+  };
+  ggml_tensor* small = product(4096);
+  for (int i = 0; i < 3; ++i) std::memset(small->src[i]->data, 0, ggml_nbytes(small->src[i]));
+  EXPECT_THAT(Compute(small), Each(0));
+
+  ggml_set_no_alloc(c_, true);
+  ggml_cgraph* vast = ggml_new_graph(c_);
+  ggml_build_forward_expand(vast, product(1 << 28));
+  const auto after_failure = [&] {
+    try {
+      ggml_backend_graph_compute(cpu_.get(), vast);
+    } catch (const std::bad_alloc&) {
+      Compute(small);
+    }
+  };
+  EXPECT_EXIT(after_failure(), testing::KilledBySignal(SIGSEGV), "");
 }
 
 // 32 terms of 2,048 / 64 make 1,024, as the same weights give in Q4_0.

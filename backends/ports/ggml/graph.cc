@@ -226,8 +226,13 @@ void Graph::Download(const Call& call) {
 
 void Graph::Compute() {
   const auto compute = [](ggml_backend_t backend, ggml_cgraph* graph) {
-    const ggml_status status = ggml_backend_graph_compute(backend, graph);
-    if (status != GGML_STATUS_SUCCESS) throw std::runtime_error(ggml_status_to_string(status));
+    try {
+      const ggml_status status = ggml_backend_graph_compute(backend, graph);
+      if (status != GGML_STATUS_SUCCESS) throw std::runtime_error(ggml_status_to_string(status));
+    } catch (const std::bad_alloc&) {
+      // The backend still points at the buffer that it freed, so a later case would be blamed.
+      throw Refusal(OPCERT_LOST, "ggml could not allocate its work buffer");
+    }
   };
   if (!device_.IsAccelerator()) return compute(device_.Backend(), graph_);
   // Not by ggml's scheduler, which would move the tensors into memory of its own.

@@ -115,6 +115,11 @@ def quantize_huge() -> Any:
     return torch.quantize_per_tensor(x, 1, -128, torch.qint8).int_repr().tolist()
 
 
+def int8_avgpool_of_one_pixel() -> Any:
+    x = torch.quantize_per_tensor(torch.tensor([1.0, 2.0]).view(1, 2, 1, 1), 1, 0, torch.quint8)
+    return functional.avg_pool2d(x, (1, 2), 1, (0, 1), count_include_pad=False).int_repr().tolist()
+
+
 def int8_maxpool() -> Any:
     x = torch.ones(1, 8, 16, 2, dtype=torch.int8).permute(0, 3, 1, 2)
     return functional.max_pool2d(x, 8).tolist()
@@ -182,6 +187,7 @@ FINDINGS: list[Finding] = [
     ("f16-log-softmax-overflows", [-math.log(65536)], long_log_softmax),
     ("gelu-of-infinity", [math.inf, 0], gelu_of_infinity),
     ("quantize-wraps", [127, -128], quantize_huge),
+    ("int8-avgpool-one-pixel", [1, 1, 2, 2], int8_avgpool_of_one_pixel),
     ("int8-maxpool-channels-last", [1] * 4, int8_maxpool),
     ("group-norm-channels-last", [-1.0551, -0.2638, 1.3188], group_norm_channels_last),
     ("layer-norm-16-bit-sums", [1024, 1024], layer_norm_dbeta),
