@@ -55,7 +55,8 @@ RARE = [
 BY_PROCESSOR = {
     *("bf16-conv-one-column", "bf16-conv-spreads-nan", "bf16-conv-gradient-stale"),
     *("grouped-conv-weight-order", "int8-channel-multiplier", "int8-window-in-padding"),
-    *("gelu-of-infinity", "quantize-wraps", "bf16-transposed-conv-corrupts-heap"),
+    *("gelu-of-infinity", "quantize-wraps", "transposed-conv-corrupts-heap"),
+    "strided-pointwise-reads-past",
 }
 
 # Declares what another port would, and computes nothing.

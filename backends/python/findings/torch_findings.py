@@ -6,6 +6,7 @@ With --compile it also shows those of torch.compile, which takes about a minute.
 import ctypes
 import math
 import mmap
+import os
 import sys
 from typing import Any
 
@@ -17,6 +18,14 @@ from verdict import Finding, report
 
 def bf16(values: Any) -> torch.Tensor:
     return torch.tensor(values, dtype=torch.bfloat16)
+
+
+def ones_before_a_guard(count: int, dtype: torch.dtype) -> torch.Tensor:
+    """The page after them cannot be read."""
+    memory, size = mmap.mmap(-1, 2 * mmap.PAGESIZE), count * dtype.itemsize
+    ones = torch.frombuffer(memory, dtype=dtype, count=count, offset=mmap.PAGESIZE - size).fill_(1)
+    ctypes.CDLL(None).mprotect(ctypes.c_void_p(ones.data_ptr() + size), mmap.PAGESIZE, 0)
+    return ones
 
 
 def conv_of_one_column() -> Any:
@@ -41,9 +50,9 @@ def gradient_of_narrow_image() -> Any:
 
 
 def transposed_conv_of_many_channels() -> Any:
-    x, w = (torch.ones(shape, dtype=torch.bfloat16) for shape in ((1, 16384, 5), (16384, 1, 3)))
+    x, w, bias = torch.ones(1, 16384, 5), torch.ones(16384, 1, 3), torch.zeros(1)
     # The allocator may take a few calls to notice.
-    return min(functional.conv_transpose1d(x, w, bf16([0]), 2).min().item() for _ in range(12))
+    return min(functional.conv_transpose1d(x, w, bias, 2).min().item() for _ in range(12))
 
 
 def grouped_conv_of_one_column() -> Any:
@@ -52,23 +61,36 @@ def grouped_conv_of_one_column() -> Any:
     return functional.conv2d(x, values.as_strided((2, 2, 2, 1), (4, 1, 2, 1)), groups=2).tolist()
 
 
-def int8_conv(x: torch.Tensor, w: torch.Tensor, padding: int, dilation: int, groups: int) -> Any:
+def int8_conv(
+    x: torch.Tensor,
+    w: torch.Tensor,
+    stride: int = 1,
+    padding: int = 0,
+    dilation: int = 1,
+    groups: int = 1,
+) -> Any:
     """Every scale is 1, and the zero point of x is 1."""
     x, w, filters = x.to(torch.uint8), w.to(torch.int8), len(w)
     scales, zeros = torch.ones(filters), torch.zeros(filters, dtype=torch.int64)
-    geometry = (1, 1), (padding, padding), (1, dilation), groups
+    geometry = (1, stride), (padding, padding), (1, dilation), groups
     packed = torch.ops.onednn.qconv_prepack(w, scales, 1.0, 1, *geometry, x.shape)
     operands = x, 1.0, 1, packed, scales, zeros, None
     return torch.ops.onednn.qconv_pointwise(*operands, *geometry, 1.0, 0, None, "none", [], "")
 
 
 def int8_channel_multiplier() -> Any:
-    y = int8_conv(torch.full((1, 2, 2, 2), 2), torch.ones(66, 1, 2, 2), 0, 1, 2)
+    y = int8_conv(torch.full((1, 2, 2, 2), 2), torch.ones(66, 1, 2, 2), groups=2)
     return [y.min().item(), y.max().item()]
 
 
 def int8_window_in_padding() -> Any:
-    return int8_conv(torch.ones(1, 1, 1, 1), torch.ones(1, 1, 1, 2), 1, 2, 1).tolist()
+    return int8_conv(torch.ones(1, 1, 1, 1), torch.ones(1, 1, 1, 2), padding=1, dilation=2).tolist()
+
+
+def int8_strided_pointwise() -> Any:
+    os.environ["ONEDNN_MAX_CPU_ISA"] = "AVX2"
+    x = ones_before_a_guard(4, torch.uint8).view(1, 1, 1, 4)
+    return int8_conv(x, torch.ones(1, 1, 1, 1), stride=2).tolist()
 
 
 def running_mean() -> Any:
@@ -159,13 +181,7 @@ def dynamic_scale() -> Any:
 
 
 def compiled_pool() -> Any:
-    memory, count = mmap.mmap(-1, 2 * mmap.PAGESIZE), 7 * 7 * 3
-    floats = torch.frombuffer(
-        memory, dtype=torch.float32, count=count, offset=mmap.PAGESIZE - 4 * count
-    )
-    # The page after x cannot be read.
-    ctypes.CDLL(None).mprotect(ctypes.c_void_p(floats.data_ptr() + 4 * count), mmap.PAGESIZE, 0)
-    x = floats.fill_(1).view(1, 7, 7, 3).permute(0, 3, 1, 2)
+    x = ones_before_a_guard(7 * 7 * 3, torch.float32).view(1, 7, 7, 3).permute(0, 3, 1, 2)
     pool = torch.compile(lambda image: functional.max_pool2d(image, 3, 2, 1), dynamic=True)
     return pool(x).max().item()
 
@@ -174,9 +190,10 @@ FINDINGS: list[Finding] = [
     ("bf16-conv-one-column", [3, 7, 11, 15, 19], conv_of_one_column),
     ("bf16-conv-spreads-nan", [3], conv_beside_infinity),
     ("bf16-conv-gradient-stale", [0, 0, 0, 0, 1, 0, 0, 0, 0], gradient_of_narrow_image),
-    ("bf16-transposed-conv-corrupts-heap", [16384], transposed_conv_of_many_channels),
+    ("transposed-conv-corrupts-heap", [16384], transposed_conv_of_many_channels),
     ("grouped-conv-weight-order", [30, 174], grouped_conv_of_one_column),
     ("int8-channel-multiplier", [4, 4], int8_channel_multiplier),
+    ("strided-pointwise-reads-past", [0, 0], int8_strided_pointwise),
     ("int8-window-in-padding", [0, 0, 0], int8_window_in_padding),
     ("batch-norm-16-bit-momentum", [1], running_mean),
     ("batch-norm-of-zero-over-zero", [1, 1], constant_channel_without_epsilon),
