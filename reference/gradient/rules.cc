@@ -38,8 +38,9 @@ Outputs SoftmaxGradient(const Step& s) {
   return {y * (s.dy - Sum(y * s.dy, s.record.Int("axis")))};
 }
 
-// From their logarithms, which a kernel may have saved, or by any other form of a softmax.
-Value Weights(const Step& s, const Value& logs) { return Softmax(logs, s.record.Int("axis")); }
+Value Weights(const Step& s, const Value& logs) {
+  return WeightsOfLogs(logs, s.record.Int("axis"));
+}
 
 Outputs LogSoftmaxGradient(const Step& s) {
   return {s.dy - Weights(s, Widen(s.y)) * Sum(Widen(s.dy), s.record.Int("axis"))};

@@ -3,6 +3,7 @@
 
 #include <random>
 
+#include "reference/gradient/gradients.h"
 #include "reference/judge/comparison.h"
 #include "reference/judge/sensitivity.h"
 #include "reference/program/builder.h"
@@ -97,6 +98,32 @@ TEST_F(ErrorModel, OneRoundingThatManyTermsShareIsConfirmedAway) {
   EXPECT_TRUE(Passes(y, actual));
   actual[7] *= 1.01;
   EXPECT_FALSE(Passes(y, actual));
+}
+
+TEST_F(ErrorModel, SavedLogarithmsThatAllRoundOneWayMayBiasAGradient) {
+  declared_.Set("intermediates", "bf16");
+  // log(3072) lies nearly halfway between two values of bf16.
+  const Value x = Given("x", kBrain, {8, 3072}, -0x1p-10, 0x1p-10);
+  const Value dy = Given("dy", kBrain, {8, 1}, 1, 2);
+  const std::vector<double> logs = Exact(LogSoftmax(x));
+  const std::vector<double> totals = Exact(LogSumExp(x, -1));
+  const std::vector<double>& scores = inputs_["x"].values;
+  for (const bool of_total : {false, true}) {
+    const Value y = of_total ? LogSumExp(x, -1) : -Slice(LogSoftmax(x), 1, 0, 1);
+    std::vector<double> right;
+    std::vector<double> wrong;
+    for (size_t i = 0; i < logs.size(); ++i) {
+      const double saved =
+          of_total ? scores[i] - RoundTo(kBrain, totals[i / 3072]) : RoundTo(kBrain, logs[i]);
+      const double target = !of_total && i % 3072 == 0 ? 1 : 0;
+      const double gradient = inputs_["dy"].values[i / 3072] * (std::exp(saved) - target);
+      right.push_back(RoundTo(kBrain, gradient));
+      wrong.push_back(RoundTo(kBrain, 1.25 * gradient));
+    }
+    const Value dx = Gradients({y}, {dy}, {x})[0];
+    EXPECT_TRUE(Passes(dx, right)) << of_total;
+    EXPECT_FALSE(Passes(dx, wrong)) << of_total;
+  }
 }
 
 TEST_F(ErrorModel, TheBiasShowsATruncatingStoreThatEveryIntervalAdmits) {

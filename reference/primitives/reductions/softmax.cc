@@ -11,9 +11,14 @@ namespace {
 
 class SoftmaxNode : public Primitive<SoftmaxNode, AlongLines> {
  public:
-  SoftmaxNode(const Value& x, int64_t axis) : Primitive(x, axis, false) {}
+  SoftmaxNode(const Value& x, int64_t axis, bool of_logs)
+      : Primitive(x, axis, false), of_logs_(of_logs) {}
 
-  Record Save() const override { return {"softmax", {{"axis", axis_}}}; }
+  Record Save() const override {
+    Record record = {"softmax", {{"axis", axis_}}};
+    if (of_logs_) record.fields["of_logs"] = int64_t{1};
+    return record;
+  }
   int64_t Work() const override { return Product({8, ElementCount(shape)}); }
   std::string_view Rule() const override { return "softmax"; }
   int64_t ErrorGroup(int64_t index) const override { return lines_.LineOf(index); }
@@ -22,9 +27,12 @@ class SoftmaxNode : public Primitive<SoftmaxNode, AlongLines> {
   void Define(const Arguments<T>& in, std::span<T> out) const {
     for (int64_t line = 0; line < lines_.count; ++line) {
       std::vector<T> row = Line(in[0], line);
+      // Of logarithms it is 1, until confirmation injects an error that a kernel would keep.
+      T total = of_logs_ ? 0 : 1;
+      for (int64_t k = 0; of_logs_ && k < lines_.length; ++k) total += exp(row[k]);
       ToWeights<T>(row);
       const int64_t start = lines_.Start(line);
-      for (int64_t k = 0; k < lines_.length; ++k) out[start + k * lines_.step] = row[k];
+      for (int64_t k = 0; k < lines_.length; ++k) out[start + k * lines_.step] = row[k] * total;
     }
   }
 
@@ -96,15 +104,22 @@ class SoftmaxNode : public Primitive<SoftmaxNode, AlongLines> {
     }
     return std::nullopt;
   }
+
+  bool of_logs_;
 };
 
 }  // namespace
 
-Value Softmax(const Value& x, int64_t axis) { return Apply<SoftmaxNode>(x, axis); }
+Value Softmax(const Value& x, int64_t axis) { return Apply<SoftmaxNode>(x, axis, false); }
+Value WeightsOfLogs(const Value& logs, int64_t axis) {
+  return Apply<SoftmaxNode>(logs, axis, true);
+}
 
 std::vector<Loader> SoftmaxLoaders() {
-  return {{"softmax", 1, 1,
-           [](const Record& r, const Outputs& in) { return Softmax(in[0], r.Int("axis")); }}};
+  return {{"softmax", 1, 1, [](const Record& r, const Outputs& in) {
+             const bool of_logs = r.fields.contains("of_logs") && r.Int("of_logs") != 0;
+             return Apply<SoftmaxNode>(in[0], r.Int("axis"), of_logs);
+           }}};
 }
 
 }  // namespace opcert
