@@ -28,6 +28,8 @@ ROUNDING_CHOICES = [
     "attention_backward type=f16 x=3x9x39x4 kv_heads=3 keys=39 vdim=4 scale=0.5 causal=top_left"
     " data=positive seed=29431",
     "softmax type=bf16 x=2x1 axis=0 values.x=1,2",
+    "cross_entropy_backward type=bf16 logits=352x320 reduction=none ignore_index=255"
+    " label_smoothing=0.5 data=small seed=11273",
     "conv_transpose2d type=f16 x=1x2x7x16 oc=2 k=3x1 stride=2x2 dilation=2x2 groups=2 seed=71780",
     "conv_transpose2d type=bf16 x=1x1x1x3 oc=1 k=1x2 dilation=1x2 output_padding=0x1"
     " values.bias=0 values.w=-4.53125,4.15625 values.x=1,2,3",
@@ -56,7 +58,7 @@ BY_PROCESSOR = {
     *("bf16-conv-one-column", "bf16-conv-spreads-nan", "bf16-conv-gradient-stale"),
     *("grouped-conv-weight-order", "int8-channel-multiplier", "int8-window-in-padding"),
     *("gelu-of-infinity", "quantize-wraps", "transposed-conv-corrupts-heap"),
-    "strided-pointwise-reads-past",
+    *("strided-pointwise-reads-past", "conv-gradient-tall-padding"),
 }
 
 # Declares what another port would, and computes nothing.

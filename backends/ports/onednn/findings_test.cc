@@ -13,10 +13,12 @@
 namespace {
 
 using Desc = dnnl::memory::desc;
+using Dims = dnnl::memory::dims;
 using enum dnnl::memory::data_type;
 using Tag = dnnl::memory::format_tag;
 
 constexpr auto kInference = dnnl::prop_kind::forward_inference;
+constexpr auto kDirect = dnnl::algorithm::convolution_direct;
 
 // Whole pages between two that cannot be read.
 char* GuardedPages(size_t bytes) {
@@ -38,6 +40,15 @@ class OnednnBug : public testing::Test {
   static void SetUpTestSuite() { setenv("DNNL_MAX_CPU_ISA", "AVX512_CORE_BF16", 0); }
 
   static bool HasAvx512() { return __builtin_cpu_supports("avx512bw"); }
+
+  template <class Primitive, class... Arguments>
+  typename Primitive::primitive_desc Plan(const Arguments&... arguments) const {
+#if DNNL_VERSION_MAJOR >= 3
+    return {engine_, kInference, arguments...};
+#else
+    return {{kInference, arguments...}, engine_};
+#endif
+  }
 
   void Execute(const dnnl::primitive_desc_base& primitive, void* x, void* y, void* w = nullptr) {
     dnnl::stream stream(engine_);
@@ -79,14 +90,8 @@ TEST_F(OnednnBug, Bf16TwoPaddedColumns) {
     const Desc image({1, 2, 1, 8}, bf16, Tag::nhwc);
     const Desc filter({2, 2, 1, 4}, bf16, Tag::any);
     const Desc result({1, 2, 1, 2}, bf16, Tag::nhwc);
-    constexpr auto kDirect = dnnl::algorithm::convolution_direct;
-#if DNNL_VERSION_MAJOR >= 3
-    const dnnl::convolution_forward::primitive_desc primitive(
-        engine_, kInference, kDirect, image, filter, result, {1, 4}, {0, pad}, {0, 0});
-#else
-    const dnnl::convolution_forward::primitive_desc primitive(
-        {kInference, kDirect, image, filter, result, {1, 4}, {0, pad}, {0, 0}}, engine_);
-#endif
+    const auto primitive = Plan<dnnl::convolution_forward>(kDirect, image, filter, result,
+                                                           Dims{1, 4}, Dims{0, pad}, Dims{0, 0});
     std::vector<uint16_t> x(256);
     std::fill_n(x.begin(), 16, 0x3F80);
     std::vector<uint16_t> y(256);  // It writes past the result.
@@ -102,6 +107,41 @@ TEST_F(OnednnBug, Bf16TwoPaddedColumns) {
   setenv("OMP_NUM_THREADS", "1", 1);
   EXPECT_EXIT(std::exit(is_right(2, 0x4080) && !is_right(3, 0x4000)), testing::ExitedWithCode(1),
               "");
+}
+
+TEST_F(OnednnBug, StridedPointwiseReadsPast) {
+  if (!__builtin_cpu_supports("avx2")) GTEST_SKIP() << "the kernel is for AVX2";
+  const auto convolve = [&](int slack) {
+    dnnl::set_max_cpu_isa(dnnl::cpu_isa::avx2);
+    const auto primitive = Plan<dnnl::convolution_forward>(
+        kDirect, Desc({1, 1, 1, 3}, u8, Tag::nhwc), Desc({1, 1, 1, 1}, s8, Tag::any),
+        Desc({1, 1, 1, 1}, u8, Tag::nhwc), Dims{1, 3}, Dims{0, 0}, Dims{0, 0});
+    std::vector<int8_t> w(primitive.weights_desc().get_size());
+    Execute(primitive, GuardedPage() + getpagesize() - 3 - slack, GuardedPage(), w.data());
+    std::exit(0);
+  };
+  EXPECT_EXIT(convolve(64), testing::ExitedWithCode(0), "");
+  EXPECT_EXIT(convolve(0), testing::KilledBySignal(SIGSEGV), "");
+}
+
+// Version 3 needs a stride, and far more channels.
+TEST_F(OnednnBug, DeconvolutionReadsPastOutput) {
+  if (!HasAvx512()) GTEST_SKIP() << "the kernel is for AVX-512";
+  constexpr bool kNew = DNNL_VERSION_MAJOR >= 3;
+  const int64_t width = kNew ? 1 : 2;
+  const auto deconvolve = [&](int64_t channels) {
+    const auto primitive = Plan<dnnl::deconvolution_forward>(
+        dnnl::algorithm::deconvolution_direct, Desc({1, channels, 1, 1}, f32, Tag::nhwc),
+        Desc({1, channels, kNew ? 2 : 1, width}, f32, Tag::any),
+        Desc({1, 1, 1, width}, f32, Tag::nhwc), Dims{kNew ? 2 : 1, 1}, Dims{kNew ? 1 : 0, 0},
+        Dims{0, 0});
+    std::vector<float> zeros(primitive.weights_desc().get_size());
+    Execute(primitive, zeros.data(), GuardedPage() + getpagesize() - width * sizeof(float),
+            zeros.data());
+    std::exit(0);
+  };
+  EXPECT_EXIT(deconvolve(16), testing::ExitedWithCode(0), "");
+  EXPECT_EXIT(deconvolve(kNew ? 51865 : 513), testing::KilledBySignal(SIGSEGV), "");
 }
 
 #if DNNL_VERSION_MAJOR >= 3
@@ -149,7 +189,7 @@ TEST_F(OnednnBug, Int8ChannelMultiplier) {
   const auto last_output = [&](int64_t multiplier) {
     const dnnl::memory::dims filters = {2, multiplier, 1, 1, 2};
     const dnnl::convolution_forward::primitive_desc primitive(
-        engine_, kInference, dnnl::algorithm::convolution_direct, Desc({1, 2, 1, 2}, s8, Tag::nhwc),
+        engine_, kInference, kDirect, Desc({1, 2, 1, 2}, s8, Tag::nhwc),
         Desc(filters, s8, Tag::any), Desc({1, 2 * multiplier, 1, 1}, s32, Tag::nhwc), {1, 1},
         {0, 0}, {0, 0});
     std::vector<int8_t> twos(256, 2);
@@ -164,34 +204,60 @@ TEST_F(OnednnBug, Int8ChannelMultiplier) {
   EXPECT_NE(last_output(33), 8);
 }
 
+// The outermost row or column of windows lies wholly in the padding, so it sums to 0.
 TEST_F(OnednnBug, Int8RowInPaddingIsStale) {
   if (!__builtin_cpu_supports("avx512vnni")) GTEST_SKIP() << "the kernel is for AVX512_VNNI";
-  // The last window lies wholly in the padding, so it sums to 0.
-  const auto last_output = [&](uint8_t stale) {
+  const auto outputs = [&](const Dims& x, const Dims& w, const Dims& y, const Dims& stride,
+                           const Dims& dilation, const Dims& before, const Dims& after,
+                           uint8_t stale) {
     dnnl::primitive_attr attributes;
     attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
     attributes.set_zero_points_mask(DNNL_ARG_SRC, 0);
-    const dnnl::convolution_forward::primitive_desc primitive(
-        engine_, kInference, dnnl::algorithm::convolution_direct,
-        Desc({1, 1, 8, 34}, u8, Tag::nhwc), Desc({1, 1, 2, 1}, s8, Tag::any),
-        Desc({1, 1, 9, 34}, u8, Tag::nhwc), {1, 1}, {0, 0}, {2, 0}, attributes);
+    const auto primitive = Plan<dnnl::convolution_forward>(
+        kDirect, Desc(x, u8, Tag::nhwc), Desc(w, s8, Tag::any), Desc(y, u8, Tag::nhwc), stride,
+        dilation, before, after, attributes);
     std::vector<uint8_t> zeros(1 << 16);
     std::vector<uint8_t> scratch(primitive.scratchpad_desc().get_size(), stale);
-    std::vector<uint8_t> y(306);
+    std::vector<uint8_t> result(primitive.dst_desc().get_size());
     int32_t zero_point = 1;
     dnnl::stream stream(engine_);
     dnnl::convolution_forward(primitive).execute(
         stream, {{DNNL_ARG_SRC, {primitive.src_desc(), engine_, zeros.data()}},
                  {DNNL_ARG_WEIGHTS, {primitive.weights_desc(), engine_, zeros.data()}},
-                 {DNNL_ARG_DST, {primitive.dst_desc(), engine_, y.data()}},
+                 {DNNL_ARG_DST, {primitive.dst_desc(), engine_, result.data()}},
                  {DNNL_ARG_SCRATCHPAD, {primitive.scratchpad_desc(), engine_, scratch.data()}},
                  {DNNL_ARG_ATTR_ZERO_POINTS | DNNL_ARG_SRC,
                   {Desc({1}, s32, Tag::a), engine_, &zero_point}}});
     stream.wait();
-    return y.back();
+    return std::ranges::max(result);
   };
-  EXPECT_EQ(last_output(0), 0);
-  EXPECT_NE(last_output(1), 0);
+  for (const uint8_t stale : {0, 1}) {
+    EXPECT_EQ(outputs({1, 1, 8, 34}, {1, 1, 2, 1}, {1, 1, 9, 34}, {1, 1}, {0, 0}, {0, 0}, {2, 0},
+                      stale) != 0,
+              stale);
+    EXPECT_EQ(outputs({2, 3, 57, 2}, {3, 4, 1, 9, 9}, {2, 12, 5, 1}, {2, 4}, {5, 0}, {0, 9}, {0, 0},
+                      stale) != 0,
+              stale);
+  }
+}
+
+// Without dilation one tap meets the only pixel. With it all four miss, so the sum is 0.
+TEST_F(OnednnBug, Int8WindowInPadding) {
+  if (!__builtin_cpu_supports("avx512vnni")) GTEST_SKIP() << "the kernel is for AVX512_VNNI";
+  const auto sum = [&](int64_t gap) {
+    const auto primitive = Plan<dnnl::convolution_forward>(
+        kDirect, Desc({1, 1, 1, 1}, s8, Tag::nhwc), Desc({1, 1, 2, 2}, s8, Tag::any),
+        Desc({1, 1, 1, 1}, s32, Tag::nhwc), Dims{1, 1}, Dims{0, gap}, Dims{1, 1}, Dims{0, gap});
+    int8_t ones[] = {1, 1, 1, 1};
+    dnnl::memory given({{1, 1, 2, 2}, s8, Tag::oihw}, engine_, ones);
+    dnnl::memory packed(primitive.weights_desc(), engine_);
+    dnnl::reorder(given, packed).execute(dnnl::stream(engine_), given, packed);
+    int32_t y = 0;
+    Execute(primitive, ones, &y, packed.get_data_handle());
+    return y;
+  };
+  EXPECT_EQ(sum(0), 1);
+  EXPECT_NE(sum(1), 0);
 }
 
 #else
@@ -209,28 +275,6 @@ TEST_F(OnednnBug, Sse41AverageNeedsAlignment) {
   };
   EXPECT_EXIT(pool(0), testing::ExitedWithCode(0), "");
   EXPECT_EXIT(pool(1), testing::KilledBySignal(SIGSEGV), "");
-}
-
-TEST_F(OnednnBug, DeconvolutionReadsPastOutput) {
-  if (!HasAvx512()) GTEST_SKIP() << "the kernel is for AVX-512";
-  const auto deconvolve = [&](int64_t channels) {
-    const dnnl::deconvolution_forward::primitive_desc primitive(
-        {kInference,
-         dnnl::algorithm::deconvolution_direct,
-         Desc({1, channels, 1, 1}, f32, Tag::nhwc),
-         Desc({1, channels, 1, 2}, f32, Tag::any),
-         Desc({1, 1, 1, 2}, f32, Tag::nhwc),
-         {1, 1},
-         {0, 0},
-         {0, 0}},
-        engine_);
-    std::vector<float> zeros(primitive.weights_desc().get_size());
-    Execute(primitive, zeros.data(), GuardedPage() + getpagesize() - 2 * sizeof(float),
-            zeros.data());
-    std::exit(0);
-  };
-  EXPECT_EXIT(deconvolve(16), testing::ExitedWithCode(0), "");
-  EXPECT_EXIT(deconvolve(513), testing::KilledBySignal(SIGSEGV), "");
 }
 
 // 3 times 2 gives 9.
@@ -255,32 +299,11 @@ TEST_F(OnednnBug, Bf16DeconvolutionOddChannels) {
   EXPECT_EQ(y[0], 0x4110);
 }
 
-TEST_F(OnednnBug, StridedPointwiseReadsPast) {
-  if (!__builtin_cpu_supports("avx2")) GTEST_SKIP() << "the kernel is for AVX2";
-  const auto convolve = [&](int slack) {
-    dnnl::set_max_cpu_isa(dnnl::cpu_isa::avx2);
-    const dnnl::convolution_forward::primitive_desc primitive({kInference,
-                                                               dnnl::algorithm::convolution_direct,
-                                                               Desc({1, 1, 1, 3}, u8, Tag::nhwc),
-                                                               Desc({1, 1, 1, 1}, s8, Tag::any),
-                                                               Desc({1, 1, 1, 1}, u8, Tag::nhwc),
-                                                               {1, 3},
-                                                               {0, 0},
-                                                               {0, 0}},
-                                                              engine_);
-    std::vector<int8_t> w(primitive.weights_desc().get_size());
-    Execute(primitive, GuardedPage() + getpagesize() - 3 - slack, GuardedPage(), w.data());
-    std::exit(0);
-  };
-  EXPECT_EXIT(convolve(64), testing::ExitedWithCode(0), "");
-  EXPECT_EXIT(convolve(0), testing::KilledBySignal(SIGSEGV), "");
-}
-
 // The sizes that show it follow from the size of the cache, so several are tried.
 TEST_F(OnednnBug, ManyChannelsReadPast) {
   const auto plan = [&](int64_t channels) {
     return dnnl::convolution_forward::primitive_desc({kInference,
-                                                      dnnl::algorithm::convolution_direct,
+                                                      kDirect,
                                                       Desc({1, channels, 1, 1}, u8, Tag::nhwc),
                                                       Desc({1, channels, 3, 3}, s8, Tag::any),
                                                       Desc({1, 1, 1, 1}, u8, Tag::nhwc),
@@ -314,15 +337,9 @@ TEST_F(OnednnBug, DepthwiseS8ZeroPoint) {
     dnnl::primitive_attr zero_point;
     zero_point.set_zero_points(DNNL_ARG_SRC, 0, {DNNL_RUNTIME_S32_VAL});
     const dnnl::memory::dims filters = {2, 1, 1, 1, 1};
-    const dnnl::convolution_forward::primitive_desc primitive({kInference,
-                                                               dnnl::algorithm::convolution_direct,
-                                                               image,
-                                                               Desc(filters, s8, Tag::any),
-                                                               image,
-                                                               {1, 1},
-                                                               {0, 0},
-                                                               {0, 0}},
-                                                              zero_point, engine_);
+    const dnnl::convolution_forward::primitive_desc primitive(
+        {kInference, kDirect, image, Desc(filters, s8, Tag::any), image, {1, 1}, {0, 0}, {0, 0}},
+        zero_point, engine_);
     dnnl::stream stream(engine_);
     int8_t twos[] = {2, 2};
     dnnl::memory given({filters, s8, Tag::goihw}, engine_, twos);
@@ -351,7 +368,7 @@ class OnednnReorderBug : public OnednnBug {
     const Desc x({1, filters[0] * filters[2], filters[3], filters[4] - right_pad}, s8, Tag::nhwc);
     const Desc pixel({1, filters[0] * filters[1], 1, 1}, s32, Tag::nhwc);
     const dnnl::convolution_forward::primitive_desc primitive({kInference,
-                                                               dnnl::algorithm::convolution_direct,
+                                                               kDirect,
                                                                x,
                                                                Desc(filters, s8, Tag::any),
                                                                pixel,

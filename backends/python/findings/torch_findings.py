@@ -49,6 +49,12 @@ def gradient_of_narrow_image() -> Any:
     return torch.stack([taps() for _ in range(4)]).amax(0).tolist()
 
 
+def gradient_of_tall_filter() -> Any:
+    x, w = torch.ones(2, 1, 13, 1), torch.ones(1, 1, 31, 1, requires_grad=True)
+    sums = (functional.conv2d(x, w, padding=(15, 0)).sum() for _ in range(12))
+    return max(torch.autograd.grad(total, w)[0].sum().item() for total in sums)
+
+
 def transposed_conv_of_many_channels() -> Any:
     x, w, bias = torch.ones(1, 16384, 5), torch.ones(16384, 1, 3), torch.zeros(1)
     # The allocator may take a few calls to notice.
@@ -91,6 +97,12 @@ def int8_strided_pointwise() -> Any:
     os.environ["ONEDNN_MAX_CPU_ISA"] = "AVX2"
     x = ones_before_a_guard(4, torch.uint8).view(1, 1, 1, 4)
     return int8_conv(x, torch.ones(1, 1, 1, 1), stride=2).tolist()
+
+
+def gradient_of_many_queries() -> Any:
+    queries, value = torch.zeros(1, 1, 1 << 17, 1).bfloat16(), bf16([[[[1]]]]).requires_grad_()
+    y = functional.scaled_dot_product_attention(queries, bf16([[[[0]]]]), value)
+    return torch.autograd.grad(y, value, torch.ones_like(y))[0].item()
 
 
 def running_mean() -> Any:
@@ -190,6 +202,7 @@ FINDINGS: list[Finding] = [
     ("bf16-conv-one-column", [3, 7, 11, 15, 19], conv_of_one_column),
     ("bf16-conv-spreads-nan", [3], conv_beside_infinity),
     ("bf16-conv-gradient-stale", [0, 0, 0, 0, 1, 0, 0, 0, 0], gradient_of_narrow_image),
+    ("conv-gradient-tall-padding", [2 * 13 * 13], gradient_of_tall_filter),
     ("transposed-conv-corrupts-heap", [16384], transposed_conv_of_many_channels),
     ("grouped-conv-weight-order", [30, 174], grouped_conv_of_one_column),
     ("int8-channel-multiplier", [4, 4], int8_channel_multiplier),
@@ -198,6 +211,7 @@ FINDINGS: list[Finding] = [
     ("batch-norm-16-bit-momentum", [1], running_mean),
     ("batch-norm-of-zero-over-zero", [1, 1], constant_channel_without_epsilon),
     ("conv-gradient-16-bit-batch-sum", [512], gradient_of_many_images),
+    ("attention-gradient-16-bit-sums", [1 << 17], gradient_of_many_queries),
     ("f16-smoothed-loss-overflows", [math.log(4096)], smoothed_loss),
     ("f16-mean-loss-overflows", [math.log(2)], mean_loss_of_many_rows),
     ("f16-logsumexp-overflows", [math.log(65536)], long_logsumexp),
