@@ -61,6 +61,21 @@ TEST_F(ErrorModel, ALongSumIsHeldFarInsideItsWorstCase) {
   EXPECT_FALSE(Passes(y, {1.01 * serial}));
 }
 
+TEST_F(ErrorModel, AMeanOfWholeNumbersMayScaleEachFirst) {
+  constexpr int64_t kTerms = 561;
+  // f16 holds only whole numbers there.
+  const Value y = Mean(Widen(Given("x", kHalf, {64, kTerms}, 1024, 2048)), 1);
+  std::vector<double> actual;
+  for (auto term = inputs_["x"].values.begin(); actual.size() < 64;) {
+    float sum = 0;
+    for (int64_t i = 0; i < kTerms; ++i) sum += static_cast<float>(*term++) * (1.0F / kTerms);
+    actual.push_back(sum);
+  }
+  EXPECT_TRUE(Passes(y, actual));
+  actual[7] += 8.0 / kTerms;
+  EXPECT_FALSE(Passes(y, actual));
+}
+
 TEST_F(ErrorModel, ConstantDataMayDrift) {
   constexpr int64_t kTerms = 1 << 18;
   const Value y = Sum(Given("x", kFloat, {kTerms}, 0.1, 0.1), 0);

@@ -194,26 +194,16 @@ class PoolNode : public Primitive<PoolNode> {
         own += Spread::Smooth((3 * arithmetic.u_sum + arithmetic.u_division) * magnitude);
       }
       if (arithmetic.MayOverflow((magnitude + own.radius) * divisors[i])) return Error::Anything();
-      if (spread.radius == 0 && !rewritten) {
-        own = GivenExactTerms(arithmetic, own, granule, magnitude, divisors[i]);
+      // Under any other divisor, terms that are scaled first no longer add up exactly.
+      if (spread.radius == 0 && !rewritten &&
+          std::has_single_bit(static_cast<uint64_t>(divisors[i])) &&
+          arithmetic.SumsExactly(granule * share, magnitude)) {
+        own = {};
       }
       if (terms > 1)
         spread += arithmetic.SummingParts({4, magnitudes[i], sum.partial * divisors[i]}) * share;
       return FromSum(y[i], spread + own);
     });
-  }
-
-  // What remains of the error `own` if the terms are multiples of `granule`.
-  static Spread GivenExactTerms(const Arithmetic& arithmetic, const Spread& own, double granule,
-                                double magnitude, double divisor) {
-    const double step = granule / divisor;
-    if (std::has_single_bit(static_cast<uint64_t>(divisor)) &&
-        arithmetic.SumsExactly(step, magnitude)) {
-      return {};
-    }
-    // With four bits to spare, the division cannot move the result by half a step.
-    if (!arithmetic.SumsExactly(step, 16 * magnitude)) return own;
-    return {std::min(own.radius, step / 2), own.variance, own.drift};
   }
 
   Pooling pooling_;
