@@ -111,6 +111,25 @@ TEST_F(Diagnosed, AReplayThatReproducesIsNotSaidNotToRecur) {
   EXPECT_THAT(output, testing::Not(HasSubstr("did not recur")));
 }
 
+TEST_F(Diagnosed, AWaivedBugThatMaySpoilItsWorkerIsNotBlamedOnLaterCases) {
+  std::string cases = "fully_connected x=1x2 oc=1\nfully_connected x=1x2 oc=4\n";
+  for (int oc = 5; oc < 50; ++oc) cases += "fully_connected x=1x2 oc=" + std::to_string(oc) + "\n";
+  Save("cases.txt", cases);
+  const auto failed = [&](const std::string& kinds) {
+    Save("known.toml",
+         "format = 1\n[[waiver]]\nreason = 'known'\nop = 'fully_connected'\nwhen = 'oc == 4'\nkind "
+         "= " +
+             kinds);
+    Opcert(
+        "run --suite cases.txt --jobs 1 --backend ./broken.so:stateful --waivers known.toml "
+        "--no-shrink --json r.json");
+    EXPECT_EQ(Saved().Summary().waived, 1) << output;
+    return Saved().Summary().failed;
+  };
+  EXPECT_GT(failed("'mismatch'"), 32);
+  EXPECT_EQ(failed("['mismatch', 'memory']"), 0);
+}
+
 TEST_F(Diagnosed, TheReportSaysWhenTheTimeForShrinkingRanOut) {
   const std::string run =
       "run --backend ./broken.so:wrong --op fully_connected --cases 30 --json r.json";

@@ -128,6 +128,17 @@ bool Waivers::Excuse(const Case& test, const Variant& variant, const Outcome& ou
   });
 }
 
+bool Waivers::MaySpoil(const Case& test, const Variant& variant, const Outcome& outcome) const {
+  const auto is_fatal = [](std::string_view kind) {
+    return kind == Name(FailureKind::kMemory) || kind == Name(FailureKind::kCrash);
+  };
+  return outcome.Failed() && !is_fatal(Name(outcome.kind)) &&
+         std::ranges::any_of(waivers_, [&](const Waiver& waiver) {
+           return std::ranges::any_of(waiver.failures, is_fatal) && waiver.Expects(outcome) &&
+                  waiver.Covers(test, variant, outcome);
+         });
+}
+
 void Waivers::Review(const Case& test, const Variant& variant, Outcome& outcome) {
   if (outcome.verdict == Verdict::kWaived) outcome.verdict = Verdict::kFail;
   if (!outcome.Failed() && outcome.verdict != Verdict::kPass) return;

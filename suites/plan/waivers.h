@@ -20,6 +20,9 @@ class Waivers {
 
   // Whether some waiver excuses this failure.
   bool Excuse(const Case& test, const Variant& variant, const Outcome& outcome) const;
+  // Whether one that does also expects stray accesses or crashes. Its bug may then have spoiled a
+  // worker that lives on.
+  bool MaySpoil(const Case& test, const Variant& variant, const Outcome& outcome) const;
   // Turns an excused failure into Verdict::kWaived, and counts the check in Uses(). An outcome
   // that is already waived is examined again.
   void Review(const Case& test, const Variant& variant, Outcome& outcome);

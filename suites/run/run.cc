@@ -326,9 +326,19 @@ class Runner {
       stop = std::current_exception();
     }
     auto trial = pending.trials.begin();
+    bool spoiled = false;
     for (size_t i = 0; i < answers.size(); ++i, ++trial) {
-      Attempt(task.offset + pending.positions[i], trial->test,
-              [&] { outcomes[i][v] = Settle(*trial, answers[i], link); });
+      Attempt(task.offset + pending.positions[i], trial->test, [&] {
+        Outcome& outcome = outcomes[i][v].emplace(Settle(*trial, answers[i], link));
+        if (!options_.waivers || !outcome.Failed() || stop) return;
+        // A known bug must not be blamed on the cases that follow it.
+        if (spoiled && !options_.waivers->Excuse(trial->test, variants_[v], outcome)) {
+          outcome = Settle(*trial, link.Run(*trial), link);
+        }
+        if (!options_.waivers->MaySpoil(trial->test, variants_[v], outcome)) return;
+        link.Close();
+        spoiled = true;
+      });
     }
     if (!stop) return;
     Note(fmt::format("{} had yet to answer {}", variants_[v].Label(),
