@@ -76,6 +76,16 @@ TEST_F(ErrorModel, AMeanOfWholeNumbersMayScaleEachFirst) {
   EXPECT_FALSE(Passes(y, actual));
 }
 
+TEST_F(ErrorModel, AFactorThatMayRoundToZeroMakesNanOfAnInfinity) {
+  declared_.Set("nonfinite", "propagate");
+  const Value y = Narrow(Given("a", kFloat, {3}, 1, 1), kHalf) * Given("b", kHalf, {3}, 1, 1);
+  inputs_.tensors[0].values = {0x1p-40, -0x1p-40, 0x1.001p0};
+  inputs_.tensors[1].values.assign(3, kInfinity);
+  EXPECT_TRUE(Passes(y, {kInfinity, -kInfinity, kInfinity}));
+  EXPECT_TRUE(Passes(y, {kNan, kNan, kInfinity}));
+  EXPECT_FALSE(Passes(y, {kNan, kNan, kNan}));
+}
+
 TEST_F(ErrorModel, ConstantDataMayDrift) {
   constexpr int64_t kTerms = 1 << 18;
   const Value y = Sum(Given("x", kFloat, {kTerms}, 0.1, 0.1), 0);

@@ -418,7 +418,14 @@ class Binary : public Primitive<Binary<Function>, Elementwise> {
       // With an operand that may be zero, or of either sign, so may the infinity be.
       const bool shaky = !a.error.IsExact(a.value) || !b.error.IsExact(b.value);
       const Error ends = Function::Carry(a, b);
-      if (shaky && std::isinf(y) && !(ends.low == y && ends.high == y)) return Error::Anything();
+      // At an end of 0 the result is NaN, which the least and the greatest corner do not show.
+      const auto at_ends = {
+          Function::Of(a.error.low, b.error.high), Function::Of(a.error.high, b.error.low),
+          Function::Of(a.error.low, b.error.low), Function::Of(a.error.high, b.error.high)};
+      const bool certain =
+          ends.low == y && ends.high == y &&
+          std::ranges::none_of(at_ends, [](double end) { return std::isnan(end); });
+      if (shaky && std::isinf(y) && !certain) return Error::Anything();
       // Nor need it be the zero that makes NaN of an infinity.
       if (shaky && std::isnan(y) && !std::isnan(a.value) && !std::isnan(b.value)) {
         return Error::Anything();
