@@ -1,7 +1,9 @@
 // Adaptive pools and resizing.
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
+#include <span>
 
 #include "backends/calibration/library/families.h"
 
@@ -68,6 +70,14 @@ struct Tap {
   float weight;
 };
 
+// Not a vector: under ASan, a block for each output of a long row nears the time limit.
+struct Footprint {
+  std::array<Tap, 4> slots{};
+  size_t count = 0;
+
+  std::span<const Tap> Taps() const { return {slots.data(), count}; }
+};
+
 // One axis of a resize.
 class Ruler {
  public:
@@ -75,6 +85,8 @@ class Ruler {
       : run_(run),
         mode_(run.Word("mode")),
         coordinates_(run.Word("coordinates")),
+        cubic_a_(run.Real("cubic_a")),
+        excludes_(run.Int("exclude_outside") != 0),
         last_(input - 1),
         input_(static_cast<float>(input)),
         output_(static_cast<float>(output)),
@@ -87,26 +99,25 @@ class Ruler {
     }
   }
 
-  std::vector<Tap> Taps(int64_t index) const {
+  Footprint Of(int64_t index) const {
     const float position = Position(static_cast<float>(index));
-    if (mode_ == "nearest") return {{Inside(Rounded(position)), 1}};
+    if (mode_ == "nearest") return {{Tap{Inside(Rounded(position)), 1}}, 1};
     const float below = std::floor(position);
     const float t = position - below;
-    if (mode_ == "linear") return {{Inside(below), 1 - t}, {Inside(below + 1), t}};
-    const float a = run_.Real("cubic_a");
-    const bool excludes = run_.Int("exclude_outside") != 0;
-    std::vector<Tap> taps;
+    if (mode_ == "linear") return {{Tap{Inside(below), 1 - t}, Tap{Inside(below + 1), t}}, 2};
+    const float a = cubic_a_;
+    Footprint footprint;
     float total = 0;
     for (const float step : {-1.0F, 0.0F, 1.0F, 2.0F}) {
-      if (excludes && (below + step < 0 || below + step >= input_)) continue;
+      if (excludes_ && (below + step < 0 || below + step >= input_)) continue;
       const float d = std::abs(t - step);
       const float weight =
           d <= 1 ? ((a + 2) * d - (a + 3)) * d * d + 1 : ((a * d - 5 * a) * d + 8 * a) * d - 4 * a;
-      taps.push_back({Inside(below + step), weight});
+      footprint.slots[footprint.count++] = {Inside(below + step), weight};
       total += weight;
     }
-    for (Tap& tap : taps) tap.weight /= excludes ? total : 1;
-    return taps;
+    for (Tap& tap : footprint.slots) tap.weight /= excludes_ ? total : 1;
+    return footprint;
   }
 
  private:
@@ -136,6 +147,8 @@ class Ruler {
   const Run& run_;
   std::string_view mode_;
   std::string_view coordinates_;
+  float cubic_a_;
+  bool excludes_;
   int64_t last_;
   float input_;
   float output_;
@@ -148,19 +161,21 @@ void Resize(Run& run) {
   Array& y = run.Out();
   const auto along = [&](int64_t axis, const char* size, const char* scale) {
     const Ruler ruler(run, x.Size(axis), y.Size(axis), run.Int(size) > 0, run.Real(scale));
-    std::vector<std::vector<Tap>> taps(y.Size(axis));
-    for (int64_t i = 0; i < y.Size(axis); ++i) taps[i] = ruler.Taps(i);
-    return taps;
+    std::vector<Footprint> footprints(y.Size(axis));
+    for (int64_t i = 0; i < y.Size(axis); ++i) footprints[i] = ruler.Of(i);
+    return footprints;
   };
   const auto rows = along(2, "oh", "scale_h");
   const auto columns = along(3, "ow", "scale_w");
   for (int64_t plane = 0, i = 0; i < y.Count(); ++plane) {
-    for (const std::vector<Tap>& row : rows) {
-      for (const std::vector<Tap>& column : columns) {
+    for (const Footprint& row : rows) {
+      for (const Footprint& column : columns) {
         float sum = 0;
-        for (const Tap& down : row) {
+        for (const Tap& down : row.Taps()) {
           const int64_t line = (plane * x.Size(2) + down.at) * x.Size(3);
-          for (const Tap& across : column) sum += down.weight * across.weight * x(line + across.at);
+          for (const Tap& across : column.Taps()) {
+            sum += down.weight * across.weight * x(line + across.at);
+          }
         }
         y[i++] = sum;
       }
