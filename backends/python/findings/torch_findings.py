@@ -192,10 +192,17 @@ def dynamic_scale() -> Any:
     return scale * 1e6
 
 
-def compiled_pool() -> Any:
-    x = ones_before_a_guard(7 * 7 * 3, torch.float32).view(1, 7, 7, 3).permute(0, 3, 1, 2)
-    pool = torch.compile(lambda image: functional.max_pool2d(image, 3, 2, 1), dynamic=True)
-    return pool(x).max().item()
+def compiled_padding() -> Any:
+    x = ones_before_a_guard(3 * 17, torch.float32).view(3, 17)
+    pad = torch.compile(lambda rows: functional.pad(rows, (0, 0, 1, 1)), dynamic=True)
+    return pad(x).sum().item()
+
+
+def compiled_gradient_of_overhang() -> Any:
+    """The second window holds two elements, and the forward pass divides by two."""
+    x = torch.ones(1, 1, 1, 4, requires_grad=True)
+    pool = torch.compile(lambda row: functional.avg_pool2d(row, (1, 3), (1, 2), ceil_mode=True))
+    return torch.autograd.grad(pool(x).sum(), x)[0].tolist()
 
 
 FINDINGS: list[Finding] = [
@@ -227,7 +234,14 @@ FINDINGS: list[Finding] = [
     ("gru-16-bit-cancels", [1], gru_with_closed_gate),
     ("least-dynamic-scale", [1], dynamic_scale),
 ]
-COMPILED: list[Finding] = [("compiled-pool-reads-past", [1], compiled_pool)]
+COMPILED: list[Finding] = [
+    ("compiled-padding-reads-past", [3 * 17], compiled_padding),
+    (
+        "compiled-avgpool-gradient-overhang",
+        [1 / 3, 1 / 3, 5 / 6, 1 / 2],
+        compiled_gradient_of_overhang,
+    ),
+]
 
 
 def main() -> None:
