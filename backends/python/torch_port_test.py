@@ -58,7 +58,7 @@ BY_PROCESSOR = {
     *("bf16-conv-one-column", "bf16-conv-spreads-nan", "bf16-conv-gradient-stale"),
     *("grouped-conv-weight-order", "int8-channel-multiplier", "int8-window-in-padding"),
     *("gelu-of-infinity", "quantize-wraps", "transposed-conv-corrupts-heap"),
-    *("strided-pointwise-reads-past", "conv-gradient-tall-padding"),
+    *("strided-pointwise-reads-past", "conv-gradient-tall-padding", "bf16-dilated-conv-gradient"),
 }
 
 # Declares what another port would, and computes nothing.

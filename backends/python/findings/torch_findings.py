@@ -49,6 +49,15 @@ def gradient_of_narrow_image() -> Any:
     return torch.stack([taps() for _ in range(4)]).amax(0).tolist()
 
 
+def gradient_of_dilated_filter() -> Any:
+    x, w = (
+        torch.ones(1, 17, *size, dtype=torch.bfloat16).to(memory_format=torch.channels_last)
+        for size in ((5, 32), (3, 2))
+    )
+    y = functional.conv2d(x, w.requires_grad_(), dilation=(2, 1))
+    return torch.autograd.grad(y.sum(), w)[0][0, 16].tolist()
+
+
 def gradient_of_tall_filter() -> Any:
     x, w = torch.ones(2, 1, 13, 1), torch.ones(1, 1, 31, 1, requires_grad=True)
     sums = (functional.conv2d(x, w, padding=(15, 0)).sum() for _ in range(12))
@@ -205,10 +214,15 @@ def compiled_gradient_of_overhang() -> Any:
     return torch.autograd.grad(pool(x).sum(), x)[0].tolist()
 
 
+def compiled_argmin() -> Any:
+    return torch.compile(torch.argmin)(torch.arange(64, 0, -1, dtype=torch.uint8)).item()
+
+
 FINDINGS: list[Finding] = [
     ("bf16-conv-one-column", [3, 7, 11, 15, 19], conv_of_one_column),
     ("bf16-conv-spreads-nan", [3], conv_beside_infinity),
     ("bf16-conv-gradient-stale", [0, 0, 0, 0, 1, 0, 0, 0, 0], gradient_of_narrow_image),
+    ("bf16-dilated-conv-gradient", [31] * 6, gradient_of_dilated_filter),
     ("conv-gradient-tall-padding", [2 * 13 * 13], gradient_of_tall_filter),
     ("transposed-conv-corrupts-heap", [16384], transposed_conv_of_many_channels),
     ("grouped-conv-weight-order", [30, 174], grouped_conv_of_one_column),
@@ -235,6 +249,7 @@ FINDINGS: list[Finding] = [
     ("least-dynamic-scale", [1], dynamic_scale),
 ]
 COMPILED: list[Finding] = [
+    ("compiled-int8-argmin", [63], compiled_argmin),
     ("compiled-padding-reads-past", [3 * 17], compiled_padding),
     (
         "compiled-avgpool-gradient-overhang",
