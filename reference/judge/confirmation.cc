@@ -16,9 +16,10 @@ enum class Sharing : uint8_t {
   kGroupScale,  // A primitive's group is stretched as one.
   kGroupShift,  // It is moved as one.
   kByMiss,      // Each element loses what rounding really takes from it, which may be one-sided.
+  kOnGrid,      // Neighbours become one number, and so share every later error.
 };
 constexpr std::array kSharings = {Sharing::kByValue, Sharing::kGroupScale, Sharing::kGroupShift,
-                                  Sharing::kByMiss};
+                                  Sharing::kByMiss, Sharing::kOnGrid};
 constexpr int kRunsOfEach = 12;
 
 // Uniform, with the variance 1.
@@ -37,6 +38,14 @@ double Miss(double value, double deviation) {
     if (std::abs(miss) <= 2 * deviation) return std::clamp(miss, -deviation, deviation);
   }
   return 0;
+}
+
+// Rounds to a grid whose errors have at most this deviation, and that `noise` has shifted.
+double OnGrid(double value, double deviation, double noise) {
+  if (!std::isnormal(deviation)) return value;
+  const double step = std::ldexp(1.0, std::ilogb(std::sqrt(12.0) * deviation));
+  const double shift = std::copysign(step, value) * noise / std::sqrt(12.0);
+  return value - std::remainder(value - shift, step);
 }
 
 // One value of a program, and its errors with their correlations kept.
@@ -145,6 +154,10 @@ class Ensemble {
     for (size_t i = 0; i < changed.size(); ++i) {
       if (sharing == Sharing::kByMiss) {
         changed[i] = values[i] + Miss(undisturbed[i], deviations[i]) * Noise(seed, 0);
+        continue;
+      }
+      if (sharing == Sharing::kOnGrid) {
+        changed[i] = OnGrid(values[i], deviations[i], Noise(seed, 0));
         continue;
       }
       const int64_t group =

@@ -151,6 +151,25 @@ TEST_F(ErrorModel, SavedLogarithmsThatAllRoundOneWayMayBiasAGradient) {
   }
 }
 
+TEST_F(ErrorModel, NumbersThatOneRoundingMergesShareTheErrorOfTheNext) {
+  declared_.intermediates = kBf16;
+  const auto passes = [&](double most, double gain) {
+    inputs_ = {};
+    const Value x = Given("x", kBrain, {2000}, 1, 2);
+    const Value y = Narrow(x / Pow(2.1 + Given("t", kFloat, {2000}, 0.002, most), 0.125), kBrain);
+    std::vector<double> actual = inputs_["x"].values;
+    for (size_t i = 0; i < actual.size(); ++i) {
+      const double base = RoundTo(kBrain, 2.1 + inputs_["t"].values[i]);
+      actual[i] = RoundTo(kBrain, gain * actual[i] / RoundTo(kBrain, std::pow(base, 0.125)));
+    }
+    return Passes(y, actual);
+  };
+  // Half of these powers would round down, but all bases become one, and its power rounds up.
+  EXPECT_TRUE(passes(0.013, 1));
+  EXPECT_TRUE(passes(8, 1));
+  EXPECT_FALSE(passes(8, 0.997));
+}
+
 TEST_F(ErrorModel, TheBiasShowsATruncatingStoreThatEveryIntervalAdmits) {
   declared_.Set("intermediates.normalized", "bf16");
   const Value z = Named("normalized", RmsNormalize(Given("x", kBrain, {8, 256}, -1, 1), 1e-5));
