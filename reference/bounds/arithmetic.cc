@@ -124,7 +124,8 @@ Error Arithmetic::MayRound(const Error& error, double value, FloatFormat format)
 }
 
 Error Arithmetic::MayRoundScaled(const Error& error, double value, FloatFormat format) const {
-  if (!std::isfinite(value) || error.HasNoBound()) return error;
+  if (!std::isfinite(value)) return error;
+  if (error.HasNoBound()) return std::abs(value) > format.Largest() ? Error::Anything() : error;
   if (error.IsExact(value) && Fits(value, format)) return error;
   const double size = std::max(-error.low, error.high);
   if (size > format.Largest()) return Error::Anything();

@@ -90,6 +90,13 @@ class Arithmetic {
   }
   // What a narrowing may lose near zero.
   double Underflow(FloatFormat format) const;
+  // A primitive's own values may be narrowed as operands or as intermediates. Of those formats,
+  // only f16 has less range than f32.
+  bool NarrowsRange() const { return declared.operands == kF16 || declared.intermediates == kF16; }
+  double InnerUnderflow() const { return NarrowsRange() ? Underflow(kF16) : 0; }
+  bool InnerMayOverflow(double magnitude) const {
+    return MayOverflow(magnitude) || (NarrowsRange() && magnitude > kF16.Largest());
+  }
   // After this very value may have been rounded to `format`.
   Error MayRound(const Error& error, double value, FloatFormat format) const;
   // After it, or some multiple of it, may have been.

@@ -45,6 +45,7 @@ void DeltaStateError::Step(const DeltaStep& step) {
   const double earlier = size_ * decay;
   size_ = std::max({earlier, step.state, rate * step.value * reach});
   largest_ = std::max(largest_, size_);
+  largest_factor_ = std::max({largest_factor_, reach, step.value});
 
   // The error of the update, rate·(value − keyᵀS), which is written along the key.
   const double difference = step.value + step.recalled;
@@ -55,8 +56,11 @@ void DeltaStateError::Step(const DeltaStep& step) {
                    step.value_error * rate + step.rate_error * difference +
                    key.error * (rate * earlier) + Repeated(narrowing_, kUpdateNarrowings) * usual;
   written.radius += kUpdateNarrowings * narrowing_.radius * magnitude;
+  written += Repeated(Flushing(usual), kUpdateNarrowings) * (1 + largest_);
   // Those of the key that it is written with fall on every element.
-  const Spread scattered = key.error * (rate * difference);
+  const Spread scattered =
+      key.error * (rate * difference) +
+      Flushing(std::min(size_, reach) / std::sqrt(depth)) * (1 + rate * difference);
   // Those of the decay, and the state's own roundings, may repeat at every step.
   const Spread scaling = (decays_.Lasting(t) + step.log_decay_error) * earlier +
                          Spread::Smooth(3 * arithmetic_.u_sum * size_);
@@ -114,7 +118,8 @@ Spread DeltaStateError::OfOutput(const DeltaVector& query, double terms, double 
             arithmetic_.Operations(reach * size_, depth + kSolvedSteps) +
             Repeated(narrowing_, kOutputNarrowings) * usual;
   spread.radius += kOutputNarrowings * narrowing_.radius * reach * size_;
-  return spread;
+  const Spread flushing = Flushing(std::min(size_, reach) / std::sqrt(depth));
+  return spread + Repeated(flushing, kOutputNarrowings) * (reach + largest_);
 }
 
 Spread DeltaStateError::OfRow(int64_t row, double largest) const {
@@ -122,11 +127,21 @@ Spread DeltaStateError::OfRow(int64_t row, double largest) const {
   const double variance = std::max(settled_[diagonal] + fresh_[diagonal], 0.0);
   return Spread{lasting_.radius, variance, lasting_.drift} + passing_ +
          arithmetic_.Operations(size_, kSolvedSteps) +
-         Repeated(narrowing_, kOutputNarrowings) * largest;
+         Repeated(narrowing_, kOutputNarrowings) * largest +
+         Repeated(Flushing(largest), kOutputNarrowings) * (1 + largest_);
+}
+
+// By chance, unless the usual element is itself so small. The radius is a vector's 2-norm.
+Spread DeltaStateError::Flushing(double usual) const {
+  const double lost = arithmetic_.InnerUnderflow();
+  if (lost == 0) return {};
+  const double root = std::sqrt(static_cast<double>(depth_));
+  return {lost * root, lost * lost / 3, root * std::min(usual, lost * lost / usual)};
 }
 
 bool DeltaStateError::MayOverflow(double gain) const {
-  return arithmetic_.MayOverflow(std::max(gain, 1.0) * 2 * (largest_ + lasting_.Likely()));
+  return arithmetic_.InnerMayOverflow(std::max(gain, 1.0) * 2 *
+                                      std::max(largest_ + lasting_.Likely(), largest_factor_));
 }
 
 }  // namespace opcert

@@ -48,6 +48,8 @@ class DeltaStateError {
   bool MayOverflow(double gain) const;
 
  private:
+  // What one narrowing to f16 loses near zero.
+  Spread Flushing(double usual) const;
   double VarianceAlong(std::span<const double> direction) const;
   void StepCovariance(const DeltaStep& step, double decay, double written, double scattered);
 
@@ -58,7 +60,8 @@ class DeltaStateError {
   int64_t step_ = 0;
   double size_;  // The largest 2-norm of a column or an update, decayed to this step.
   double largest_;
-  Spread lasting_;  // Its variance is unused.
+  double largest_factor_ = 0;  // Of a key or a value.
+  Spread lasting_;             // Its variance is unused.
   Spread passing_;
   // A chunk's errors are not overwritten before it ends. They wait in `fresh_`, then settle.
   std::vector<double> fresh_;

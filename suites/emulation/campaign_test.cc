@@ -18,5 +18,13 @@ TEST(Campaign, RightKernelsPassAndFaultsFail) {
   }
 }
 
+// They leave the range of f16, weigh an infinity by zero, or round alike.
+TEST(Campaign, RareProgramsPassToo) {
+  for (const uint64_t index : {5570, 9181, 16183, 19088, 21695, 35634, 37457, 40112, 41649, 52573,
+                               53506, 59166, 63245, 72347, 73529, 75471}) {
+    EXPECT_THAT(CheckRandomProgram(0, index).alarms, testing::IsEmpty());
+  }
+}
+
 }  // namespace
 }  // namespace opcert::emulation

@@ -99,7 +99,8 @@ TEST_P(LongSequence, DeltaRule) {
 INSTANTIATE_TEST_SUITE_P(Regimes, LongSequence,
                          testing::Values(Regime{0, -1}, Regime{1e-3, -1}, Regime{1e-3, 0},
                                          Regime{1e-3, 1}, Regime{0.3, 1}, Regime{2, -1},
-                                         Regime{0.02, -1, "tf32"}, Regime{0.02, -1, "bf16"}));
+                                         Regime{0.02, -1, "tf32"}, Regime{0.02, -1, "bf16"},
+                                         Regime{0.02, -1, "f16"}, Regime{2, 0, "f16"}));
 
 }  // namespace
 }  // namespace opcert::emulation

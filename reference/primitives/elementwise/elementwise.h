@@ -68,7 +68,9 @@ std::optional<Error> Degenerate(const Arithmetic& arithmetic, double value,
     return std::nullopt;
   }
   if ((operands.error.IsAnything() || ...)) return Error::Anything();
-  if (std::isfinite(value)) return Error::Unbounded();
+  if (std::isfinite(value)) {
+    return arithmetic.MayOverflow(std::abs(value)) ? Error::Anything() : Error::Unbounded();
+  }
   if (std::isnan(value)) {
     const bool given = (!std::isfinite(operands.value) || ...);
     const bool certain = given || (operands.error.IsExact(operands.value) && ...);

@@ -46,7 +46,10 @@ class OperandNode : public Identity {
         quantized ? quantized.UnderflowLimits(frame, range.Tiny()) : std::vector<double>();
     return EachError(values.size(), [&](size_t i) {
       const Error error = received.At(i, values[i]);
-      if (!std::isfinite(values[i]) || error.HasNoBound()) return error;
+      if (!std::isfinite(values[i])) return error;
+      if (error.HasNoBound()) {
+        return std::abs(values[i]) > range.Largest() ? Error::Anything() : error;
+      }
       if (!quantized && error.IsExact(values[i]) && Arithmetic::Fits(values[i], format)) {
         return error;
       }

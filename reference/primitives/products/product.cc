@@ -192,6 +192,7 @@ class ProductNode::SumRule {
     }
     const double dot = y - bias;
     const double magnitude = magnitudes_[i] + std::abs(bias) + carried.radius + least_magnitude_;
+    if (arithmetic_.MayOverflow(magnitudes_[i] + std::abs(bias))) return Error::Anything();
     if (!(carried.drift < 1e50)) return FromSum(y, carried);
     Spread spread = carried + Shared(i, dot);
     // A factor of 0 hides every sign but this one that the other may be no number.

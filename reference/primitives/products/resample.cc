@@ -128,7 +128,7 @@ class ResampleNode : public Primitive<ResampleNode> {
       const Error sum = FromSum(0, carried[i]);
       errors[i] = sum.HasNoBound() && !errors[i].IsAnything() ? sum : errors[i].Widened(carried[i]);
     }
-    if (!OnlySelects()) AddRoundings(frame.arithmetic, x.values, y, errors);
+    if (!OnlySelects()) AddRoundings(frame.arithmetic, x, y, errors);
     return errors;
   }
 
@@ -278,10 +278,13 @@ class ResampleNode : public Primitive<ResampleNode> {
 
   // A weight's error is absolute, as is that of a + t·(b − a), so all elements count in full. A
   // cubic's weights come by Horner's rule, through values of up to 8|a|.
-  void AddRoundings(const Arithmetic& arithmetic, std::span<const double> x,
+  void AddRoundings(const Arithmetic& arithmetic, const UncertainTensor& x,
                     std::span<const double> y, const Errors& errors) const {
-    std::vector<double> sizes(x.size());
-    std::ranges::transform(x, sizes.begin(), [](double value) { return std::abs(value); });
+    std::vector<double> sizes(x.values.size());
+    for (size_t i = 0; i < sizes.size(); ++i) {
+      const auto [value, error] = x[i];
+      sizes[i] = std::abs(value) + error.About(value).radius;
+    }
     sizes = Weigh<double>(sizes, Touched());
     const auto axes = static_cast<double>(options_.axes.size());
     const double roundings = Radius() == 1 ? 4 : 16 + 48 * std::abs(options_.cubic_a);
@@ -291,8 +294,11 @@ class ResampleNode : public Primitive<ResampleNode> {
     const Spread underflow = Spread::Worst(2 * static_cast<double>(Reduction()) * arithmetic.tiny);
     for (size_t i = 0; i < y.size(); ++i) {
       if (errors[i].IsAnything()) continue;
-      if (!arithmetic.MayOverflow(2 * sizes[i])) {
-        errors[i] = errors[i].Widened(Spread::Smooth(relative * sizes[i]) + underflow);
+      if (!arithmetic.InnerMayOverflow(2 * sizes[i])) {
+        // The weights of one axis come to less than 2.
+        const double flushed = std::min(sizes[i], (4 * axes - 2) * arithmetic.InnerUnderflow());
+        errors[i] = errors[i].Widened(Spread::Smooth(relative * sizes[i]) + underflow +
+                                      Spread::Worst(flushed));
       } else {
         // An infinity may meet a weight of 0, or itself.
         const bool given = std::isnan(y[i]) && std::isnan(sizes[i]);

@@ -18,6 +18,7 @@ class LineRule {
       : arithmetic_(arithmetic),
         decays_(arithmetic, logs),
         narrowing_(ChunkNarrowing(arithmetic)),
+        flushed_(arithmetic.InnerUnderflow()),
         state_(initial.value),
         magnitude_(std::abs(initial.value)),
         peak_(magnitude_),
@@ -35,7 +36,7 @@ class LineRule {
     fall_ = std::min(1.0, fall_) * decay;
     underflows_ = underflows_ || fall_ < arithmetic_.tiny / arithmetic_.u;
     lost_ = lost_ || !std::isfinite(log.value) || log.error.HasNoBound() ||
-            term.error.HasNoBound() || arithmetic_.MayOverflow(rise_);
+            term.error.HasNoBound() || arithmetic_.InnerMayOverflow(rise_);
     if (lost_) return Error::Anything();
     if (!std::isfinite(value)) {
       // A product of decays that underflows makes NaN of an infinity.
@@ -54,8 +55,14 @@ class LineRule {
                decays_.Lasting(t) * earlier + Spread::Smooth(3 * arithmetic_.u_sum * size) +
                Repeated(narrowing_, 3) * std::abs(term.value) +
                Spread::Worst(arithmetic_.tiny * (2 + (underflows_ ? largest_ : 0)));
-    const Spread spread = carried_ + decays_.Passing(t) * earlier + Repeated(narrowing_, 3) * size;
-    lost_ = arithmetic_.MayOverflow(size + spread.radius);
+    if (std::abs(term.value) - given.radius < kF16.Tiny()) {
+      carried_ += Spread::Worst(std::min(std::abs(term.value) + given.radius, flushed_));
+    }
+    // A narrowed run may be flushed, and so may a product of decays, in this chunk and the last.
+    faded_ = faded_ || fall_ < kF16.Tiny();
+    const Spread spread = carried_ + decays_.Passing(t) * earlier + Repeated(narrowing_, 3) * size +
+                          Spread::Worst(flushed_ * (2 + (faded_ ? 2 * largest_ : 0)));
+    lost_ = arithmetic_.InnerMayOverflow(size + spread.radius);
     return lost_ ? Error::Anything() : Error::Around(value, spread);
   }
 
@@ -65,6 +72,7 @@ class LineRule {
   const Arithmetic& arithmetic_;
   Decays decays_;
   Spread narrowing_;
+  double flushed_;
   int64_t step_ = 0;
   double state_;
   double magnitude_;  // The state, if every term were positive.
@@ -75,6 +83,7 @@ class LineRule {
   double rise_ = 1;
   double fall_ = 1;
   bool underflows_ = false;
+  bool faded_ = false;  // Such a product has been too small for f16.
   bool lost_;
 };
 

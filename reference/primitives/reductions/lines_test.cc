@@ -29,6 +29,12 @@ TEST_F(LinesTest, AVarianceAdmitsWelfordButNotTheMeanOfSquares) {
   EXPECT_FALSE(allowed.Contains(about_zero / 4 - mean * mean));
 }
 
+TEST_F(LinesTest, TheVarianceOfAnInfinityNeedNotBeNan) {
+  declared.propagates_nonfinite = true;
+  EXPECT_TRUE(Allowed(Variance(Given("x", {2}, {1, kInfinity}), 0))[0].Contains(kInfinity));
+  EXPECT_FALSE(Allowed(Variance(Given("y", {2}, {1, kNan}), 0))[0].Contains(kInfinity));
+}
+
 TEST_F(LinesTest, EqualElementsWithoutEpsNeedNotGiveNan) {
   declared.propagates_nonfinite = true;
   EXPECT_TRUE(Allowed(Standardize(Given("x", {3}, {0.1, 0.1, 0.1}), 0))[0].IsAnything());

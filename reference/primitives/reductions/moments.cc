@@ -77,6 +77,7 @@ class MomentNode : public Primitive<MomentNode, AlongLines> {
     Spread shift;    // Of the mean, by the elements' own errors.
     Spread stretch;  // Of the variance.
     double largest = 0;
+    bool holds_nan = false;
     for (const auto& [value, error] : elements) {
       // Its square may overflow.
       if (error.HasNoBound()) return Error::Anything();
@@ -85,9 +86,12 @@ class MomentNode : public Primitive<MomentNode, AlongLines> {
       stretch += own * (2 * std::abs(value - moments.mean) / count_) +
                  Spread::Worst(frame.Reach(own) * frame.Reach(own) / count_);
       largest = std::max(largest, std::abs(value) + own.radius);
+      holds_nan = holds_nan || std::isnan(value);
     }
-    // A sum keeps an infinity, and Welford's updates make NaN of it.
-    if (!std::isfinite(y)) return std::isnan(y) ? arithmetic.Nonfinite(y) : Error::Anything();
+    // A sum keeps an infinity, and Welford's updates make NaN of it. Merging two lanes keeps it,
+    // even in the variance.
+    const bool must_be_nan = correction_ ? holds_nan : std::isnan(y);
+    if (!std::isfinite(y)) return must_be_nan ? arithmetic.Nonfinite(y) : Error::Anything();
     if (arithmetic.MayOverflow(2 * count_ * largest)) return Error::Anything();
 
     const double depth = arithmetic.Depth(lines_.length);
@@ -105,9 +109,12 @@ class MomentNode : public Primitive<MomentNode, AlongLines> {
     // passes are off by only the square of that.
     const double mixed = 2 * size * std::sqrt(moments.variance);
     const double drifted = frame.Reach(of_mean);
+    // A lane's first deviation is the element itself, and its first mean is exact only if it fits.
+    const bool fits = frame.declared.accumulator.Holds(FormatOf(operands[0].type()));
+    const double opening = fits ? 0 : arithmetic.u_sum * largest * largest;
     const Spread spread = stretch + arithmetic.Summing({depth, mixed, mixed, square_coherence}) +
                           Spread::Smooth(steps * mixed) + narrowing * moments.variance +
-                          Spread::Worst(drifted * drifted + lost);
+                          Spread::Worst(drifted * drifted + opening + lost);
     if (arithmetic.MayOverflow(2 * count_ * (moments.variance + spread.radius))) {
       return Error::Anything();
     }

@@ -182,7 +182,9 @@ class PoolNode : public Primitive<PoolNode> {
       if (!std::isfinite(y[i])) {
         return std::isnan(spread.variance) ? Error::Anything() : arithmetic.Nonfinite(y[i]);
       }
-      if (!(spread.drift < 1e50)) return FromSum(y[i], spread);
+      if (!(spread.drift < 1e50)) {
+        return arithmetic.MayOverflow(magnitudes[i]) ? Error::Anything() : FromSum(y[i], spread);
+      }
       const double magnitude = magnitudes[i] * share + spread.radius;
       if (!IsFloat(type)) {
         return HoldsWhole(type, 0, magnitude) ? Error::Around(y[i], spread) : Error::Anything();

@@ -16,10 +16,10 @@ class RunningSum {
     anything_ = anything_ || term.error.IsAnything();
     if (!std::isfinite(term.value)) return;
     unbounded_ = unbounded_ || term.error.HasNoBound();
+    magnitude_ += std::abs(term.value);
     if (term.error.HasNoBound()) return;
     carried_ += term.error.About(term.value);
     total_ += term.value;
-    magnitude_ += std::abs(term.value);
     granule_ = std::min(granule_, Granule(term.value));
   }
 
