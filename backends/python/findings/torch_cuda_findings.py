@@ -145,6 +145,10 @@ def group_norm_gradient_of_one_pixel() -> Any:
     ].tolist()
 
 
+def group_norm_with_small_epsilon() -> Any:
+    return functional.group_norm(ones(1, 1, 2), 1, eps=1e-8).tolist()
+
+
 def large_quotient() -> Any:
     # It is 11,909, which lies nearer to 11,912 than to 11,904.
     return (ones(1) * 132.75 // (ones(1) * 365 / 32768)).item() - 11900
@@ -176,6 +180,19 @@ def compiled_maxpool_gradient() -> Any:
     results = pool(x), torch.compile(pool, dynamic=True)(x)
     eager, compiled = (torch.autograd.grad(y, x, torch.ones_like(y))[0] for y in results)
     return (eager != compiled).sum().item()
+
+
+def compiled_transposed_window() -> Any:
+    x = ones(1, 1, 32, 2, dtype=torch.float32).mT
+    x[0, 0, 0, 5] = 2
+    y = torch.compile(functional.max_pool2d)(x.requires_grad_(), (2, 32))
+    return torch.autograd.grad(y, x)[0].argmax().item()
+
+
+def compiled_argmax() -> Any:
+    x = ones(529, dtype=torch.int8)
+    x[275] = 2
+    return torch.compile(torch.argmax)(x).item()
 
 
 def compiled_cast() -> Any:
@@ -215,12 +232,15 @@ ON_CUDA: list[Finding] = [
     ("pool-gradient-16-bit-count", [0.5], gradient_of_long_window),
     ("adaptive-pool-16-bit-count", [1] * 4, adaptive_pool_of_long_rows),
     ("group-norm-gradient-16-bit-products", [0, 0], group_norm_gradient_of_one_pixel),
+    ("group-norm-rounded-epsilon", [0, 0], group_norm_with_small_epsilon),
     ("floor-divide-rounds-twice", [12], large_quotient),
     ("scaled-mm-strided-bias", [17, 17], product_with_strided_bias),
     ("winograd-beyond-3x3", [0], error_of_exact_sums),
     ("lrn-rounded-exponent", [1], lrn_with_rounded_exponent),
     ("compiled-large-window", [1, 1], compiled_large_window),
     ("compiled-maxpool-gradient", [0], compiled_maxpool_gradient),
+    ("compiled-transposed-window", [5], compiled_transposed_window),
+    ("compiled-int8-index-wraps", [275], compiled_argmax),
     ("compiled-fp8-cast", [1], compiled_cast),
     ("compiled-int8-scales", [16, 16], compiled_int8_scales),
     ("compiled-scatter-repeats", [41], compiled_broadcast_scatter),

@@ -214,8 +214,12 @@ def compiled_gradient_of_overhang() -> Any:
     return torch.autograd.grad(pool(x).sum(), x)[0].tolist()
 
 
-def compiled_argmin() -> Any:
-    return torch.compile(torch.argmin)(torch.arange(64, 0, -1, dtype=torch.uint8)).item()
+def compiled_variance() -> Any:
+    return torch.compile(torch.var)(torch.tensor([math.nan]), correction=0).isnan().item()
+
+
+def compiled_maximum() -> Any:
+    return torch.compile(torch.amax)(torch.full((32,), -5, dtype=torch.int8)).item()
 
 
 FINDINGS: list[Finding] = [
@@ -249,7 +253,8 @@ FINDINGS: list[Finding] = [
     ("least-dynamic-scale", [1], dynamic_scale),
 ]
 COMPILED: list[Finding] = [
-    ("compiled-int8-argmin", [63], compiled_argmin),
+    ("compiled-int8-idle-lanes", [-5], compiled_maximum),
+    ("compiled-variance-of-nan", [1], compiled_variance),
     ("compiled-padding-reads-past", [3 * 17], compiled_padding),
     (
         "compiled-avgpool-gradient-overhang",
