@@ -214,10 +214,18 @@ Tolerance WithCorrelations(const Expectation& expectation, size_t output, Tolera
   const Value& result = expectation.Results()[output];
   const std::span<const double> expected = expectation.Values()[output];
   Ensemble ensemble(result, expectation.Given(), *tolerance.declared);
+  const auto stored = [&](std::span<const double> values) {
+    std::vector<double> rounded(values.begin(), values.end());
+    for (double& value : rounded) value = RoundTo(result.type(), value);
+    return StatisticsOf(expected, tolerance.sigma, rounded);
+  };
   std::array<Spreads, kSharings.size()> spreads;
   ensemble.Run([&](Sharing sharing, std::span<const double> run) {
     if (tolerance.sigma.empty()) return;
-    spreads[static_cast<size_t>(sharing)].Add(StatisticsOf(expected, tolerance.sigma, run));
+    Spreads& kind = spreads[static_cast<size_t>(sharing)];
+    // The store is the last rounding that merged numbers share.
+    kind.Add(sharing == Sharing::kOnGrid ? stored(run)
+                                         : StatisticsOf(expected, tolerance.sigma, run));
   });
   for (size_t i = 0; i < expected.size(); ++i) {
     Interval& allowed = tolerance.allowed[i];
@@ -232,9 +240,7 @@ Tolerance WithCorrelations(const Expectation& expectation, size_t output, Tolera
   for (size_t i = 0; i < drifted.size(); ++i) drifted[i] += ensemble.Drift(i);
   const Statistics drift = StatisticsOf(expected, tolerance.sigma, drifted);
   // Results that lie closer together than the store can tell all round one way.
-  std::vector<double> stored(expected.begin(), expected.end());
-  for (double& value : stored) value = RoundTo(result.type(), value);
-  const double steady = drift.upward + StatisticsOf(expected, tolerance.sigma, stored).Bias();
+  const double steady = drift.upward + stored(expected).Bias();
   const StatisticLimits alone = tolerance.limits;
   for (const Spreads& kind : spreads) {
     const double scatter = std::sqrt(std::max(0.0, kind.rms_squared - kind.rms * kind.rms));

@@ -87,13 +87,21 @@ class HeadRule {
                                            : Error::Anything();
       }
     };
+    bool overflowed = false;
     for (int64_t t = 0; t < n_.steps; ++t) {
       const int64_t at = head_ * n_.steps + t;
       if (t % Decays::kChunk == 0) SpoilChunk(at, std::min(Decays::kChunk, n_.steps - t));
       NoteNans(at);
       const DeltaStep step = Step(at);
       state.Step(step);
-      if (state.MayOverflow(step.key.norm)) spoilt_.assign(n_.width, true);
+      if (!overflowed && state.MayOverflow(step.key.norm)) {
+        overflowed = true;
+        spoilt_.assign(n_.width, true);
+        // As in SpoilChunk, it reaches the chunk's earlier steps.
+        for (int64_t i = (t - t % Decays::kChunk) * n_.width; i < t * n_.width; ++i) {
+          if (!std::isnan(y[first + i])) errors[first + i] = Error::Anything();
+        }
+      }
       const DeltaVector query = VectorOf(in_[kQueries], at);
       const double result = Largest(y.subspan(first + t * n_.width, n_.width));
       const bool sound = std::isfinite(query.norm + query.error.radius);
