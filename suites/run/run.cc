@@ -58,7 +58,6 @@ class Runner {
       if (selection_.Admits(source)) {
         sources_.push_back({&source, 0, offset});
         rounds_ = std::max(rounds_, (source.count + source.block - 1) / source.block);
-        total_ += source.count;
       }
       offset += source.count;
     }
@@ -66,7 +65,6 @@ class Runner {
     corpus_.block = std::max<int64_t>(1, corpus_.count);
     corpus_.where = options.corpus_where;
     corpus_offset_ = offset;
-    total_ += corpus_.count;
   }
 
   void Run() {
@@ -129,6 +127,8 @@ class Runner {
       std::ranges::move(selection_.SkipLackedOps(sources, budget_.Jobs()),
                         std::back_inserter(notes_));
     }
+    total_ = selection_.Taken(corpus_);
+    for (const Task& task : sources_) total_ += selection_.Taken(*task.source);
     const auto connect = [&] {
       const std::lock_guard lock(mutex_);
       return &links_.emplace_back(variants_.begin(), variants_.end());
@@ -265,7 +265,7 @@ class Runner {
     }
     if (!pending.trials.empty()) Flush(task, links, pending);
     const std::lock_guard lock(mutex_);
-    done_ += size;
+    done_ += std::clamp<int64_t>(selection_.Taken(*task.source) - task.first, 0, size);
     Progress();
   }
 
@@ -417,7 +417,8 @@ class Runner {
   void Progress() const {
     if (!options_.progress) return;
     const double time_used = options_.seconds > 0 ? SecondsSince(start_) / options_.seconds : 0;
-    const double done = static_cast<double>(done_) / static_cast<double>(total_);
+    const double done =
+        static_cast<double>(done_) / static_cast<double>(std::max<int64_t>(1, total_));
     options_.progress(std::min(1.0, std::max(done, time_used)), counts_);
   }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "generators/data/random.h"
 #include "suites/report/wording/unsupported.h"
@@ -51,8 +52,25 @@ bool CaseSelection::Has(const Source& source, int64_t position, int64_t index) c
   return index % options_.shards == options_.shard - 1 &&
          (!sampled ||
           BitsBetween(Mix(Mix(options_.seed) + index), 1, source.count) <= options_.sample) &&
-         std::any_of(variants_.begin(), variants_.end(),
-                     [&](const Variant& variant) { return Takes(variant, source, position); });
+         AnyTakes(source, position);
+}
+
+int64_t CaseSelection::Taken(const Source& source) const {
+  int64_t low = 0;
+  for (int64_t high = source.count; low < high;) {
+    const int64_t middle = std::midpoint(low, high);
+    if (AnyTakes(source, middle)) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  return low;
+}
+
+bool CaseSelection::AnyTakes(const Source& source, int64_t position) const {
+  return std::ranges::any_of(
+      variants_, [&](const Variant& variant) { return Takes(variant, source, position); });
 }
 
 bool CaseSelection::Takes(const Variant& variant, const Source& source, int64_t position) const {

@@ -26,8 +26,12 @@ class CaseSelection {
   // Whether this shard's sample has the case, and some variant takes it. `index` is the suite's.
   bool Has(const Source& source, int64_t position, int64_t index) const;
   bool Takes(const Variant& variant, const Source& source, int64_t position) const;
+  // How many of the source's cases some variant takes. They are its first.
+  int64_t Taken(const Source& source) const;
 
  private:
+  bool AnyTakes(const Source& source, int64_t position) const;
+
   const std::vector<Variant>& variants_;
   const RunOptions& options_;
   Lacks lacks_;
