@@ -1,5 +1,8 @@
 #include "reference/bounds/arithmetic.h"
 
+#include <array>
+
+#include "reference/dense/elements.h"
 #include "reference/dense/rows.h"
 
 namespace opcert {
@@ -8,9 +11,35 @@ namespace {
 // Errors finer than this are lost in the oracle's own.
 constexpr double kFinestRoundoff = 0x1p-48;
 constexpr int kGrids = 16;
+constexpr size_t kMostLanes = 32;
 
 double TowardZero(double value, FloatFormat format) {
   return value > 0 ? RoundDown(value, format) : RoundUp(value, format);
+}
+
+// What rounding takes from the sums of every `lanes`th term.
+template <class Terms>
+double LossInLanes(Terms first, Terms last, size_t lanes, FloatFormat format) {
+  std::array<double, kMostLanes> sums{};
+  double lost = 0;
+  for (size_t lane = 0; first != last; ++first, lane = (lane + 1) & (lanes - 1)) {
+    const double exact = sums[lane] + *first;
+    sums[lane] = RoundNearest(exact, format);
+    lost += sums[lane] - exact;
+  }
+  return std::abs(lost);
+}
+
+// Which way a tie falls depends on the sum so far, and among regular terms all may fall one way.
+// This is the most that the usual orders lose, if ties are frequent at this `step`.
+double LossAtTies(std::span<const double> terms, double step, FloatFormat format) {
+  const double granule = FinestGranule(terms);
+  if (granule >= step || granule * std::sqrt(static_cast<double>(terms.size())) < step) return 0;
+  double lost = LossInLanes(terms.rbegin(), terms.rend(), 1, format);
+  for (size_t lanes = 1; lanes <= kMostLanes; lanes *= 2) {
+    lost = std::max(lost, LossInLanes(terms.begin(), terms.end(), lanes, format));
+  }
+  return std::isfinite(lost) ? lost : 0;
 }
 
 }  // namespace
@@ -45,6 +74,9 @@ double Arithmetic::Coherence(std::span<const double> terms) const {
     const double lost = stretch * RoundingLoss(terms, 1 / (stretch * step));
     squares += lost * lost / kGrids;
   }
+  // Those grids meet no ties. Summing allows five times this, so half of a known loss is enough.
+  const double at_ties = LossAtTies(terms, step, declared.accumulator) / step / 2;
+  squares = std::max(squares, at_ties * at_ties);
   const auto n = static_cast<double>(terms.size());
   return std::sqrt(std::max(0.0, squares - 1.5 * n)) / n;
 }

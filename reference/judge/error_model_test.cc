@@ -97,6 +97,21 @@ TEST_F(ErrorModel, ConstantDataMayDrift) {
   EXPECT_FALSE(comparison.widened);
 }
 
+TEST_F(ErrorModel, TheTiesOfARampMayAllFallOneWay) {
+  constexpr int64_t kTerms = int64_t{253} * 127;
+  const Value y = Sum(Given("x", kFloat, {kTerms}, 0, 1), 0);
+  float serial = 0;
+  for (int64_t i = 0; i < kTerms; ++i) {
+    const int64_t eighths = 77 + i / 127 * 4 + i % 127 % 7;
+    inputs_.tensors[0].values[i] = static_cast<double>(eighths) / 8;
+    serial += static_cast<float>(eighths) / 8;
+  }
+  const double lost = serial - Exact(y)[0];
+  ASSERT_LT(lost, -130);
+  EXPECT_TRUE(Passes(y, {serial}));
+  EXPECT_FALSE(Passes(y, {serial + 5 * lost}));
+}
+
 TEST_F(ErrorModel, ConfirmationLooksAtTheRowsThatTheSampleMissed) {
   constexpr int64_t kTerms = 1 << 16;
   const Value y = Sum(Given("x", kFloat, {4, kTerms}, 0.5, 1.5), 1);
