@@ -100,16 +100,22 @@ TEST_F(ErrorModel, ConstantDataMayDrift) {
 TEST_F(ErrorModel, TheTiesOfARampMayAllFallOneWay) {
   constexpr int64_t kTerms = int64_t{253} * 127;
   const Value y = Sum(Given("x", kFloat, {kTerms}, 0, 1), 0);
-  float serial = 0;
+  std::vector<double>& terms = inputs_.tensors[0].values;
   for (int64_t i = 0; i < kTerms; ++i) {
     const int64_t eighths = 77 + i / 127 * 4 + i % 127 % 7;
-    inputs_.tensors[0].values[i] = static_cast<double>(eighths) / 8;
-    serial += static_cast<float>(eighths) / 8;
+    terms[i] = static_cast<double>(eighths) / 8;
   }
-  const double lost = serial - Exact(y)[0];
-  ASSERT_LT(lost, -130);
-  EXPECT_TRUE(Passes(y, {serial}));
-  EXPECT_FALSE(Passes(y, {serial + 5 * lost}));
+  float forward = 0;
+  float backward = 0;
+  for (int64_t i = 0; i < kTerms; ++i) {
+    forward += static_cast<float>(terms[i]);
+    backward += static_cast<float>(terms[kTerms - 1 - i]);
+  }
+  EXPECT_TRUE(Passes(y, {forward}));
+  EXPECT_TRUE(Passes(y, {backward}));
+  const double exact = Exact(y)[0];
+  const double lost = std::max(std::abs(forward - exact), std::abs(backward - exact));
+  EXPECT_FALSE(Passes(y, {exact + 4 * lost})) << lost;
 }
 
 TEST_F(ErrorModel, ConfirmationLooksAtTheRowsThatTheSampleMissed) {
