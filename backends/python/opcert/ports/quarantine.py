@@ -15,6 +15,8 @@ def in_child(compute: Callable[[], Result]) -> Result:
     reader, writer = os.pipe()
     if (child := os.fork()) == 0:
         try:
+            # Whether a wild access lands in one of the worker's guards is chance.
+            signal.signal(signal.SIGSEGV, signal.SIG_DFL)
             with os.fdopen(writer, "wb") as pipe:
                 pickle.dump(compute(), pipe)
         except BaseException:
