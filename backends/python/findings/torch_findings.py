@@ -215,7 +215,8 @@ def compiled_gradient_of_overhang() -> Any:
 
 
 def compiled_variance() -> Any:
-    return torch.compile(torch.var)(torch.tensor([math.nan]), correction=0).isnan().item()
+    variance = torch.compile(lambda x: x.var(correction=0))
+    return variance(torch.tensor([math.nan])).isnan().item()
 
 
 def compiled_maximum() -> Any:
