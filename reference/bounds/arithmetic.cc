@@ -19,7 +19,7 @@ double TowardZero(double value, FloatFormat format) {
 
 // What rounding takes from the sums of every `lanes`th term.
 template <class Terms>
-double LossInLanes(Terms first, Terms last, size_t lanes, FloatFormat format) {
+double LossInLanes(Terms first, const Terms& last, size_t lanes, FloatFormat format) {
   std::array<double, kMostLanes> sums{};
   double lost = 0;
   for (size_t lane = 0; first != last; ++first, lane = (lane + 1) & (lanes - 1)) {
